@@ -1,0 +1,1 @@
+"""Air-traffic control and PPO in JAX."""

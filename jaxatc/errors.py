@@ -1,0 +1,16 @@
+"""The one error that users are meant to see, and help with wording it."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class InputError(ValueError):
+    """A name, setting or file is wrong. The message says where, and what to do."""
+
+
+def unknown(kind: str, name: str, known: Iterable[str]) -> InputError:
+    """The error for a name that is not among `known`, with the nearest one or the whole list."""
+    choices = list(known)
+    nearest = difflib.get_close_matches(name.lower(), choices, n=1)
+    advice = f"Did you mean {nearest[0]!r}?" if nearest else f"Choose from: {', '.join(choices)}."
+    return InputError(f"Unknown {kind} {name!r}. {advice}")

@@ -1,0 +1,97 @@
+"""What environments, networks and learners agree on."""
+
+import abc
+from collections.abc import Callable
+from typing import Any, Generic, NamedTuple, TypeVar
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
+
+PyTree = Any
+State = TypeVar("State")
+Tree = TypeVar("Tree")
+Axes = int | tuple[int, ...] | None
+
+# One choice of each kind, for every actor.
+Action = Int[Array, "actors kinds"]
+
+# Finite, because a row of -inf logits gives NaN.
+ILLEGAL_LOGIT = -1e9
+
+
+class TimeStep(NamedTuple):
+    """What actors see now, and what their last action earned.
+
+    An actor is active without a break from its first decision to its last. Its slot may then be
+    reused at once: `reward` and `terminated` belong to the old actor, the rest to the new one.
+    """
+
+    observation: PyTree  # every leaf has a leading actor axis
+    action_mask: Bool[Array, "actors kinds choices"]
+    active: Bool[Array, " actors"]
+    reward: Float[Array, " actors"]
+    reward_terms: dict[str, Float[Array, " actors"]]  # named parts of the reward, for logs
+    terminated: Bool[Array, " actors"]  # this actor has just ended: nothing more to earn
+    truncated: Bool[Array, ""]  # the episode was cut short, and actors could have gone on
+    done: Bool[Array, ""]  # the episode is over, truncated or not
+
+
+Policy = Callable[[PRNGKeyArray, TimeStep], Action]
+
+
+class Env(abc.ABC, Generic[State]):
+    """One scenario, written as pure fixed-shape functions. Batch it with `jax.vmap`."""
+
+    version: int = 1  # changes with the rules; results compare only within one version
+    num_actors: int
+    action_kinds: tuple[str, ...] = ("action",)
+
+    @abc.abstractmethod
+    def reset(self, key: PRNGKeyArray) -> tuple[State, TimeStep]:
+        """Start the episode that `key` stands for."""
+
+    @abc.abstractmethod
+    def step(self, state: State, action: Action) -> tuple[State, TimeStep]:
+        """Advance by one decision. Never resets; inactive actors' actions are ignored."""
+
+    def sample_action(self, key: PRNGKeyArray, step: TimeStep) -> Action:
+        """Choose uniformly among the legal actions."""
+        return jax.random.categorical(key, mask_logits(jnp.zeros(()), step.action_mask))
+
+    def learning_reward(self, step: TimeStep) -> Float[Array, " actors"]:
+        """The reward as a learner should see it: of order 1, less what no action can change."""
+        return step.reward
+
+    def totals(self, state: State) -> dict[str, Array]:
+        """Scalars that describe the episode so far, for evaluation."""
+        return {}
+
+
+def mask_logits(logits: Float[Array, "..."], legal: Bool[Array, "..."]) -> Float[Array, "..."]:
+    return jnp.where(legal, logits, ILLEGAL_LOGIT)
+
+
+def masked_sum(values: Array, mask: Bool[Array, "..."], axis: Axes = None) -> Array:
+    """Sum where `mask` holds. What is masked out may be NaN."""
+    return jnp.where(mask, values, 0).sum(axis)
+
+
+def masked_mean(values: Array, mask: Bool[Array, "..."], axis: Axes = None) -> Array:
+    """Mean where `mask` holds, and 0 where it holds nowhere."""
+    return masked_sum(values, mask, axis) / jnp.maximum(mask.sum(axis), 1)
+
+
+def take(tree: Tree, index: Any) -> Tree:
+    """Index the leading axis of every leaf."""
+    return jax.tree.map(lambda leaf: leaf[index], tree)
+
+
+def select(condition: Bool[Array, "..."], if_true: Tree, if_false: Tree) -> Tree:
+    """`jnp.where` for pytrees, with `condition` on the leading axes of every leaf."""
+
+    def select_leaf(a: Array, b: Array) -> Array:
+        trailing = (1,) * (a.ndim - condition.ndim)
+        return jnp.where(condition.reshape(condition.shape + trailing), a, b)
+
+    return jax.tree.map(select_leaf, if_true, if_false)
