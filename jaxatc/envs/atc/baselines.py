@@ -1,0 +1,13 @@
+"""Controllers that learn nothing."""
+
+from jaxtyping import PRNGKeyArray
+
+from jaxatc.envs.atc.clearances import back_to_plan
+from jaxatc.envs.atc.observation import OWN_FEATURES
+from jaxatc.types import Action, TimeStep
+
+
+def direct(key: PRNGKeyArray, step: TimeStep) -> Action:
+    """Fly the plan, level changes included, and ignore all traffic."""
+    own = dict(zip(OWN_FEATURES, step.observation.own.T, strict=True))
+    return back_to_plan(own["cleared_turn"], own["cleared_speed"], own["exit_level_above"])

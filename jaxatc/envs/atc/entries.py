@@ -1,0 +1,49 @@
+"""Flights take free slots in order, and enter when they are due and clear."""
+
+import jax.numpy as jnp
+
+from jaxatc.envs.atc.fleet import Airspace, Flags
+from jaxatc.envs.atc.motion import ground_velocity_kt
+from jaxatc.envs.atc.separation import Intent, as_other, as_own, urgency
+from jaxatc.envs.atc.units import SEPARATION_NM
+from jaxatc.types import select, take
+
+CLEAR_FOR_S = 60.0
+
+
+def fill_slots(state: Airspace) -> Airspace:
+    """Give each free slot the next flight of the schedule."""
+    free = ~state.airborne & ~state.waiting
+    flight = state.next_flight + jnp.cumsum(free) - 1
+    filled = free & (flight < len(state.schedule.flight))
+    return state._replace(
+        fleet=select(filled, take(state.schedule, jnp.where(filled, flight, 0)), state.fleet),
+        waiting=state.waiting | filled,
+        next_flight=state.next_flight + filled.sum(),
+    )
+
+
+def admit(state: Airspace) -> tuple[Airspace, Flags]:
+    """Let in the flights that are due, unless a loss is less than a minute away."""
+    fleet, body = state.fleet, state.fleet.body
+    intent = Intent(
+        position_nm=body.position_nm,
+        velocity_kt=ground_velocity_kt(body.heading_deg, body.speed_kt, state.wind_kt),
+        altitude_ft=body.altitude_ft,
+        level_ft=fleet.clearance.level_ft,
+        ends_in_s=jnp.full_like(body.speed_kt, CLEAR_FOR_S),
+    )
+    doomed = urgency(as_own(intent), as_other(intent), SEPARATION_NM, CLEAR_FOR_S) > 0
+    due = state.waiting & (fleet.due_step <= state.step_count)
+    clear = due & ~(doomed & as_other(state.airborne)).any(0)
+    ahead_in_queue = as_other(clear) & (as_other(fleet.flight) < as_own(fleet.flight))
+    entering = clear & ~(doomed & ahead_in_queue).any(0)
+    state = state._replace(airborne=state.airborne | entering, waiting=state.waiting & ~entering)
+    return state, entering
+
+
+def short_of_slots(state: Airspace) -> Flags:
+    """Whether a flight is due but has no slot to wait in."""
+    due_step = state.schedule.due_step
+    unplaced = state.next_flight < len(due_step)
+    return unplaced & (due_step[jnp.where(unplaced, state.next_flight, 0)] <= state.step_count)

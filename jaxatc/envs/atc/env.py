@@ -1,0 +1,95 @@
+"""The airspace as an environment."""
+
+from collections.abc import Callable
+
+import chex
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, PRNGKeyArray
+
+from jaxatc.envs.atc import entries, flight, forecast
+from jaxatc.envs.atc.clearances import KINDS, legal_actions
+from jaxatc.envs.atc.config import AtcConfig
+from jaxatc.envs.atc.fleet import Airspace, Fleet, PerAircraft
+from jaxatc.envs.atc.geometry import Vector
+from jaxatc.envs.atc.metrics import count_step
+from jaxatc.envs.atc.observation import observe
+from jaxatc.envs.atc.reward import reward_terms
+from jaxatc.envs.atc.scenario import Scenario
+from jaxatc.types import Action, Env, TimeStep, take
+
+LEARNING_REWARD_SCALE = 0.05
+
+
+class AtcEnv(Env[Airspace]):
+    """Flies the scenarios that `generate` draws, with at most `slots` aircraft at once."""
+
+    version = 1
+    action_kinds = KINDS
+
+    def __init__(
+        self, generate: Callable[[PRNGKeyArray], Scenario], slots: int, config: AtcConfig
+    ) -> None:
+        self.generate = generate
+        self.num_actors = slots
+        self.config = config
+
+    def reset(self, key: PRNGKeyArray) -> tuple[Airspace, TimeStep]:
+        scenario_key, wind_key, pilot_key, state_key = jax.random.split(key, 4)
+        scenario = self.generate(scenario_key)
+        wind_kt = Vector.towards(360 * jax.random.uniform(wind_key)) * self.config.wind_kt
+        schedule = Fleet.at_entry(pilot_key, scenario, wind_kt, self.config)
+        slots = self.num_actors
+        state = Airspace(
+            key=state_key,
+            step_count=jnp.int32(0),
+            wind_kt=wind_kt,
+            floor_ft=jnp.asarray(scenario.floor_ft, jnp.float32),
+            ceiling_ft=jnp.asarray(scenario.ceiling_ft, jnp.float32),
+            schedule=schedule,
+            next_flight=jnp.int32(0),
+            fleet=take(schedule, jnp.zeros(slots, jnp.int32)),
+            waiting=jnp.zeros(slots, bool),
+            airborne=jnp.zeros(slots, bool),
+            totals={},
+        )
+        return self._begin_decision(state, flight.Outcome.nothing(slots), jnp.zeros(slots))
+
+    def step(self, state: Airspace, action: Action) -> tuple[Airspace, TimeStep]:
+        chex.assert_shape(action, (self.num_actors, len(KINDS)))
+        state, heard, instructions = flight.clear(state, action)
+        state, outcome = flight.fly(state, heard, self.config.step_s)
+        state = state._replace(step_count=state.step_count + 1)
+        return self._begin_decision(state, outcome, instructions)
+
+    def _begin_decision(
+        self, state: Airspace, outcome: flight.Outcome, instructions: PerAircraft
+    ) -> tuple[Airspace, TimeStep]:
+        """Admit, look ahead, reward, observe and count."""
+        state, entered = entries.admit(entries.fill_slots(state))
+        threats = forecast.threats(state)
+        terms = reward_terms(state.fleet, outcome, instructions, threats, self.config)
+        key, noise_key = jax.random.split(state.key)
+        observation, observed_slots = observe(noise_key, state, self.config)
+        counts = count_step(
+            state, outcome, instructions, entered, threats > 0, observed_slots, self.config.step_s
+        )
+        totals = {name: state.totals.get(name, 0) + count for name, count in counts.items()}
+        return state._replace(key=key, totals=totals), TimeStep(
+            observation=observation,
+            action_mask=legal_actions(state.fleet.clearance, state.floor_ft, state.ceiling_ft),
+            active=state.airborne,
+            reward=sum(terms.values(), jnp.zeros(self.num_actors)),
+            reward_terms=terms,
+            terminated=outcome.ended,
+            truncated=jnp.bool(False),  # every flight has its own time limit
+            done=~(state.airborne | state.waiting).any(),
+        )
+
+    def learning_reward(self, step: TimeStep) -> PerAircraft:
+        # Every flight gets the award in the end. Discounted, it would only teach them to hurry.
+        costs = (term for name, term in step.reward_terms.items() if name != "award")
+        return LEARNING_REWARD_SCALE * sum(costs, jnp.zeros_like(step.reward))
+
+    def totals(self, state: Airspace) -> dict[str, Array]:
+        return state.totals

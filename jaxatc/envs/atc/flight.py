@@ -1,0 +1,88 @@
+"""One step of flying: hear the clearance, move, check separation, reach waypoints."""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+
+from jaxatc.envs.atc import motion
+from jaxatc.envs.atc.clearances import NONE, Clearance, amend, back_to_plan
+from jaxatc.envs.atc.fleet import Airspace, Flags, PerAircraft
+from jaxatc.envs.atc.separation import losses_between
+from jaxatc.envs.atc.units import SECONDS_PER_HOUR
+from jaxatc.types import Action, select
+
+WAYPOINT_REACH_NM = 2.0
+ON_LEVEL_FT = 200.0
+
+
+class Outcome(NamedTuple):
+    """What happened to each slot during a step; all zero for a slot that was not airborne."""
+
+    flown_s: PerAircraft
+    detour_nm: PerAircraft  # distance flown, less progress along the route
+    los_events: PerAircraft
+    los_seconds: PerAircraft
+    first_los: Flags
+    ended: Flags
+    arrived: Flags
+
+    @classmethod
+    def nothing(cls, slots: int) -> "Outcome":
+        zero, no = jnp.zeros(slots), jnp.zeros(slots, bool)
+        return cls(zero, zero, zero, zero, no, no, no)
+
+
+def clear(state: Airspace, action: Action) -> tuple[Airspace, Clearance, PerAircraft]:
+    """Give the instructions. Returns the clearance now flown, and how many each aircraft got."""
+    fleet = state.fleet
+    instructions = jnp.where(state.airborne, (action != NONE).sum(-1, dtype=jnp.float32), 0.0)
+    turn_deg, notches, level_ft = fleet.clearance
+    as_planned = back_to_plan(turn_deg, notches, fleet.exit_level_ft - level_ft)
+    action = select(fleet.ignores_clearances, as_planned, action)
+    action = jnp.where(state.airborne[:, None], action, NONE)
+    given = amend(fleet.clearance, action, state.floor_ft, state.ceiling_ft)
+    queue = jax.tree.map(lambda old, new: jnp.column_stack([old, new]), fleet.unheard, given)
+    fleet = fleet._replace(clearance=given, unheard=jax.tree.map(lambda x: x[:, 1:], queue))
+    return state._replace(fleet=fleet), jax.tree.map(lambda x: x[:, 0], queue), instructions
+
+
+def fly(state: Airspace, heard: Clearance, duration_s: float) -> tuple[Airspace, Outcome]:
+    pieces = motion.count_pieces(duration_s)
+    outcome = Outcome.nothing(len(state.airborne))
+    for _ in range(pieces):
+        targets = state.fleet.targets(heard, state.wind_kt)
+        state, latest = follow(state, targets, duration_s / pieces)
+        outcome = jax.tree.map(jnp.add, outcome, latest)
+    return state, outcome
+
+
+def follow(state: Airspace, targets: motion.Targets, duration_s: float) -> tuple[Airspace, Outcome]:
+    """Fly towards targets for one piece of time, and retire the flights that end."""
+    before, airborne = state.fleet, state.airborne
+    body = select(
+        airborne, motion.fly(before.body, targets, state.wind_kt, duration_s), before.body
+    )
+    losses = losses_between(before.body, body, airborne, duration_s)
+
+    # Never less than one piece's travel, or a fast aircraft could step over its waypoint.
+    reach_nm = jnp.maximum(WAYPOINT_REACH_NM, body.speed_kt * duration_s / SECONDS_PER_HOUR)
+    route, at_exit = before.route.advance(body.position_nm, jnp.where(airborne, reach_nm, -1.0))
+    flown_s = jnp.where(airborne, duration_s, 0.0)
+    after = before._replace(
+        body=body,
+        route=route,
+        time_left_s=before.time_left_s - flown_s,
+        had_los=before.had_los | (losses.events > 0),
+    )
+    flown_nm = (body.position_nm - before.body.position_nm).length()
+    outcome = Outcome(
+        flown_s=flown_s,
+        detour_nm=flown_nm - (before.distance_to_go_nm() - after.distance_to_go_nm()),
+        los_events=losses.events,
+        los_seconds=losses.seconds,
+        first_los=after.had_los & ~before.had_los,
+        ended=at_exit | (airborne & (after.time_left_s <= 0)),
+        arrived=at_exit & (jnp.abs(body.altitude_ft - after.exit_level_ft) <= ON_LEVEL_FT),
+    )
+    return state._replace(fleet=after, airborne=airborne & ~outcome.ended), outcome

@@ -1,0 +1,47 @@
+"""What will happen if everyone keeps to the present clearance."""
+
+import jax.numpy as jnp
+
+from jaxatc.envs.atc.clearances import Clearance
+from jaxatc.envs.atc.fleet import Airspace, Fleet, PerAircraft
+from jaxatc.envs.atc.geometry import Vector
+from jaxatc.envs.atc.motion import ground_velocity_kt
+from jaxatc.envs.atc.separation import (
+    Intent,
+    PerPair,
+    as_other,
+    as_own,
+    distinct_pairs,
+    urgency,
+)
+from jaxatc.envs.atc.units import CLIMB_FT_PER_S
+
+# A threat is a conflict predicted this far ahead, with a margin on the 5 NM.
+THREAT_RADIUS_NM = 6.5
+THREAT_LOOKAHEAD_S = 150.0
+# Being off the exit level starts to matter when less than this much time is spare.
+LEVEL_WARNING_S = 240.0
+
+
+def intent_under(clearance: Clearance, fleet: Fleet, wind_kt: Vector) -> Intent:
+    targets = fleet.targets(clearance, wind_kt)
+    return Intent(
+        position_nm=fleet.body.position_nm,
+        velocity_kt=ground_velocity_kt(targets.heading_deg, targets.speed_kt, wind_kt),
+        altitude_ft=fleet.body.altitude_ft,
+        level_ft=clearance.level_ft,
+        ends_in_s=fleet.time_to_go_s(),
+    )
+
+
+def threats(state: Airspace) -> PerPair:
+    """The urgency of each pair's predicted conflict, or 0."""
+    intent = intent_under(state.fleet.clearance, state.fleet, state.wind_kt)
+    urgencies = urgency(as_own(intent), as_other(intent), THREAT_RADIUS_NM, THREAT_LOOKAHEAD_S)
+    return jnp.where(distinct_pairs(state.airborne, state.airborne), urgencies, 0.0)
+
+
+def level_urgency(fleet: Fleet) -> PerAircraft:
+    """0 with time in hand, up to 1 when the exit level can only just be reached."""
+    needed_s = jnp.abs(fleet.exit_level_ft - fleet.body.altitude_ft) / CLIMB_FT_PER_S
+    return jnp.clip(1 - (fleet.time_to_go_s() - needed_s) / LEVEL_WARNING_S, 0, 1)

@@ -1,0 +1,167 @@
+"""What an aircraft sees. Everything is relative, bounded and of order 1."""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
+
+from jaxatc.envs.atc import forecast, neighbours
+from jaxatc.envs.atc.clearances import MAX_SPEED_NOTCHES, MAX_TURN_DEG, turn_in_force
+from jaxatc.envs.atc.config import AtcConfig
+from jaxatc.envs.atc.fleet import Airspace
+from jaxatc.envs.atc.geometry import (
+    Scalars,
+    Vector,
+    offset_after,
+    shortest_turn_deg,
+    time_to_closest_approach_s,
+)
+from jaxatc.envs.atc.separation import Intent, as_own, distinct_pairs, urgency
+from jaxatc.envs.atc.units import LEVEL_FT, SEPARATION_NM
+from jaxatc.types import take
+
+OWN_FEATURES = (
+    "cleared_turn",
+    "cleared_speed",
+    "exit_level_above",
+    "off_exit_level",
+    "level_urgency",
+    "climb_left",
+    "turn_left",
+    "turn_in_force",
+    "can_climb",
+    "can_descend",
+    "speed",
+    "nearness_to_exit",
+)
+NEIGHBOUR_FEATURES = (
+    "ahead",
+    "right",
+    "nearness",
+    "velocity_ahead",
+    "velocity_right",
+    "above",
+    "cleared_above",
+    "cleared_turn",
+    "exit_level_above",
+    "time_to_closest",
+    "nearness_at_closest",
+    "side_at_closest",
+    "threat",
+    "threat_if_up",
+    "threat_if_down",
+    "threat_if_resumed",
+)
+
+# Features look further ahead than the cost does, so that a threat is seen before it is charged.
+LOOKAHEAD_S = 240.0
+TYPICAL_SPEED_KT = 450.0
+
+
+class Observation(NamedTuple):
+    """Rows of absent neighbours and of empty slots are zero."""
+
+    own: Float[Array, "aircraft own_features"]
+    neighbours: Float[Array, "aircraft k neighbour_features"]
+    present: Bool[Array, "aircraft k"]
+
+
+def observe(
+    key: PRNGKeyArray, state: Airspace, config: AtcConfig
+) -> tuple[Observation, Int[Array, "k aircraft"]]:
+    """The observation, and the slot of each observed neighbour."""
+    state = _as_measured(key, state, config.position_noise_nm)
+    intent = forecast.intent_under(state.fleet.clearance, state.fleet, state.wind_kt)
+    if config.ranking == "distance":
+        score_nm = neighbours.distance_score_nm(intent)
+    else:
+        score_nm = neighbours.threat_score_nm(intent, forecast.threats(state) > 0)
+    # Rows that could never be filled are left out, which makes the small stages fast.
+    count = min(config.neighbours, max(len(state.airborne) - 1, 1))
+    visible = distinct_pairs(state.airborne, state.airborne)
+    slots, present = neighbours.lowest_scores(score_nm, visible, count)
+
+    own = _stack(_own_features(state), OWN_FEATURES, state.airborne)
+    others = _stack(_neighbour_features(state, intent, slots), NEIGHBOUR_FEATURES, present)
+    return Observation(own, others.swapaxes(0, 1), present.T), jnp.where(present, slots, -1)
+
+
+def _as_measured(key: PRNGKeyArray, state: Airspace, noise_nm: float) -> Airspace:
+    if noise_nm == 0:
+        return state
+    body = state.fleet.body
+    error_nm = Vector.from_array(noise_nm * jax.random.normal(key, (len(state.airborne), 2)))
+    body = body._replace(position_nm=body.position_nm + error_nm)
+    return state._replace(fleet=state.fleet._replace(body=body))
+
+
+def _stack(features: dict[str, Scalars], names: tuple[str, ...], mask: Array) -> Array:
+    return jnp.stack([jnp.where(mask, features[name], 0.0) for name in names], axis=-1)
+
+
+def _levels(difference_ft: Scalars) -> Scalars:
+    """Beyond two levels away all look alike, so the height of the sector does not show."""
+    return jnp.clip(difference_ft / LEVEL_FT, -2, 2)
+
+
+def _own_features(state: Airspace) -> dict[str, Scalars]:
+    fleet, body, clearance = state.fleet, state.fleet.body, state.fleet.clearance
+    turn_left_deg = fleet.targets(clearance, state.wind_kt).heading_deg - body.heading_deg
+    to_waypoint_nm = fleet.route.next_waypoint_nm() - body.position_nm
+    return {
+        "cleared_turn": clearance.turn_deg / MAX_TURN_DEG,
+        "cleared_speed": clearance.speed_notches / MAX_SPEED_NOTCHES,
+        "exit_level_above": _levels(fleet.exit_level_ft - clearance.level_ft),
+        "off_exit_level": (fleet.exit_level_ft != clearance.level_ft).astype(jnp.float32),
+        "level_urgency": forecast.level_urgency(fleet),
+        "climb_left": _levels(clearance.level_ft - body.altitude_ft),
+        "turn_left": jnp.clip(shortest_turn_deg(turn_left_deg) / MAX_TURN_DEG, -1, 1),
+        "turn_in_force": turn_in_force(to_waypoint_nm.length()),
+        "can_climb": (clearance.level_ft + LEVEL_FT <= state.ceiling_ft).astype(jnp.float32),
+        "can_descend": (clearance.level_ft - LEVEL_FT >= state.floor_ft).astype(jnp.float32),
+        "speed": jnp.clip((body.speed_kt - TYPICAL_SPEED_KT) / 100, -1, 1),
+        "nearness_to_exit": jnp.maximum(1 - fleet.time_to_go_s() / 600, 0),
+    }
+
+
+def _neighbour_features(
+    state: Airspace, intent: Intent, slots: Int[Array, "k aircraft"]
+) -> dict[str, Scalars]:
+    fleet, clearance = state.fleet, state.fleet.clearance
+    own, other = as_own(intent), take(intent, slots)
+    resumed = clearance._replace(turn_deg=jnp.zeros_like(clearance.turn_deg))
+    own_resumed = as_own(forecast.intent_under(resumed, fleet, state.wind_kt))
+    nose = as_own(Vector.towards(fleet.body.heading_deg))
+
+    offset_nm = other.position_nm - own.position_nm
+    velocity_kt = other.velocity_kt - own.velocity_kt
+    distance_nm = offset_nm.length()
+    closest_s = jnp.clip(time_to_closest_approach_s(offset_nm, velocity_kt), 0, LOOKAHEAD_S)
+    miss_nm = offset_after(offset_nm, velocity_kt, closest_s)
+    nearness_at_closest = jnp.maximum(1 - miss_nm.length() / (3 * SEPARATION_NM), 0)
+    # Positive if the neighbour's bearing drifts to the right: turning left then opens the miss.
+    drift_nm = offset_nm.rightward(velocity_kt) / (velocity_kt.length() + 1)
+
+    def threat(flown: Intent) -> Scalars:
+        soon = urgency(flown, other, forecast.THREAT_RADIUS_NM, LOOKAHEAD_S)
+        return jnp.where(soon > 0, 1 + 2 * soon, 0.0)
+
+    return {
+        "ahead": nose.dot(offset_nm) / (distance_nm + 2 * SEPARATION_NM),
+        "right": nose.rightward(offset_nm) / (distance_nm + 2 * SEPARATION_NM),
+        "nearness": 2 * SEPARATION_NM / (distance_nm + SEPARATION_NM),
+        "velocity_ahead": nose.dot(velocity_kt) / (2 * TYPICAL_SPEED_KT),
+        "velocity_right": nose.rightward(velocity_kt) / TYPICAL_SPEED_KT,
+        "above": _levels(other.altitude_ft - own.altitude_ft) / 2,
+        "cleared_above": _levels(other.level_ft - own.level_ft) / 2,
+        "cleared_turn": clearance.turn_deg[slots] / MAX_TURN_DEG,
+        "exit_level_above": _levels(fleet.exit_level_ft - clearance.level_ft)[slots] / 2,
+        "time_to_closest": closest_s / LOOKAHEAD_S,
+        "nearness_at_closest": nearness_at_closest,
+        "side_at_closest": jnp.clip(drift_nm, -2, 2) * nearness_at_closest,
+        "threat": threat(own),
+        "threat_if_up": threat(own._replace(level_ft=own.level_ft + LEVEL_FT)),
+        "threat_if_down": threat(own._replace(level_ft=own.level_ft - LEVEL_FT)),
+        "threat_if_resumed": threat(own_resumed),
+    }

@@ -1,0 +1,148 @@
+"""Losses of separation: those that have happened, and those that are coming."""
+
+from typing import NamedTuple
+
+import chex
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, ArrayLike, Bool, Float
+
+from jaxatc.envs.atc.geometry import (
+    Scalars,
+    Vector,
+    horizontal_window_s,
+    offset_after,
+    time_to_closest_approach_s,
+    vertical_window_s,
+)
+from jaxatc.envs.atc.motion import Body, approach
+from jaxatc.envs.atc.units import (
+    CLIMB_FT_PER_S,
+    SECONDS_PER_HOUR,
+    SECONDS_PER_MINUTE,
+    SEPARATION_FT,
+    SEPARATION_NM,
+)
+from jaxatc.types import Tree
+
+PairFlags = Bool[Array, "other own"]
+PerPair = Float[Array, "other own"]
+
+
+def as_own(tree: Tree) -> Tree:
+    """Pair arrays are [other, own], so that reducing over others vectorises across aircraft."""
+    return jax.tree.map(lambda leaf: leaf[None, :], tree)
+
+
+def as_other(tree: Tree) -> Tree:
+    return jax.tree.map(lambda leaf: leaf[:, None], tree)
+
+
+def distinct_pairs(other: Bool[Array, " aircraft"], own: Bool[Array, " aircraft"]) -> PairFlags:
+    return as_other(other) & as_own(own) & ~jnp.eye(len(own), dtype=bool)
+
+
+class Conflicts(NamedTuple):
+    conflict: Bool[Array, "n n"]
+    tcpa_s: Float[Array, "n n"]  # to the closest horizontal approach; negative once it is past
+    dcpa_nm: Float[Array, "n n"]
+    tlos_s: Float[Array, "n n"]  # until both limits are broken: negative in a loss, else see below
+
+
+def predict_conflicts(
+    position_nm: Float[ArrayLike, "n 2"],
+    altitude_ft: Float[ArrayLike, " n"],
+    velocity_kt: Float[ArrayLike, "n 2"],
+    climb_fpm: Float[ArrayLike, " n"],
+    radius_nm: float = 5,
+    height_ft: float = 1000,
+    lookahead_s: float = 300,
+) -> Conflicts:
+    """Which pairs, flying straight on, break both limits now or within the look-ahead.
+
+    Positions and velocities are (east, north). Exactly `height_ft` apart is separated.
+    `tlos_s` is infinite for a pair that is not in conflict.
+    """
+    position, velocity = Vector.from_array(position_nm), Vector.from_array(velocity_kt)
+    altitude, climb = jnp.asarray(altitude_ft, jnp.float32), jnp.asarray(climb_fpm, jnp.float32)
+    chex.assert_equal_shape([position.east, velocity.east, altitude, climb])
+
+    offset_nm, closing_kt = _differences(position), _differences(velocity)
+    rate_ft_per_s = _differences(climb) / SECONDS_PER_MINUTE
+    near_from_s, near_until_s = horizontal_window_s(offset_nm, closing_kt, radius_nm)
+    level_from_s, level_until_s = vertical_window_s(
+        _differences(altitude), rate_ft_per_s, height_ft
+    )
+    from_s = jnp.maximum(near_from_s, level_from_s)
+    until_s = jnp.minimum(near_until_s, level_until_s)
+    conflict = (from_s < until_s) & (until_s > 0) & (from_s < lookahead_s)
+    conflict &= ~jnp.eye(len(altitude), dtype=bool)
+    tcpa_s = time_to_closest_approach_s(offset_nm, closing_kt)
+    dcpa_nm = offset_after(offset_nm, closing_kt, tcpa_s).length()
+    return Conflicts(conflict, tcpa_s, dcpa_nm, jnp.where(conflict, from_s, jnp.inf))
+
+
+def _differences(tree: Tree) -> Tree:
+    return jax.tree.map(jnp.subtract, as_other(tree), as_own(tree))
+
+
+class Losses(NamedTuple):
+    """Per aircraft, summed over its partners. Each loss is counted by both of its aircraft."""
+
+    events: Float[Array, " aircraft"]  # losses that began
+    seconds: Float[Array, " aircraft"]
+
+
+def losses_between(
+    before: Body, after: Body, airborne: Bool[Array, " aircraft"], duration_s: float
+) -> Losses:
+    """Losses along the straight lines between two states, however brief."""
+    velocity_kt = (after.position_nm - before.position_nm) * (SECONDS_PER_HOUR / duration_s)
+    climb_ft_per_s = (after.altitude_ft - before.altitude_ft) / duration_s
+    near_from_s, near_until_s = horizontal_window_s(
+        _differences(before.position_nm), _differences(velocity_kt), SEPARATION_NM
+    )
+    level_from_s, level_until_s = vertical_window_s(
+        _differences(before.altitude_ft), _differences(climb_ft_per_s), SEPARATION_FT
+    )
+    from_s = jnp.maximum(jnp.maximum(near_from_s, level_from_s), 0.0)
+    until_s = jnp.minimum(jnp.minimum(near_until_s, level_until_s), duration_s)
+    pairs = distinct_pairs(airborne, airborne)
+    seconds = jnp.where(pairs, jnp.maximum(until_s - from_s, 0.0), 0.0)
+    # Testing the end state too keeps rounding from losing an event on the boundary of a step.
+    began = pairs & ((seconds > 0) | _in_loss(after)) & ~_in_loss(before)
+    return Losses(events=began.sum(0, dtype=jnp.float32), seconds=seconds.sum(0))
+
+
+def _in_loss(body: Body) -> PairFlags:
+    offset_nm = _differences(body.position_nm)
+    near = offset_nm.dot(offset_nm) < SEPARATION_NM**2
+    return near & (jnp.abs(_differences(body.altitude_ft)) < SEPARATION_FT)
+
+
+class Intent(NamedTuple):
+    """A straight track that levels off as cleared, and ends when the flight does."""
+
+    position_nm: Vector
+    velocity_kt: Vector
+    altitude_ft: Scalars
+    level_ft: Scalars
+    ends_in_s: Scalars
+
+    def altitude_after_ft(self, time_s: Scalars) -> Scalars:
+        return approach(self.altitude_ft, self.level_ft, CLIMB_FT_PER_S * time_s)
+
+
+def urgency(own: Intent, other: Intent, radius_nm: float, lookahead_s: float) -> Scalars:
+    """0 if two intents stay clear; else from 0 at the look-ahead up to 1 when they are near now."""
+    from_s, until_s = horizontal_window_s(
+        other.position_nm - own.position_nm, other.velocity_kt - own.velocity_kt, radius_nm
+    )
+    horizon_s = jnp.minimum(jnp.minimum(own.ends_in_s, other.ends_in_s), lookahead_s)
+    from_s, until_s = jnp.maximum(from_s, 0.0), jnp.minimum(until_s, horizon_s)
+    # With one rate of climb for all, the gap is monotonic, so its ends decide.
+    first_ft = other.altitude_after_ft(from_s) - own.altitude_after_ft(from_s)
+    last_ft = other.altitude_after_ft(until_s) - own.altitude_after_ft(until_s)
+    above = jnp.minimum(first_ft, last_ft) >= SEPARATION_FT
+    below = jnp.maximum(first_ft, last_ft) <= -SEPARATION_FT
+    return jnp.where((from_s < until_s) & ~above & ~below, 1 - from_s / lookahead_s, 0.0)

@@ -1,0 +1,19 @@
+"""Units and the fixed facts of the airspace."""
+
+SECONDS_PER_HOUR = 3600.0
+SECONDS_PER_MINUTE = 60.0
+METRES_PER_NM = 1852.0
+METRES_PER_FT = 0.3048
+MPS_PER_KT = METRES_PER_NM / SECONDS_PER_HOUR
+GRAVITY_MPS2 = 9.80665
+
+BANK_DEG = 25.0
+ACCELERATION_KT_PER_S = 0.5 / MPS_PER_KT
+CLIMB_FT_PER_S = 1500.0 / SECONDS_PER_MINUTE
+
+LEVEL_FT = 1000.0
+SEPARATION_NM = 5.0
+# The 1,000 ft minimum, less the 100 ft by which real level flights wander.
+SEPARATION_FT = 900.0
+
+TINY = 1e-12
