@@ -1,0 +1,80 @@
+"""The air-traffic actor-critic: encoders, one pooling, a trunk and heads."""
+
+from collections.abc import Sequence
+
+import flax.linen as nn
+import jax.numpy as jnp
+from jaxtyping import Array, Float
+
+from jaxatc.envs.atc.clearances import KINDS, NONE, NUM_CHOICES
+from jaxatc.envs.atc.observation import Observation
+from jaxatc.networks.config import NetworkConfig
+from jaxatc.networks.graphs import Neighbourhood, star_graph
+from jaxatc.networks.pooling import POOLINGS
+
+FLATTEN = "flatten"
+FLATTEN_NEIGHBOURS = 5
+# An untrained policy mostly says nothing, so that it sees what a clearance leads to.
+INITIAL_NONE_LOGIT = 3.0
+
+
+def architectures() -> list[str]:
+    return [*POOLINGS, FLATTEN]
+
+
+class Mlp(nn.Module):
+    widths: Sequence[int]
+
+    @nn.compact
+    def __call__(self, x: Float[Array, "... inputs"]) -> Float[Array, "... outputs"]:
+        for width in self.widths:
+            x = nn.relu(nn.Dense(width, kernel_init=nn.initializers.he_normal())(x))
+        return x
+
+
+class AtcNetwork(nn.Module):
+    arch: str
+    config: NetworkConfig
+
+    @nn.compact
+    def __call__(
+        self, observation: Observation
+    ) -> tuple[Float[Array, "batch kinds choices"], Float[Array, " batch"]]:
+        own = Mlp([self.config.width], name="own_encoder")(observation.own)
+        traffic = (
+            self._flatten(observation) if self.arch == FLATTEN else self._pool(own, observation)
+        )
+        trunk = Mlp([self.config.trunk_width] * 2, name="trunk")
+        hidden = trunk(jnp.concatenate([own, traffic], axis=-1))
+
+        small = nn.initializers.normal(0.01)
+        logits = nn.Dense(len(KINDS) * NUM_CHOICES, kernel_init=small, name="actor")(hidden)
+        prior = INITIAL_NONE_LOGIT * (jnp.arange(NUM_CHOICES) == NONE)
+        value = nn.Dense(1, kernel_init=small, name="critic")(hidden)
+        return logits.reshape(-1, len(KINDS), NUM_CHOICES) + prior, value[:, 0]
+
+    def _pool(self, own: Array, observation: Observation) -> Float[Array, "batch width"]:
+        edges, present = observation.neighbours, observation.present
+        if self.config.count_empty_slots:
+            edges = _with_rows(observation, max(self.config.count_empty_slots, edges.shape[1]))
+            present = jnp.ones(edges.shape[:2], bool)
+        encoded = Mlp([self.config.width] * 2, name="neighbour_encoder")(edges)
+        around = Neighbourhood(own, encoded, edges, present)
+        pooling = POOLINGS[self.arch](self.config.width, edges.shape[-1], name="pooling")
+        if self.config.backend == "jraph":
+            return pooling.on_graph(star_graph(around))[: len(own)]
+        return pooling.dense(around)
+
+    def _flatten(self, observation: Observation) -> Float[Array, "batch width"]:
+        """The retired baseline. It sees fewer neighbours, and their order: not a fair rival."""
+        rows = _with_rows(observation, FLATTEN_NEIGHBOURS)
+        width, features = self.config.width, rows.shape[-1]
+        # As many weights as the shared encoder has.
+        hidden = max(width * (features + width) // (FLATTEN_NEIGHBOURS * features + width), 1)
+        return Mlp([hidden, width], name="neighbour_encoder")(rows.reshape(len(rows), -1))
+
+
+def _with_rows(observation: Observation, count: int) -> Float[Array, "batch count features"]:
+    """The first `count` neighbours, with zeros for those that are absent."""
+    rows = jnp.where(observation.present[..., None], observation.neighbours, 0.0)[:, :count]
+    return jnp.pad(rows, ((0, 0), (0, count - rows.shape[1]), (0, 0)))

@@ -1,0 +1,18 @@
+"""Settings of the air-traffic networks: the `network.` keys."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from jaxatc.settings import Integer, settings
+
+Width = Annotated[Integer, Field(ge=4, le=1024)]
+
+
+@settings
+class NetworkConfig:
+    backend: Literal["dense", "jraph"] = "dense"
+    width: Width = 32  # of the encoders
+    trunk_width: Width = 64
+    # Pool over this many rows, the empty ones included, as a naive implementation does.
+    count_empty_slots: Annotated[Integer, Field(ge=0, le=64)] = 0

@@ -1,0 +1,90 @@
+"""Neighbourhoods as jraph graphs, and jraph's layers on them."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import jraph
+from jaxtyping import Array, Bool, Float
+
+ATTENTION_SLOPE = 0.2
+
+
+class Neighbourhood(NamedTuple):
+    """All that a pooling may use."""
+
+    own: Float[Array, "batch width"]
+    neighbours: Float[Array, "batch k width"]
+    edges: Float[Array, "batch k features"]  # the neighbours' features before encoding
+    present: Bool[Array, "batch k"]
+
+
+def star_graph(neighbourhood: Neighbourhood) -> jraph.GraphsTuple:
+    """One graph of disjoint stars, with an edge from each neighbour to its observer.
+
+    The first `batch` nodes are the observers. An absent neighbour's edge goes to a spare last node,
+    which keeps shapes fixed. Stars share no node, so no layer can see past K.
+    """
+    own, neighbours, edges, present = neighbourhood
+    batch, k, width = neighbours.shape
+    nodes = jnp.concatenate([own, neighbours.reshape(-1, width), jnp.zeros((1, width))])
+    receivers = jnp.where(present, jnp.arange(batch)[:, None], len(nodes) - 1)
+    return jraph.GraphsTuple(
+        nodes=nodes,
+        edges=edges.reshape(batch * k, -1),
+        senders=batch + jnp.arange(batch * k),
+        receivers=receivers.reshape(-1),
+        globals=None,
+        n_node=jnp.array([len(nodes)]),
+        n_edge=jnp.array([batch * k]),
+    )
+
+
+def aggregate(
+    graph: jraph.GraphsTuple, reduce: Callable[..., Array]
+) -> Float[Array, "nodes width"]:
+    """Reduce each node's senders with one of jraph's segment functions."""
+    layer = jraph.GraphNetwork(
+        update_edge_fn=lambda edge, sender, receiver, shared: sender,
+        update_node_fn=lambda node, sent, received, shared: received,
+        aggregate_edges_for_nodes_fn=reduce,
+    )
+    return layer(graph).nodes
+
+
+def attend(
+    graph: jraph.GraphsTuple, score: Callable[[Array, Array, Array], Array]
+) -> Float[Array, "nodes width"]:
+    """Sum each node's senders, weighted by a softmax of `score(receiver, sender, edge)`."""
+    layer = jraph.GAT(
+        attention_query_fn=lambda nodes: nodes,
+        attention_logit_fn=lambda sender, receiver, edge: score(receiver, sender, edge)[:, None],
+        node_update_fn=lambda nodes: nodes,
+    )
+    return layer(graph).nodes
+
+
+def convolve(graph: jraph.GraphsTuple) -> Float[Array, "nodes width"]:
+    """D^-1/2 (A + I) D^-1/2 X, with each edge taken in both directions."""
+    undirected = graph._replace(
+        senders=jnp.concatenate([graph.senders, graph.receivers]),
+        receivers=jnp.concatenate([graph.receivers, graph.senders]),
+        edges=None,
+        n_edge=2 * graph.n_edge,
+    )
+    layer = jraph.GraphConvolution(update_node_fn=lambda nodes: nodes, add_self_edges=True)
+    return layer(undirected).nodes
+
+
+def additive_score(
+    receiver: Float[Array, "... width"],
+    sender: Float[Array, "... width"],
+    edge: Float[Array, "... features"],
+    a_receiver: Float[Array, " width"],
+    a_sender: Float[Array, " width"],
+    a_edge: Float[Array, " features"],
+) -> Float[Array, "..."]:
+    """LeakyReLU(a . [z_i | z_j | e_ij]), for receiver i and sender j."""
+    total = receiver @ a_receiver + sender @ a_sender + edge @ a_edge
+    return jax.nn.leaky_relu(total, ATTENTION_SLOPE)

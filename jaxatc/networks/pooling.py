@@ -1,0 +1,114 @@
+"""The one place where the architectures differ: how encoded neighbours become one vector.
+
+Each is written twice over one set of weights. `on_graph` runs jraph's layers and is the
+definition; `dense` is the same function on padded arrays, which is much faster on a CPU.
+"""
+
+import flax.linen as nn
+import jax.numpy as jnp
+import jraph
+from jaxtyping import Array, Float
+
+from jaxatc.networks import graphs
+from jaxatc.networks.graphs import Neighbourhood
+from jaxatc.types import mask_logits, masked_mean, masked_sum
+
+Pooled = Float[Array, "batch width"]
+Nodes = Float[Array, "nodes width"]
+
+
+class Pooling(nn.Module):
+    width: int
+    edge_features: int
+
+    def dense(self, around: Neighbourhood) -> Pooled:
+        raise NotImplementedError
+
+    def on_graph(self, graph: jraph.GraphsTuple) -> Nodes:
+        raise NotImplementedError
+
+
+class Mean(Pooling):
+    """DeepSets (Zaheer et al. 2017): the mean of those present."""
+
+    def dense(self, around: Neighbourhood) -> Pooled:
+        return masked_mean(around.neighbours, around.present[..., None], axis=1)
+
+    def on_graph(self, graph: jraph.GraphsTuple) -> Nodes:
+        return graphs.aggregate(graph, jraph.segment_mean)
+
+
+class Max(Pooling):
+    """DeepSets with the maximum. Encodings are never negative, so no neighbour gives 0."""
+
+    def dense(self, around: Neighbourhood) -> Pooled:
+        return jnp.where(around.present[..., None], around.neighbours, 0.0).max(1)
+
+    def on_graph(self, graph: jraph.GraphsTuple) -> Nodes:
+        return graphs.aggregate(graph, jraph.segment_max_or_constant)
+
+
+class Convolution(Pooling):
+    """GCN (Kipf and Welling 2017) on a star of n: z_i / (n + 1) + sum z_j / sqrt(2 (n + 1))."""
+
+    def dense(self, around: Neighbourhood) -> Pooled:
+        degree = around.present.sum(1, keepdims=True) + 1.0
+        total = masked_sum(around.neighbours, around.present[..., None], axis=1)
+        return around.own / degree + total / jnp.sqrt(2 * degree)
+
+    def on_graph(self, graph: jraph.GraphsTuple) -> Nodes:
+        return graphs.convolve(graph)
+
+
+class Attention(Pooling):
+    """sum_j softmax_j(score_ij) z_j. With every score equal, this is `Mean`."""
+
+    def score(self, receiver: Array, sender: Array, edge: Array) -> Array:
+        raise NotImplementedError
+
+    def dense(self, around: Neighbourhood) -> Pooled:
+        scores = self.score(around.own[:, None], around.neighbours, around.edges)
+        weights = nn.softmax(mask_logits(scores, around.present), axis=1) * around.present
+        return (weights[..., None] * around.neighbours).sum(1)
+
+    def on_graph(self, graph: jraph.GraphsTuple) -> Nodes:
+        return graphs.attend(graph, self.score)
+
+
+class AdditiveAttention(Attention):
+    """GAT (Velickovic et al. 2018), with edge features in the score."""
+
+    def setup(self) -> None:
+        init = nn.initializers.normal(0.1)
+        self.a_receiver = self.param("a_receiver", init, (self.width,))
+        self.a_sender = self.param("a_sender", init, (self.width,))
+        self.a_edge = self.param("a_edge", init, (self.edge_features,))
+
+    def score(self, receiver: Array, sender: Array, edge: Array) -> Array:
+        return graphs.additive_score(
+            receiver, sender, edge, self.a_receiver, self.a_sender, self.a_edge
+        )
+
+
+class DynamicAttention(Attention):
+    """GATv2 (Brody et al. 2022): a . LeakyReLU(W [z_i | z_j | e_ij])."""
+
+    def setup(self) -> None:
+        hidden = self.width // 4  # keeps the parameter count within 10% of the others
+        self.from_receiver = nn.Dense(hidden)
+        self.from_sender = nn.Dense(hidden, use_bias=False)
+        self.from_edge = nn.Dense(hidden, use_bias=False)
+        self.a = self.param("a", nn.initializers.normal(0.1), (hidden,))
+
+    def score(self, receiver: Array, sender: Array, edge: Array) -> Array:
+        mixed = self.from_receiver(receiver) + self.from_sender(sender) + self.from_edge(edge)
+        return nn.leaky_relu(mixed, graphs.ATTENTION_SLOPE) @ self.a
+
+
+POOLINGS: dict[str, type[Pooling]] = {
+    "deepsets": Mean,
+    "gat": AdditiveAttention,
+    "gcn": Convolution,
+    "deepsets-max": Max,
+    "gatv2": DynamicAttention,
+}
