@@ -1,0 +1,1 @@
+"""Users' files to and from scenarios. Plain NumPy, and all the validation."""

@@ -1,0 +1,7 @@
+"""Proximal policy optimisation with shared parameters. Start at `trainer.Ppo.iterate`."""
+
+from jaxatc.ppo.actor import as_policy
+from jaxatc.ppo.config import PpoConfig
+from jaxatc.ppo.trainer import Ppo, TrainState
+
+__all__ = ["Ppo", "PpoConfig", "TrainState", "as_policy"]

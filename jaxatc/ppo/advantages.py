@@ -1,0 +1,46 @@
+"""Generalised advantage estimation (Schulman et al. 2016)."""
+
+import chex
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Bool, Float
+
+from jaxatc.types import masked_mean
+
+Series = Float[Array, "time *actors"]
+
+
+def generalised_advantages(
+    *,
+    reward: Series,
+    value: Series,
+    last_value: Float[Array, " *actors"],
+    terminated: Bool[Array, "time *actors"],
+    cut: Bool[Array, "time *actors"],
+    final_value: Series,
+    discount: float,
+    gae_lambda: float,
+) -> Series:
+    """A_t = delta_t + discount * lambda * A_t+1, with delta_t = r_t + discount * V_t+1 - V_t.
+
+    After termination V_t+1 is 0. Where the episode was `cut` instead, it is `final_value`, since
+    the next row belongs to another episode. Either way the sum stops there.
+    """
+    chex.assert_equal_shape([reward, value, terminated, cut, final_value])
+    next_value = jnp.concatenate([value[1:], last_value[None]])
+    next_value = jnp.where(terminated, 0.0, jnp.where(cut, final_value, next_value))
+    delta = reward + discount * next_value - value
+
+    def accumulate(later: Array, now: tuple[Array, Array]) -> tuple[Array, Array]:
+        delta, stops = now
+        advantage = delta + jnp.where(stops, 0.0, discount * gae_lambda * later)
+        return advantage, advantage
+
+    start = jnp.zeros_like(last_value)
+    return jax.lax.scan(accumulate, start, (delta, terminated | cut), reverse=True)[1]
+
+
+def standardise(values: Series, active: Bool[Array, "time *actors"]) -> Series:
+    """Zero mean and unit variance over the active actors."""
+    centred = values - masked_mean(values, active)
+    return centred / jnp.sqrt(masked_mean(centred**2, active) + 1e-8)

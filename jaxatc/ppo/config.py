@@ -1,0 +1,35 @@
+"""Settings of the learner: the `ppo.` keys."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from jaxatc.settings import Fraction, Integer, NonNegative, Positive, settings
+
+# The decision counter is 32 bits wide, and must hold one more update than this.
+MAX_TOTAL_STEPS = 4_000_000_000
+
+
+@settings
+class PpoConfig:
+    total_steps: Annotated[Integer, Field(ge=1, le=MAX_TOTAL_STEPS)] = 1_000_000
+    num_envs: Annotated[Integer, Field(ge=1, le=1_048_576)] = 16
+    rollout_steps: Annotated[Integer, Field(ge=1, le=4096)] = 16
+    epochs: Annotated[Integer, Field(ge=1, le=100)] = 2
+    # A size, not a count, so that more scenarios mean more gradient steps. Counts empty slots too.
+    minibatch_size: Annotated[Integer, Field(ge=1)] = 2048
+    # Gradients are summed over blocks that fit a CPU's cache; blocks of empty slots are skipped.
+    block_size: Annotated[Integer, Field(ge=1)] = 128
+
+    learning_rate: Positive = 0.002
+    final_learning_rate_share: Fraction = 0.05
+    max_gradient_norm: Positive = 0.5
+    discount: Fraction = 0.96
+    gae_lambda: Fraction = 0.8
+    clip: Positive = 0.2
+    value_weight: NonNegative = 0.5
+
+    # A kind of action whose entropy is under the floor gets up to `entropy_floor_weight` more.
+    entropy_weight: NonNegative = 0.001
+    entropy_floor: NonNegative = 0.15
+    entropy_floor_weight: NonNegative = 0.1

@@ -1,0 +1,46 @@
+"""The clipped objective (Schulman et al. 2017)."""
+
+from typing import NamedTuple
+
+import flax.linen as nn
+import jax.numpy as jnp
+from jaxtyping import Array, Bool, Float, Int
+
+from jaxatc.ppo.actor import act_and_value
+from jaxatc.ppo.config import PpoConfig
+from jaxatc.types import PyTree, masked_sum
+
+
+class Samples(NamedTuple):
+    observation: PyTree
+    action_mask: Bool[Array, "samples kinds choices"]
+    action: Int[Array, "samples kinds"]
+    log_prob: Float[Array, " samples"]
+    advantage: Float[Array, " samples"]
+    value_target: Float[Array, " samples"]
+
+
+def summed_loss(
+    params: PyTree,
+    network: nn.Module,
+    samples: Samples,
+    counted: Bool[Array, " samples"],
+    entropy_weights: Float[Array, " kinds"],
+    config: PpoConfig,
+) -> tuple[Float[Array, ""], dict[str, Array]]:
+    """Sum over counted samples of -min(r A, clip(r) A) + c (V - target)^2 / 2 - w . entropy."""
+    choices, value = act_and_value(network, params, samples.observation, samples.action_mask)
+    log_ratio = choices.log_prob(samples.action).sum(-1) - samples.log_prob
+    ratio = jnp.exp(log_ratio)
+    clipped = jnp.clip(ratio, 1 - config.clip, 1 + config.clip)
+    policy_loss = -jnp.minimum(ratio * samples.advantage, clipped * samples.advantage)
+    value_loss = 0.5 * (value - samples.value_target) ** 2
+    entropy_bonus = (choices.entropy() * entropy_weights).sum(-1)
+    loss = policy_loss + config.value_weight * value_loss - entropy_bonus
+    diagnostics = {
+        "policy_loss": policy_loss,
+        "value_loss": value_loss,
+        "approx_kl": ratio - 1 - log_ratio,
+        "clip_fraction": (ratio != clipped).astype(jnp.float32),
+    }
+    return masked_sum(loss, counted), {k: masked_sum(v, counted) for k, v in diagnostics.items()}

@@ -1,0 +1,127 @@
+"""Play many scenarios side by side. The only place where an episode is reset."""
+
+import math
+from typing import NamedTuple
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
+
+from jaxatc.keys import Purpose, derive_key
+from jaxatc.ppo.actor import act_and_value
+from jaxatc.types import Env, PyTree, TimeStep, masked_sum, take
+
+PerActor = Float[Array, "envs actors"]
+
+# Few episodes end on one step, so they are restarted in groups of this share of all.
+RESET_GROUP_SHARE = 1 / 32
+
+
+class Episodes(NamedTuple):
+    """The episodes in progress."""
+
+    state: PyTree
+    step: TimeStep
+    count: Int[Array, " envs"]  # how many each environment has finished
+    earned: PerActor  # by each actor so far
+
+
+class Transition(NamedTuple):
+    observation: PyTree
+    action_mask: Bool[Array, "envs actors kinds choices"]
+    active: Bool[Array, "envs actors"]
+    action: Int[Array, "envs actors kinds"]
+    log_prob: PerActor
+    value: PerActor
+    reward: PerActor
+    terminated: Bool[Array, "envs actors"]
+    done: Bool[Array, " envs"]
+    final_value: PerActor  # of the episode's true last observation, where `done`
+
+
+def _reset(env: Env, seed: Array, index: Array, count: Array) -> tuple[PyTree, TimeStep]:
+    """The key depends on nothing a policy does, so all architectures meet the same scenarios."""
+    return env.reset(derive_key(seed, Purpose.TRAINING_SCENARIOS, index, count))
+
+
+def start_episodes(env: Env, seed: Array, num_envs: int) -> Episodes:
+    count = jnp.zeros(num_envs, jnp.int32)
+    state, step = jax.vmap(lambda *ids: _reset(env, seed, *ids))(jnp.arange(num_envs), count)
+    return Episodes(state, step, count, jnp.zeros(step.reward.shape, jnp.float32))
+
+
+def value_of(network: nn.Module, params: PyTree, step: TimeStep) -> PerActor:
+    return act_and_value(network, params, step.observation, step.action_mask)[1]
+
+
+def _restart_finished(
+    env: Env, network: nn.Module, params: PyTree, seed: Array, episodes: Episodes
+) -> tuple[Episodes, PerActor]:
+    """Value the last observation of each finished episode, then replace it with a new one."""
+    num_envs = len(episodes.count)
+    group = math.ceil(num_envs * RESET_GROUP_SHARE)
+
+    def restart_group(carry: tuple[Episodes, PerActor, Array]) -> tuple[Episodes, PerActor, Array]:
+        episodes, final_value, pending = carry
+        # A group is padded with an index out of range, whose writes are dropped.
+        (index,) = jnp.nonzero(pending, size=group, fill_value=num_envs)
+        count = episodes.count[index] + 1
+        state, step = jax.vmap(lambda *ids: _reset(env, seed, *ids))(index, count)
+        fresh = Episodes(state, step, count, jnp.zeros_like(step.reward))
+        last_value = value_of(network, params, take(episodes.step, index))
+        return jax.tree.map(
+            lambda whole, part: whole.at[index].set(part, mode="drop"),
+            carry,
+            (fresh, last_value, jnp.zeros(group, bool)),
+        )
+
+    start = (episodes, jnp.zeros_like(episodes.earned), episodes.step.done)
+    episodes, final_value, _ = jax.lax.while_loop(lambda c: c[2].any(), restart_group, start)
+    return episodes, final_value
+
+
+def collect(
+    env: Env,
+    network: nn.Module,
+    params: PyTree,
+    seed: Array,
+    episodes: Episodes,
+    keys: PRNGKeyArray,
+) -> tuple[Episodes, Transition, dict[str, Array]]:
+    """Take one step for each key. Returns transitions as [time, envs, ...], and sums for logs."""
+
+    def advance(episodes: Episodes, key: PRNGKeyArray) -> tuple[Episodes, tuple]:
+        now = episodes.step
+        choices, value = act_and_value(network, params, now.observation, now.action_mask)
+        action = choices.sample(seed=key)
+        state, then = jax.vmap(env.step)(episodes.state, action)
+
+        earned = episodes.earned + jnp.where(now.active, then.reward, 0.0)
+        finished = now.active & (then.terminated | then.done[:, None])
+        active = now.active[..., None]
+        sums = {
+            "finished": finished.sum(),
+            "return": masked_sum(earned, finished),
+            "entropy": masked_sum(choices.entropy(), active, axis=(0, 1)),
+            "use": masked_sum(action != 0, active, axis=(0, 1)),
+            "terms": jax.tree.map(lambda term: masked_sum(term, now.active), then.reward_terms),
+        }
+        episodes = Episodes(state, then, episodes.count, jnp.where(finished, 0.0, earned))
+        episodes, final_value = _restart_finished(env, network, params, seed, episodes)
+        transition = Transition(
+            observation=now.observation,
+            action_mask=now.action_mask,
+            active=now.active,
+            action=action,
+            log_prob=choices.log_prob(action).sum(-1),
+            value=value,
+            reward=jax.vmap(env.learning_reward)(then),
+            terminated=then.terminated,
+            done=then.done,
+            final_value=final_value,
+        )
+        return episodes, (transition, sums)
+
+    episodes, (transitions, sums) = jax.lax.scan(advance, episodes, keys)
+    return episodes, transitions, jax.tree.map(lambda leaf: leaf.sum(0), sums)

@@ -1,0 +1,148 @@
+"""PPO as pure functions of one state. It knows the `Env` protocol, and no environment."""
+
+import dataclasses
+from typing import NamedTuple
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+import optax
+from jaxtyping import Array, ArrayLike, Float, UInt32
+
+from jaxatc.keys import Purpose, derive_key
+from jaxatc.ppo.advantages import generalised_advantages, standardise
+from jaxatc.ppo.config import PpoConfig
+from jaxatc.ppo.loss import Samples, summed_loss
+from jaxatc.ppo.rollout import Episodes, Transition, collect, start_episodes, value_of
+from jaxatc.ppo.update import improve, make_optimiser
+from jaxatc.types import Env, PyTree, take
+
+Metrics = dict[str, Array]
+
+
+class TrainState(NamedTuple):
+    """Everything that a run needs to go on. Keys derive from the seed and the iteration."""
+
+    seed: UInt32[Array, ""]
+    iteration: UInt32[Array, ""]
+    steps: UInt32[Array, ""]  # decisions of active actors
+    schedule_steps: UInt32[Array, ""]  # where schedules end, and stay if the run is extended
+    params: PyTree
+    optimiser_state: optax.OptState
+    episodes: Episodes
+
+
+@dataclasses.dataclass(frozen=True)
+class Ppo:
+    env: Env
+    network: nn.Module
+    config: PpoConfig
+
+    def init(self, seed: ArrayLike) -> TrainState:
+        seed = jnp.asarray(seed, jnp.uint32)
+        episodes = start_episodes(self.env, seed, self.config.num_envs)
+        observation = take(episodes.step.observation, 0)
+        params = self.network.init(derive_key(seed, Purpose.PARAMETERS), observation)["params"]
+        return TrainState(
+            seed=seed,
+            iteration=jnp.uint32(0),
+            steps=jnp.uint32(0),
+            schedule_steps=jnp.uint32(self.config.total_steps),
+            params=params,
+            optimiser_state=make_optimiser(self.config).init(params),
+            episodes=episodes,
+        )
+
+    def run(
+        self, state: TrainState, until_steps: ArrayLike, iterations: int
+    ) -> tuple[TrainState, Metrics]:
+        """One scan of up to `iterations` updates, idle once `until_steps` decisions are made.
+
+        Idle rows of the metrics are all zero. How a run is cut into calls changes no bit of it.
+        """
+        idle = jax.tree.map(jnp.zeros_like, jax.eval_shape(self.iterate, state)[1])
+
+        def iterate_or_idle(state: TrainState, _: None) -> tuple[TrainState, Metrics]:
+            unfinished = state.steps < jnp.asarray(until_steps, jnp.uint32)
+            return jax.lax.cond(unfinished, self.iterate, lambda state: (state, idle), state)
+
+        return jax.lax.scan(iterate_or_idle, state, length=iterations)
+
+    def iterate(self, state: TrainState) -> tuple[TrainState, Metrics]:
+        """Roll out, estimate advantages, update."""
+        config = self.config
+        action_key = derive_key(state.seed, Purpose.ACTIONS, state.iteration)
+        step_keys = jax.random.split(action_key, config.rollout_steps)
+        episodes, transitions, sums = collect(
+            self.env, self.network, state.params, state.seed, state.episodes, step_keys
+        )
+        samples = self._samples(transitions, value_of(self.network, state.params, episodes.step))
+
+        decisions = transitions.active.sum(dtype=jnp.uint32)
+        means = jax.tree.map(lambda total: total / jnp.maximum(decisions, 1), sums)
+        progress = jnp.minimum(state.steps / state.schedule_steps, 1.0)
+        schedule = optax.linear_schedule(1.0, config.final_learning_rate_share, 1)
+        learning_rate = config.learning_rate * schedule(progress)
+        weights = self._entropy_weights(means["entropy"], progress)
+
+        params, optimiser_state, diagnostics = improve(
+            derive_key(state.seed, Purpose.SHUFFLING, state.iteration),
+            lambda params, *block: summed_loss(params, self.network, *block, weights, config),
+            state.params,
+            state.optimiser_state,
+            samples,
+            transitions.active.reshape(-1),
+            learning_rate,
+            config,
+        )
+        state = state._replace(
+            iteration=state.iteration + 1,
+            steps=state.steps + decisions,
+            params=params,
+            optimiser_state=optimiser_state,
+            episodes=episodes,
+        )
+        kinds = self.env.action_kinds
+        return state, {
+            "iteration": state.iteration,
+            "steps": state.steps,
+            "finished": sums["finished"],
+            "mean_return": sums["return"] / sums["finished"],  # NaN if no actor finished
+            "learning_rate": learning_rate,
+            **diagnostics,
+            **{f"entropy_{kind}": means["entropy"][i] for i, kind in enumerate(kinds)},
+            **{f"use_{kind}": means["use"][i] for i, kind in enumerate(kinds)},
+            **{f"reward_{name}": mean for name, mean in means["terms"].items()},
+        }
+
+    def _samples(self, transitions: Transition, last_value: Array) -> Samples:
+        advantage = generalised_advantages(
+            reward=transitions.reward,
+            value=transitions.value,
+            last_value=last_value,
+            terminated=transitions.terminated,
+            cut=jnp.broadcast_to(transitions.done[..., None], transitions.terminated.shape),
+            final_value=transitions.final_value,
+            discount=self.config.discount,
+            gae_lambda=self.config.gae_lambda,
+        )
+        samples = Samples(
+            observation=transitions.observation,
+            action_mask=transitions.action_mask,
+            action=transitions.action,
+            log_prob=transitions.log_prob,
+            advantage=standardise(advantage, transitions.active),
+            value_target=advantage + transitions.value,
+        )
+        return jax.tree.map(lambda leaf: leaf.reshape(-1, *leaf.shape[3:]), samples)
+
+    def _entropy_weights(
+        self, entropy: Float[Array, " kinds"], progress: Float[Array, ""]
+    ) -> Float[Array, " kinds"]:
+        """Prop up each kind of action while it is dying out, under a floor that sinks to 0.
+
+        Otherwise one seed gives up turning and another climbing, which swamps any comparison.
+        """
+        floor = self.config.entropy_floor * (1 - progress)
+        shortfall = jnp.maximum(floor - entropy, 0.0) / max(self.config.entropy_floor, 1e-8)
+        return self.config.entropy_weight + self.config.entropy_floor_weight * shortfall

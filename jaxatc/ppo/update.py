@@ -1,0 +1,95 @@
+"""Epochs of minibatch gradient steps that spend no work on inactive actors."""
+
+import math
+from collections.abc import Callable
+
+import jax
+import jax.numpy as jnp
+import optax
+from jaxtyping import Array, Bool, Int, PRNGKeyArray
+
+from jaxatc.ppo.config import PpoConfig
+from jaxatc.ppo.loss import Samples
+from jaxatc.types import PyTree, select, take
+
+# (params, samples, which of them count) -> (summed loss, summed diagnostics)
+Loss = Callable[[PyTree, Samples, Array], tuple[Array, dict[str, Array]]]
+
+
+def make_optimiser(config: PpoConfig) -> optax.GradientTransformation:
+    """The learning rate is applied outside, since it follows decisions, not gradient steps."""
+    return optax.chain(
+        optax.clip_by_global_norm(config.max_gradient_norm), optax.scale_by_adam(eps=1e-5)
+    )
+
+
+def deal_minibatches(
+    key: PRNGKeyArray, active: Bool[Array, " samples"], minibatch_size: int, block_size: int
+) -> tuple[Int[Array, "minibatches blocks block"], Bool[Array, "minibatches blocks block"]]:
+    """Shuffle the active samples and deal them out like cards, each exactly once.
+
+    Returns indices and which of them count. Those that count come first in every minibatch. The
+    rest repeat an active sample, so that an inactive actor's NaN cannot reach a gradient.
+    """
+    total = len(active)
+    minibatches = math.ceil(total / minibatch_size)
+    size = math.ceil(total / minibatches)
+    block = min(block_size, size)
+    blocks = math.ceil(size / block)
+
+    draws = jax.random.bits(key, (total,), jnp.uint32) >> 1
+    order = jnp.argsort(jnp.where(active, draws, jnp.uint32(2**31)))
+    rank = jnp.arange(blocks * block * minibatches).reshape(blocks, block, minibatches)
+    rank = rank.transpose(2, 0, 1)
+    counted = rank < active.sum()
+    return order[jnp.where(counted, rank, 0)], counted
+
+
+def _summed_gradient(
+    loss: Loss, params: PyTree, samples: Samples, index: Array, counted: Array
+) -> tuple[PyTree, dict[str, Array]]:
+    """Add up one minibatch's gradients and diagnostics, over the blocks that are in use."""
+
+    def of_block(block: Array | int) -> tuple[PyTree, dict[str, Array]]:
+        return jax.grad(loss, has_aux=True)(params, take(samples, index[block]), counted[block])
+
+    if len(index) == 1:
+        return of_block(0)
+    zeros = jax.tree.map(jnp.zeros_like, jax.eval_shape(of_block, 0))
+    blocks_in_use = counted[:, 0].sum()
+    return jax.lax.fori_loop(
+        0, blocks_in_use, lambda block, total: jax.tree.map(jnp.add, total, of_block(block)), zeros
+    )
+
+
+def improve(
+    key: PRNGKeyArray,
+    loss: Loss,
+    params: PyTree,
+    optimiser_state: optax.OptState,
+    samples: Samples,
+    active: Bool[Array, " samples"],
+    learning_rate: Array,
+    config: PpoConfig,
+) -> tuple[PyTree, optax.OptState, dict[str, Array]]:
+    """All epochs over one rollout. Diagnostics are means over the active samples."""
+    optimiser = make_optimiser(config)
+
+    def descend(carry: tuple, minibatch: tuple[Array, Array]) -> tuple[tuple, dict[str, Array]]:
+        params, optimiser_state = carry
+        count = minibatch[1].sum()
+        gradient, sums = _summed_gradient(loss, params, samples, *minibatch)
+        gradient = jax.tree.map(lambda leaf: leaf / jnp.maximum(count, 1), gradient)
+        direction, optimiser_state = optimiser.update(gradient, optimiser_state)
+        params = optax.apply_updates(params, optax.tree.scale(-learning_rate, direction))
+        # An empty minibatch must not move the parameters by momentum.
+        return select(count > 0, (params, optimiser_state), carry), sums
+
+    def epoch(carry: tuple, key: PRNGKeyArray) -> tuple[tuple, dict[str, Array]]:
+        minibatches = deal_minibatches(key, active, config.minibatch_size, config.block_size)
+        return jax.lax.scan(descend, carry, minibatches)
+
+    keys = jax.random.split(key, config.epochs)
+    (params, optimiser_state), sums = jax.lax.scan(epoch, (params, optimiser_state), keys)
+    seen = jnp.maximum(active.sum(), 1) * float(config.epochs)
+    return params, optimiser_state, {name: total.sum() / seen for name, total in sums.items()}
