@@ -63,7 +63,7 @@ def _restart_finished(
     group = math.ceil(num_envs * RESET_GROUP_SHARE)
 
     def restart_group(carry: tuple[Episodes, PerActor, Array]) -> tuple[Episodes, PerActor, Array]:
-        episodes, final_value, pending = carry
+        episodes, _, pending = carry
         # A group is padded with an index out of range, whose writes are dropped.
         (index,) = jnp.nonzero(pending, size=group, fill_value=num_envs)
         count = episodes.count[index] + 1
