@@ -58,8 +58,8 @@ class AtcNetwork(nn.Module):
         if self.config.count_empty_slots:
             edges = _with_rows(observation, max(self.config.count_empty_slots, edges.shape[1]))
             present = jnp.ones(edges.shape[:2], bool)
-        encoded = Mlp([self.config.width] * 2, name="neighbour_encoder")(edges)
-        around = Neighbourhood(own, encoded, edges, present)
+        encoder = Mlp([self.config.width] * self.config.neighbour_layers, name="neighbour_encoder")
+        around = Neighbourhood(own, encoder(edges), edges, present)
         pooling = POOLINGS[self.arch](self.config.width, edges.shape[-1], name="pooling")
         if self.config.backend == "jraph":
             return pooling.on_graph(star_graph(around))[: len(own)]

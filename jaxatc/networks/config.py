@@ -13,6 +13,7 @@ Width = Annotated[Integer, Field(ge=4, le=1024)]
 class NetworkConfig:
     backend: Literal["dense", "jraph"] = "dense"
     width: Width = 32  # of the encoders
+    neighbour_layers: Annotated[Integer, Field(ge=1, le=4)] = 1
     trunk_width: Width = 64
     # Pool over this many rows, the empty ones included, as a naive implementation does.
     count_empty_slots: Annotated[Integer, Field(ge=0, le=64)] = 0

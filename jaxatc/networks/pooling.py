@@ -69,7 +69,7 @@ class Attention(Pooling):
     def dense(self, around: Neighbourhood) -> Pooled:
         scores = self.score(around.own[:, None], around.neighbours, around.edges)
         weights = nn.softmax(mask_logits(scores, around.present), axis=1) * around.present
-        return (weights[..., None] * around.neighbours).sum(1)
+        return jnp.einsum("bk,bkw->bw", weights, around.neighbours)
 
     def on_graph(self, graph: jraph.GraphsTuple) -> Nodes:
         return graphs.attend(graph, self.score)

@@ -14,29 +14,26 @@ def generalised_advantages(
     *,
     reward: Series,
     value: Series,
-    last_value: Float[Array, " *actors"],
+    next_value: Series,
     terminated: Bool[Array, "time *actors"],
     cut: Bool[Array, "time *actors"],
-    final_value: Series,
     discount: float,
     gae_lambda: float,
 ) -> Series:
     """A_t = delta_t + discount * lambda * A_t+1, with delta_t = r_t + discount * V_t+1 - V_t.
 
-    After termination V_t+1 is 0. Where the episode was `cut` instead, it is `final_value`, since
-    the next row belongs to another episode. Either way the sum stops there.
+    The sum stops where an actor terminated or its episode was `cut`. Only termination makes
+    V_t+1 zero: an actor that was cut short would have earned more.
     """
-    chex.assert_equal_shape([reward, value, terminated, cut, final_value])
-    next_value = jnp.concatenate([value[1:], last_value[None]])
-    next_value = jnp.where(terminated, 0.0, jnp.where(cut, final_value, next_value))
-    delta = reward + discount * next_value - value
+    chex.assert_equal_shape([reward, value, next_value, terminated, cut])
+    delta = reward + discount * jnp.where(terminated, 0.0, next_value) - value
 
     def accumulate(later: Array, now: tuple[Array, Array]) -> tuple[Array, Array]:
         delta, stops = now
         advantage = delta + jnp.where(stops, 0.0, discount * gae_lambda * later)
         return advantage, advantage
 
-    start = jnp.zeros_like(last_value)
+    start = jnp.zeros_like(value[0])
     return jax.lax.scan(accumulate, start, (delta, terminated | cut), reverse=True)[1]
 
 

@@ -23,7 +23,7 @@ class Episodes(NamedTuple):
 
     state: PyTree
     step: TimeStep
-    count: Int[Array, " envs"]  # how many each environment has finished
+    count: Int[Array, " envs"]  # how many each environment has started
     earned: PerActor  # by each actor so far
 
 
@@ -37,18 +37,15 @@ class Transition(NamedTuple):
     reward: PerActor
     terminated: Bool[Array, "envs actors"]
     done: Bool[Array, " envs"]
-    final_value: PerActor  # of the episode's true last observation, where `done`
+    replaced_value: PerActor  # of the last observation of the episode before, if it was replaced
 
 
-def _reset(env: Env, seed: Array, index: Array, count: Array) -> tuple[PyTree, TimeStep]:
-    """The key depends on nothing a policy does, so all architectures meet the same scenarios."""
-    return env.reset(derive_key(seed, Purpose.TRAINING_SCENARIOS, index, count))
-
-
-def start_episodes(env: Env, seed: Array, num_envs: int) -> Episodes:
-    count = jnp.zeros(num_envs, jnp.int32)
-    state, step = jax.vmap(lambda *ids: _reset(env, seed, *ids))(jnp.arange(num_envs), count)
-    return Episodes(state, step, count, jnp.zeros(step.reward.shape, jnp.float32))
+def blank_episodes(env: Env, num_envs: int) -> Episodes:
+    """Placeholders marked as done. The first rollout starts them, so `reset` compiles only once."""
+    shapes = jax.eval_shape(env.reset, jax.random.key(0))
+    state, step = jax.tree.map(lambda leaf: jnp.zeros((num_envs, *leaf.shape), leaf.dtype), shapes)
+    step = step._replace(done=jnp.ones(num_envs, bool))
+    return Episodes(state, step, jnp.zeros(num_envs, jnp.int32), jnp.zeros_like(step.reward))
 
 
 def value_of(network: nn.Module, params: PyTree, step: TimeStep) -> PerActor:
@@ -62,13 +59,17 @@ def _restart_finished(
     num_envs = len(episodes.count)
     group = math.ceil(num_envs * RESET_GROUP_SHARE)
 
+    def reset(index: Array, count: Array) -> tuple[PyTree, TimeStep]:
+        # The key depends on nothing a policy does, so all architectures meet the same scenarios.
+        return env.reset(derive_key(seed, Purpose.TRAINING_SCENARIOS, index, count))
+
     def restart_group(carry: tuple[Episodes, PerActor, Array]) -> tuple[Episodes, PerActor, Array]:
         episodes, _, pending = carry
         # A group is padded with an index out of range, whose writes are dropped.
         (index,) = jnp.nonzero(pending, size=group, fill_value=num_envs)
-        count = episodes.count[index] + 1
-        state, step = jax.vmap(lambda *ids: _reset(env, seed, *ids))(index, count)
-        fresh = Episodes(state, step, count, jnp.zeros_like(step.reward))
+        count = episodes.count[index]
+        state, step = jax.vmap(reset)(index, count)
+        fresh = Episodes(state, step, count + 1, jnp.zeros_like(step.reward))
         last_value = value_of(network, params, take(episodes.step, index))
         return jax.tree.map(
             lambda whole, part: whole.at[index].set(part, mode="drop"),
@@ -77,8 +78,8 @@ def _restart_finished(
         )
 
     start = (episodes, jnp.zeros_like(episodes.earned), episodes.step.done)
-    episodes, final_value, _ = jax.lax.while_loop(lambda c: c[2].any(), restart_group, start)
-    return episodes, final_value
+    episodes, replaced_value, _ = jax.lax.while_loop(lambda c: c[2].any(), restart_group, start)
+    return episodes, replaced_value
 
 
 def collect(
@@ -92,6 +93,7 @@ def collect(
     """Take one step for each key. Returns transitions as [time, envs, ...], and sums for logs."""
 
     def advance(episodes: Episodes, key: PRNGKeyArray) -> tuple[Episodes, tuple]:
+        episodes, replaced_value = _restart_finished(env, network, params, seed, episodes)
         now = episodes.step
         choices, value = act_and_value(network, params, now.observation, now.action_mask)
         action = choices.sample(seed=key)
@@ -108,7 +110,6 @@ def collect(
             "terms": jax.tree.map(lambda term: masked_sum(term, now.active), then.reward_terms),
         }
         episodes = Episodes(state, then, episodes.count, jnp.where(finished, 0.0, earned))
-        episodes, final_value = _restart_finished(env, network, params, seed, episodes)
         transition = Transition(
             observation=now.observation,
             action_mask=now.action_mask,
@@ -119,7 +120,7 @@ def collect(
             reward=jax.vmap(env.learning_reward)(then),
             terminated=then.terminated,
             done=then.done,
-            final_value=final_value,
+            replaced_value=replaced_value,
         )
         return episodes, (transition, sums)
 

@@ -13,7 +13,7 @@ from jaxatc.keys import Purpose, derive_key
 from jaxatc.ppo.advantages import generalised_advantages, standardise
 from jaxatc.ppo.config import PpoConfig
 from jaxatc.ppo.loss import Samples, summed_loss
-from jaxatc.ppo.rollout import Episodes, Transition, collect, start_episodes, value_of
+from jaxatc.ppo.rollout import Episodes, Transition, blank_episodes, collect, value_of
 from jaxatc.ppo.update import improve, make_optimiser
 from jaxatc.types import Env, PyTree, take
 
@@ -40,7 +40,7 @@ class Ppo:
 
     def init(self, seed: ArrayLike) -> TrainState:
         seed = jnp.asarray(seed, jnp.uint32)
-        episodes = start_episodes(self.env, seed, self.config.num_envs)
+        episodes = blank_episodes(self.env, self.config.num_envs)
         observation = take(episodes.step.observation, 0)
         params = self.network.init(derive_key(seed, Purpose.PARAMETERS), observation)["params"]
         return TrainState(
@@ -116,13 +116,15 @@ class Ppo:
         }
 
     def _samples(self, transitions: Transition, last_value: Array) -> Samples:
+        # After the end of an episode the next row belongs to another, so use what it replaced.
+        cut = jnp.broadcast_to(transitions.done[..., None], transitions.terminated.shape)
+        next_value = jnp.where(cut[:-1], transitions.replaced_value[1:], transitions.value[1:])
         advantage = generalised_advantages(
             reward=transitions.reward,
             value=transitions.value,
-            last_value=last_value,
+            next_value=jnp.concatenate([next_value, last_value[None]]),
             terminated=transitions.terminated,
-            cut=jnp.broadcast_to(transitions.done[..., None], transitions.terminated.shape),
-            final_value=transitions.final_value,
+            cut=cut,
             discount=self.config.discount,
             gae_lambda=self.config.gae_lambda,
         )

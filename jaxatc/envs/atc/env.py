@@ -37,7 +37,8 @@ class AtcEnv(Env[Airspace]):
     def reset(self, key: PRNGKeyArray) -> tuple[Airspace, TimeStep]:
         scenario_key, wind_key, pilot_key, state_key = jax.random.split(key, 4)
         scenario = self.generate(scenario_key)
-        wind_kt = Vector.towards(360 * jax.random.uniform(wind_key)) * self.config.wind_kt
+        wind_deg = 360 * jax.random.uniform(wind_key) if self.config.wind_kt else jnp.zeros(())
+        wind_kt = Vector.towards(wind_deg) * self.config.wind_kt
         schedule = Fleet.at_entry(pilot_key, scenario, wind_kt, self.config)
         slots = self.num_actors
         state = Airspace(
@@ -53,6 +54,7 @@ class AtcEnv(Env[Airspace]):
             airborne=jnp.zeros(slots, bool),
             totals={},
         )
+        state = entries.fill_slots(state)
         return self._begin_decision(state, flight.Outcome.nothing(slots), jnp.zeros(slots))
 
     def step(self, state: Airspace, action: Action) -> tuple[Airspace, TimeStep]:
@@ -60,22 +62,24 @@ class AtcEnv(Env[Airspace]):
         state, heard, instructions = flight.clear(state, action)
         state, outcome = flight.fly(state, heard, self.config.step_s)
         state = state._replace(step_count=state.step_count + 1)
+        if len(state.schedule.flight) > self.num_actors:
+            state = entries.fill_slots(state)
         return self._begin_decision(state, outcome, instructions)
 
     def _begin_decision(
         self, state: Airspace, outcome: flight.Outcome, instructions: PerAircraft
     ) -> tuple[Airspace, TimeStep]:
         """Admit, look ahead, reward, observe and count."""
-        state, entered = entries.admit(entries.fill_slots(state))
+        state, entered = entries.admit(state)
         threats = forecast.threats(state)
         terms = reward_terms(state.fleet, outcome, instructions, threats, self.config)
-        key, noise_key = jax.random.split(state.key)
+        noise_key = jax.random.fold_in(state.key, state.step_count)
         observation, observed_slots = observe(noise_key, state, self.config)
         counts = count_step(
             state, outcome, instructions, entered, threats > 0, observed_slots, self.config.step_s
         )
         totals = {name: state.totals.get(name, 0) + count for name, count in counts.items()}
-        return state._replace(key=key, totals=totals), TimeStep(
+        return state._replace(totals=totals), TimeStep(
             observation=observation,
             action_mask=legal_actions(state.fleet.clearance, state.floor_ft, state.ceiling_ft),
             active=state.airborne,

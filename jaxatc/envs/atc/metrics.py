@@ -24,7 +24,7 @@ def count_step(
     step_s: float,
 ) -> dict[str, Array]:
     """What the step that led to `state` adds to the episode's totals."""
-    threat_observed = jnp.take_along_axis(is_threat, observed_slots, 0) & (observed_slots >= 0)
+    threat_observed = jnp.take_along_axis(is_threat, observed_slots, 0, mode="clip")
     counts = {
         "flights": entered.sum(),
         "planned_nm": masked_sum(state.fleet.planned_nm, entered),
@@ -37,7 +37,7 @@ def count_step(
         "arrived": outcome.arrived.sum(),
         "instructions": instructions.sum(),
         "threats": is_threat.sum(),
-        "threats_observed": threat_observed.sum(),
+        "threats_observed": (threat_observed & (observed_slots >= 0)).sum(),
         "steps_short_of_slots": short_of_slots(state),
     }
     return {name: count.astype(jnp.float32) for name, count in counts.items()}

@@ -19,7 +19,7 @@ from jaxatc.envs.atc.geometry import (
 )
 from jaxatc.envs.atc.separation import Intent, as_own, distinct_pairs, urgency
 from jaxatc.envs.atc.units import LEVEL_FT, SEPARATION_NM
-from jaxatc.types import take
+from jaxatc.types import Tree
 
 OWN_FEATURES = (
     "cleared_turn",
@@ -84,7 +84,7 @@ def observe(
 
     own = _stack(_own_features(state), OWN_FEATURES, state.airborne)
     others = _stack(_neighbour_features(state, intent, slots), NEIGHBOUR_FEATURES, present)
-    return Observation(own, others.swapaxes(0, 1), present.T), jnp.where(present, slots, -1)
+    return Observation(own, others, present.T), jnp.where(present, slots, -1)
 
 
 def _as_measured(key: PRNGKeyArray, state: Airspace, noise_nm: float) -> Airspace:
@@ -97,7 +97,16 @@ def _as_measured(key: PRNGKeyArray, state: Airspace, noise_nm: float) -> Airspac
 
 
 def _stack(features: dict[str, Scalars], names: tuple[str, ...], mask: Array) -> Array:
-    return jnp.stack([jnp.where(mask, features[name], 0.0) for name in names], axis=-1)
+    # Stacking on the last axis would stop each feature's arithmetic from vectorising.
+    stacked = jnp.stack([features[name] for name in names])
+    return jnp.where(mask, stacked, 0.0).T
+
+
+def _gather(tree: Tree, slots: Int[Array, "k aircraft"]) -> Tree:
+    """Index every leaf with one gather of whole rows, which is much cheaper than one a leaf."""
+    leaves, structure = jax.tree.flatten(tree)
+    rows = jnp.stack(leaves, axis=-1).at[slots].get(mode="clip")
+    return jax.tree.unflatten(structure, jnp.unstack(rows, axis=-1))
 
 
 def _levels(difference_ft: Scalars) -> Scalars:
@@ -129,7 +138,10 @@ def _neighbour_features(
     state: Airspace, intent: Intent, slots: Int[Array, "k aircraft"]
 ) -> dict[str, Scalars]:
     fleet, clearance = state.fleet, state.fleet.clearance
-    own, other = as_own(intent), take(intent, slots)
+    own = as_own(intent)
+    other, other_turn_deg, other_exit_above_ft = _gather(
+        (intent, clearance.turn_deg, fleet.exit_level_ft - clearance.level_ft), slots
+    )
     resumed = clearance._replace(turn_deg=jnp.zeros_like(clearance.turn_deg))
     own_resumed = as_own(forecast.intent_under(resumed, fleet, state.wind_kt))
     nose = as_own(Vector.towards(fleet.body.heading_deg))
@@ -155,8 +167,8 @@ def _neighbour_features(
         "velocity_right": nose.rightward(velocity_kt) / TYPICAL_SPEED_KT,
         "above": _levels(other.altitude_ft - own.altitude_ft) / 2,
         "cleared_above": _levels(other.level_ft - own.level_ft) / 2,
-        "cleared_turn": clearance.turn_deg[slots] / MAX_TURN_DEG,
-        "exit_level_above": _levels(fleet.exit_level_ft - clearance.level_ft)[slots] / 2,
+        "cleared_turn": other_turn_deg / MAX_TURN_DEG,
+        "exit_level_above": _levels(other_exit_above_ft) / 2,
         "time_to_closest": closest_s / LOOKAHEAD_S,
         "nearness_at_closest": nearness_at_closest,
         "side_at_closest": jnp.clip(drift_nm, -2, 2) * nearness_at_closest,

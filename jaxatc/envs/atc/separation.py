@@ -31,11 +31,12 @@ PerPair = Float[Array, "other own"]
 
 def as_own(tree: Tree) -> Tree:
     """Pair arrays are [other, own], so that reducing over others vectorises across aircraft."""
-    return jax.tree.map(lambda leaf: leaf[None, :], tree)
+    # Without the barrier XLA recomputes each aircraft's values for every pair: 2.5 times slower.
+    return jax.tree.map(lambda leaf: leaf[None, :], jax.lax.optimization_barrier(tree))
 
 
 def as_other(tree: Tree) -> Tree:
-    return jax.tree.map(lambda leaf: leaf[:, None], tree)
+    return jax.tree.map(lambda leaf: leaf[:, None], jax.lax.optimization_barrier(tree))
 
 
 def distinct_pairs(other: Bool[Array, " aircraft"], own: Bool[Array, " aircraft"]) -> PairFlags:
