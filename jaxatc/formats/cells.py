@@ -45,7 +45,7 @@ def to_epoch_s(cells: pd.Series, decimal: str, path: Path) -> pd.Series:
     numbers = to_numbers(cells, decimal)
     text = cells[numbers.isna()]
     _refuse_lossy_numbers(cells[numbers.notna()], numbers.dropna(), path)
-    _refuse_day_month(text, path)
+    _refuse_local_dates(text, path)
     # The units are a thousand apart, so only one of them gives a date from 1973 on.
     per_second = np.select([numbers < 1e11, numbers < 1e14, numbers < 1e17], [1, 1e3, 1e6], 1e9)
     seconds = numbers / per_second
@@ -58,10 +58,13 @@ def to_epoch_s(cells: pd.Series, decimal: str, path: Path) -> pd.Series:
     return seconds.where(seconds.between(0, YEAR_2100_S))
 
 
-def _refuse_day_month(cells: pd.Series, path: Path) -> None:
+def _refuse_local_dates(cells: pd.Series, path: Path) -> None:
     doubtful = cells[cells.str.match(r"\d{1,2}[-/.]\d{1,2}[-/.]\d{2}")]
     if len(doubtful):
         raise _bad_time(doubtful, "could have the day or the month first", path)
+    worded = cells[cells.str.match(r"(?:\d{1,2}\W+)?[A-Za-z]{3}.*\d\d:\d\d")]
+    if len(worded):
+        raise _bad_time(worded, "is not ISO 8601", path)
 
 
 def _refuse_lossy_numbers(cells: pd.Series, numbers: pd.Series, path: Path) -> None:

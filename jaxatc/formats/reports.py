@@ -113,7 +113,8 @@ def _parse(chunk: pd.DataFrame, columns: dict[str, str], decimal: str, path: Pat
 
 def _names(cells: pd.Series) -> pd.Series:
     """NaN where blank. Rows with one name share one string, which saves much memory."""
-    return cells.map({name: name for name in cells.unique() if name}).astype(object)
+    printable = {cell: "".join(filter(str.isprintable, cell)) for cell in cells.unique()}
+    return cells.map({cell: name for cell, name in printable.items() if name}).astype(object)
 
 
 def _ground_rows(reports: pd.DataFrame) -> list[Skipped]:

@@ -22,15 +22,19 @@ def read_lines(path: Path) -> Iterator[str]:
         encoding = _find_encoding(path)
         with io.TextIOWrapper(_open(path), encoding, errors="replace") as stream:
             while line := stream.readline(MAX_LINE_CHARACTERS):
-                if "\0" in line or len(line) == MAX_LINE_CHARACTERS:
-                    raise InputError(f"{path}: not lines of text. Save it as CSV, or gzipped CSV.")
-                yield line
+                if len(line) == MAX_LINE_CHARACTERS:
+                    raise _not_text(path)
+                yield line.replace("\0", "")  # fixed-width exports pad with it
     except FileNotFoundError:
         raise InputError(f"{path}: no such file. Check the path.") from None
     except (EOFError, gzip.BadGzipFile, zlib.error):
         raise InputError(f"{path}: the gzip is cut short or damaged. Fetch it again.") from None
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}. Give a file that you can read.") from None
+
+
+def _not_text(path: Path) -> InputError:
+    return InputError(f"{path}: not lines of text. Save it as CSV, or gzipped CSV.")
 
 
 def _open(path: Path) -> io.BufferedReader | gzip.GzipFile:
@@ -62,7 +66,7 @@ def _find_encoding(path: Path) -> str:
     start, is_utf8 = b"", True
     decoder = codecs.getincrementaldecoder("utf-8")()
     for block in _blocks(path):
-        start = start or block[:4]
+        start = start or block[:16]
         try:
             decoder.decode(block)
         except UnicodeDecodeError:
@@ -71,8 +75,10 @@ def _find_encoding(path: Path) -> str:
         return "utf-32"
     if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return "utf-16"
-    if start[1::2] == b"\0\0":
+    if start[1:4:2] == b"\0\0":
         return "utf-16-le"
-    if start[::2] == b"\0\0":
+    if start[:4:2] == b"\0\0":
         return "utf-16-be"
+    if b"\0" in start:
+        raise _not_text(path)
     return "utf-8-sig" if is_utf8 or start.startswith(codecs.BOM_UTF8) else "cp1252"

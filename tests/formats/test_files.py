@@ -18,6 +18,7 @@ SAVED_AS = {
         csv.replace(",", ";").replace(".", ",").replace("35025,0", "35.025")
     ),
     "padding": lambda csv: csv.replace(",", " , "),
+    "control characters": lambda csv: csv.replace("AFR1", "AFR1\0\a", 1),
     "blank rows": lambda csv: csv.replace("\n", "\n\n,,,\n"),
     "gzip": lambda csv: gzip.compress(csv.encode()),
 }
@@ -83,6 +84,7 @@ HEADER = "timestamp,callsign,latitude,longitude,altitude\n"
         (HEADER + ",A,x,8,35000\n", "no usable flight (line 2: no timestamp"),
         (HEADER + '0,"A,46,8,35000\n9,A,46,8,35000\n', "line 2: a quote is never closed"),
         (HEADER + "01/08/2018 11:00,A,46,8,35000\n", "line 2: timestamp '01/08/2018 11:00' could"),
+        (HEADER + "1 Aug 2018 11:00,A,46,8,35000\n", "is not ISO 8601"),
         (HEADER + "1.53312E+12,A,46,8,35000\n", "rounded by a spreadsheet"),
         (HEADER + "43313.4583,A,46,8,35000\n", "count of days"),
         (gzip.compress(HEADER.encode(), mtime=0)[:-12], "cut short"),
