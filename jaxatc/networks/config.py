@@ -1,4 +1,4 @@
-"""Settings of the air-traffic networks: the `network.` keys."""
+"""Settings of the networks: the `network.` keys."""
 
 from typing import Annotated, Literal
 
@@ -17,3 +17,5 @@ class NetworkConfig:
     trunk_width: Width = 64
     # Pool over this many rows, the empty ones included, as a naive implementation does.
     count_empty_slots: Annotated[Integer, Field(ge=0, le=64)] = 0
+    # Allocation only. The first four are the Legacy GAT's, and act in the agent-first order.
+    readout: Literal["pooled", "gat", "cat", "gated", "pointer"] = "pointer"

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 import jraph
+import numpy as np
 from jaxtyping import Array, Bool, Float
 
 ATTENTION_SLOPE = 0.2
@@ -18,6 +19,34 @@ class Neighbourhood(NamedTuple):
     neighbours: Float[Array, "batch k width"]
     edges: Float[Array, "batch k features"]  # the neighbours' features before encoding
     present: Bool[Array, "batch k"]
+
+
+class MatrixGraph(NamedTuple):
+    """A batch of small graphs. Pair arrays are [batch, receiver, sender]."""
+
+    nodes: Float[Array, "batch nodes width"]
+    edges: Float[Array, "batch nodes nodes features"]
+    adjacent: Bool[Array, "batch nodes nodes"]
+
+
+def edge_list(graph: MatrixGraph, possible: Bool[np.ndarray, "nodes nodes"]) -> jraph.GraphsTuple:
+    """The batch as disjoint graphs, with their `possible` edges by receiver and then sender.
+
+    An edge that is not adjacent gets an index past the last node, which jraph's sums drop.
+    """
+    batch, size, width = graph.nodes.shape
+    receivers, senders = np.nonzero(possible)
+    exists = graph.adjacent[:, receivers, senders]
+    first = size * jnp.arange(batch)[:, None]
+    return jraph.GraphsTuple(
+        nodes=graph.nodes.reshape(batch * size, width),
+        edges=graph.edges[:, receivers, senders].reshape(exists.size, -1),
+        senders=jnp.where(exists, first + senders, batch * size).reshape(-1),
+        receivers=jnp.where(exists, first + receivers, batch * size).reshape(-1),
+        globals=None,
+        n_node=jnp.full(batch, size),
+        n_edge=jnp.full(batch, len(senders)),
+    )
 
 
 def star_graph(neighbourhood: Neighbourhood) -> jraph.GraphsTuple:
@@ -66,10 +95,13 @@ def attend(
 
 
 def convolve(graph: jraph.GraphsTuple) -> Float[Array, "nodes width"]:
-    """D^-1/2 (A + I) D^-1/2 X, with each edge taken in both directions."""
+    """D^-1/2 (A + I) D^-1/2 X. A holds each edge from a later node, in both directions."""
+    # So a pair of nodes counts once, whether the graph lists one direction or both.
+    ends = jnp.stack([graph.senders, graph.receivers])
+    ends = jnp.where(graph.senders > graph.receivers, ends, len(graph.nodes))
     undirected = graph._replace(
-        senders=jnp.concatenate([graph.senders, graph.receivers]),
-        receivers=jnp.concatenate([graph.receivers, graph.senders]),
+        senders=ends.reshape(-1),
+        receivers=ends[::-1].reshape(-1),
         edges=None,
         n_edge=2 * graph.n_edge,
     )

@@ -1,7 +1,8 @@
 """The one place where the architectures differ: how encoded neighbours become one vector.
 
 Each is written twice over one set of weights. `on_graph` runs jraph's layers and is the
-definition; `dense` is the same function on padded arrays, which is much faster on a CPU.
+definition. The dense back end is the same function on padded arrays, which is much faster on a
+CPU: `dense` for an aircraft's neighbours, `on_matrix` for every node of a small graph.
 """
 
 import flax.linen as nn
@@ -10,11 +11,12 @@ import jraph
 from jaxtyping import Array, Float
 
 from jaxatc.networks import graphs
-from jaxatc.networks.graphs import Neighbourhood
+from jaxatc.networks.graphs import MatrixGraph, Neighbourhood
 from jaxatc.types import mask_logits, masked_mean, masked_sum
 
 Pooled = Float[Array, "batch width"]
 Nodes = Float[Array, "nodes width"]
+BatchedNodes = Float[Array, "batch nodes width"]
 
 
 class Pooling(nn.Module):
@@ -22,6 +24,9 @@ class Pooling(nn.Module):
     edge_features: int
 
     def dense(self, around: Neighbourhood) -> Pooled:
+        raise NotImplementedError
+
+    def on_matrix(self, graph: MatrixGraph) -> BatchedNodes:
         raise NotImplementedError
 
     def on_graph(self, graph: jraph.GraphsTuple) -> Nodes:
@@ -34,6 +39,10 @@ class Mean(Pooling):
     def dense(self, around: Neighbourhood) -> Pooled:
         return masked_mean(around.neighbours, around.present[..., None], axis=1)
 
+    def on_matrix(self, graph: MatrixGraph) -> BatchedNodes:
+        degree = graph.adjacent.sum(-1, keepdims=True)
+        return (graph.adjacent / jnp.maximum(degree, 1)) @ graph.nodes
+
     def on_graph(self, graph: jraph.GraphsTuple) -> Nodes:
         return graphs.aggregate(graph, jraph.segment_mean)
 
@@ -43,6 +52,11 @@ class Max(Pooling):
 
     def dense(self, around: Neighbourhood) -> Pooled:
         return jnp.where(around.present[..., None], around.neighbours, 0.0).max(1)
+
+    def on_matrix(self, graph: MatrixGraph) -> BatchedNodes:
+        adjacent = graph.adjacent[..., None]
+        largest = jnp.where(adjacent, graph.nodes[:, None], -jnp.inf).max(2)
+        return jnp.where(adjacent.any(2), largest, 0.0)
 
     def on_graph(self, graph: jraph.GraphsTuple) -> Nodes:
         return graphs.aggregate(graph, jraph.segment_max_or_constant)
@@ -55,6 +69,11 @@ class Convolution(Pooling):
         degree = around.present.sum(1, keepdims=True) + 1.0
         total = masked_sum(around.neighbours, around.present[..., None], axis=1)
         return around.own / degree + total / jnp.sqrt(2 * degree)
+
+    def on_matrix(self, graph: MatrixGraph) -> BatchedNodes:
+        looped = graph.adjacent + jnp.eye(graph.adjacent.shape[-1])
+        scale = looped.sum(-1, keepdims=True) ** -0.5
+        return scale * (looped @ (scale * graph.nodes))
 
     def on_graph(self, graph: jraph.GraphsTuple) -> Nodes:
         return graphs.convolve(graph)
@@ -70,6 +89,10 @@ class Attention(Pooling):
         scores = self.score(around.own[:, None], around.neighbours, around.edges)
         weights = nn.softmax(mask_logits(scores, around.present), axis=1) * around.present
         return jnp.einsum("bk,bkw->bw", weights, around.neighbours)
+
+    def on_matrix(self, graph: MatrixGraph) -> BatchedNodes:
+        scores = self.score(graph.nodes[:, :, None], graph.nodes[:, None], graph.edges)
+        return (nn.softmax(mask_logits(scores, graph.adjacent)) * graph.adjacent) @ graph.nodes
 
     def on_graph(self, graph: jraph.GraphsTuple) -> Nodes:
         return graphs.attend(graph, self.score)

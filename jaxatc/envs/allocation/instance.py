@@ -1,0 +1,53 @@
+"""A team and its tasks."""
+
+from typing import NamedTuple
+
+import jax.numpy as jnp
+from jaxtyping import Array, Bool, Float
+
+PerAgent = Float[Array, " agents"]
+PerTask = Float[Array, " tasks"]
+PerPair = Float[Array, "tasks agents"]
+Coalitions = Bool[Array, "tasks agents"]
+
+TINY = 1e-9
+# A requirement is met when less than this share of it is left, so that ten times 0.1 make 1.
+COVER_TOLERANCE = 1e-6
+
+
+class Instance(NamedTuple):
+    """Padding is zeros: an agent with no skill, a task that needs none, a skill nobody needs."""
+
+    home: Float[Array, "agents 2"]
+    speed: PerAgent
+    capabilities: Float[Array, "agents skills"]
+    position: Float[Array, "tasks 2"]
+    requirements: Float[Array, "tasks skills"]
+    duration: PerTask
+
+    @property
+    def agent_present(self) -> Bool[Array, " agents"]:
+        return (self.capabilities > 0).any(-1)
+
+    @property
+    def task_present(self) -> Bool[Array, " tasks"]:
+        return (self.requirements > 0).any(-1)
+
+    @property
+    def tolerance(self) -> Float[Array, "tasks skills"]:
+        return COVER_TOLERANCE * self.requirements
+
+    def travel_times(self, location: Float[Array, "agents 2"]) -> PerPair:
+        """How long each agent takes from its `location` to each task."""
+        return distance(self.position[:, None], location) / self.speed
+
+    def time_unit(self) -> Float[Array, ""]:
+        """A typical trip plus a typical task. Times divided by it are free of the user's units."""
+        pairs = self.task_present[:, None] & self.agent_present
+        times = self.travel_times(self.home) + self.duration[:, None]
+        return jnp.maximum(times.mean(where=pairs), TINY)
+
+
+def distance(a: Float[Array, "... 2"], b: Float[Array, "... 2"]) -> Float[Array, "..."]:
+    # Written out, since reducing an axis of two does not vectorise on a CPU.
+    return jnp.sqrt((a[..., 0] - b[..., 0]) ** 2 + (a[..., 1] - b[..., 1]) ** 2)

@@ -1,0 +1,87 @@
+"""The pointer readout: score every candidate's node against the decision's context.
+
+No weight depends on the number or order of agents, tasks or skills.
+"""
+
+import flax.linen as nn
+import jax.numpy as jnp
+from jaxtyping import Array, Float
+
+from jaxatc.envs.allocation.features import Candidates
+from jaxatc.networks.atc import Mlp
+from jaxatc.networks.config import NetworkConfig
+from jaxatc.networks.graphs import MatrixGraph
+from jaxatc.networks.team_graph import GraphLayer, team_edges
+from jaxatc.types import masked_mean, masked_sum
+
+# An untrained policy is close to the greedy rule: its logits fall this fast with `regret`.
+PRIOR_SHARPNESS = 6.0
+# Lets the learned scores outweigh the prior after few updates.
+SCORE_GAIN = 3.0
+
+
+class SetEncoder(nn.Module):
+    """Each node on its own, and one vector for the whole decision."""
+
+    config: NetworkConfig
+
+    @nn.compact
+    def __call__(self, seen: Candidates) -> tuple[Array, Array, Float[Array, "batch trunk"]]:
+        agents = Mlp([self.config.width], name="agents")(seen.agents)
+        tasks = Mlp([self.config.width], name="tasks")(seen.tasks)
+        agent_present, task_open = jnp.split(seen.present[..., None], [agents.shape[1]], axis=1)
+        parts = [
+            seen.context,
+            masked_mean(agents, agent_present, axis=1),
+            masked_mean(tasks, task_open, axis=1),
+            masked_sum(tasks, seen.chosen[..., None], axis=1),
+        ]
+        return agents, tasks, Mlp([self.config.trunk_width], name="context")(jnp.hstack(parts))
+
+
+class Scorer(nn.Module):
+    width: int
+
+    @nn.compact
+    def __call__(
+        self, nodes: Float[Array, "batch nodes inputs"], context: Float[Array, "batch trunk"]
+    ) -> Float[Array, "batch nodes"]:
+        init = nn.initializers.he_normal()
+        key = nn.Dense(self.width, kernel_init=init, use_bias=False, name="key")(nodes)
+        query = nn.Dense(self.width, kernel_init=init, name="query")(context)
+        weights = self.param("weights", nn.initializers.zeros, (self.width,))
+        return nn.relu(key + query[:, None]) @ weights
+
+
+class PointerNetwork(nn.Module):
+    arch: str
+    config: NetworkConfig
+
+    @nn.compact
+    def __call__(
+        self, seen: Candidates
+    ) -> tuple[Float[Array, "batch 1 nodes"], Float[Array, " batch"]]:
+        config, count = self.config, seen.agents.shape[1]
+        agents, tasks, context = SetEncoder(config, name="encoder")(seen)
+        graph = _graph(jnp.concatenate([agents, tasks], axis=1), seen)
+        heard = GraphLayer(self.arch, config.backend, config.width, name="graph")(graph, count)
+        # The graph has no self-loops, so a node's own features are joined to what it hears.
+        nodes = jnp.concatenate([graph.nodes, heard], axis=-1)
+        scores = [
+            Scorer(config.width, name="agent_scorer")(nodes[:, :count], context),
+            Scorer(config.width, name="task_scorer")(nodes[:, count:], context),
+        ]
+        logits = SCORE_GAIN * jnp.hstack(scores) - PRIOR_SHARPNESS * seen.regret
+
+        _, _, summary = SetEncoder(config, name="critic_encoder")(seen)
+        hidden = Mlp([config.trunk_width], name="critic_trunk")(summary)
+        value = nn.Dense(1, kernel_init=nn.initializers.normal(0.01), name="critic")(hidden)
+        return logits[:, None], value[:, 0]
+
+
+def _graph(nodes: Float[Array, "batch nodes width"], seen: Candidates) -> MatrixGraph:
+    """An agent and a task share their pair's features. Padding and finished tasks have no edge."""
+    _, tasks, agents, _ = seen.pairs.shape
+    to_tasks = jnp.pad(seen.pairs, ((0, 0), (agents, 0), (0, tasks), (0, 0)))
+    adjacent = team_edges(agents, tasks) & seen.present[:, None] & seen.present[:, :, None]
+    return MatrixGraph(nodes, to_tasks + to_tasks.swapaxes(1, 2), adjacent)

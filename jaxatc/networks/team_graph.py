@@ -1,0 +1,73 @@
+"""The graph of agents and tasks: every ordered pair, except task to task and self-loops."""
+
+import functools
+
+import flax.linen as nn
+import jax.numpy as jnp
+import jraph
+import numpy as np
+from jaxtyping import Array, Bool, Float
+
+from jaxatc.networks import graphs
+from jaxatc.networks.graphs import MatrixGraph
+from jaxatc.networks.pooling import POOLINGS
+
+
+def team_edges(agents: int, tasks: int) -> Bool[np.ndarray, "nodes nodes"]:
+    """The agents are the first nodes."""
+    is_agent = np.arange(agents + tasks) < agents
+    return (is_agent[:, None] | is_agent) & ~np.eye(agents + tasks, dtype=bool)
+
+
+def legacy_graph(
+    agent_nodes: Float[Array, "batch agents features"],
+    task_nodes: Float[Array, "batch tasks features"],
+) -> MatrixGraph:
+    """e_ij = x_j - x_i, but between agents every entry is -1 / (1 + mean |x_j - x_i|)."""
+    agents, tasks = agent_nodes.shape[1], task_nodes.shape[1]
+    nodes = jnp.concatenate([agent_nodes, task_nodes], axis=1)
+    difference = nodes[:, None] - nodes[:, :, None]
+    similarity = 1 / (1 + jnp.abs(difference).mean(-1, keepdims=True))
+    is_agent = np.arange(agents + tasks) < agents
+    edges = jnp.where((is_agent[:, None] & is_agent)[..., None], -similarity, difference)
+    return MatrixGraph(nodes, edges, jnp.broadcast_to(team_edges(agents, tasks), edges.shape[:3]))
+
+
+def allocation_graph(
+    agent_nodes: Float[Array, "agents features"], task_nodes: Float[Array, "tasks features"]
+) -> jraph.GraphsTuple:
+    """The Legacy GAT's graph, with its edges sorted by receiver and then sender."""
+    graph = legacy_graph(jnp.asarray(agent_nodes)[None], jnp.asarray(task_nodes)[None])
+    return graphs.edge_list(graph, team_edges(len(agent_nodes), len(task_nodes)))
+
+
+def graph_attention(
+    graph: jraph.GraphsTuple,
+    w: Float[Array, "outputs inputs"],
+    a_receiver: Float[Array, " outputs"],
+    a_sender: Float[Array, " outputs"],
+    a_edge: Float[Array, " features"],
+) -> Float[Array, "nodes outputs"]:
+    """One layer of the Legacy GAT, before any ReLU: sum_j alpha_ij W x_j."""
+    score = functools.partial(
+        graphs.additive_score, a_receiver=a_receiver, a_sender=a_sender, a_edge=a_edge
+    )
+    return graphs.attend(graph._replace(nodes=jnp.matmul(graph.nodes, w.T)), score)
+
+
+class GraphLayer(nn.Module):
+    """Project the nodes without a bias, then pool each node's senders as `arch` does."""
+
+    arch: str
+    backend: str
+    width: int
+
+    @nn.compact
+    def __call__(self, graph: MatrixGraph, agents: int) -> Float[Array, "batch nodes width"]:
+        projected = nn.Dense(self.width, use_bias=False, name="w")(graph.nodes)
+        graph = graph._replace(nodes=projected)
+        pooling = POOLINGS[self.arch](self.width, graph.edges.shape[-1], name="pooling")
+        if self.backend == "dense":
+            return pooling.on_matrix(graph)
+        possible = team_edges(agents, projected.shape[1] - agents)
+        return pooling.on_graph(graphs.edge_list(graph, possible)).reshape(projected.shape)
