@@ -1,0 +1,21 @@
+"""Compilation, not running, is what these tests spend their time on."""
+
+import functools
+
+import jax
+
+UNOPTIMISED = {"xla_backend_optimization_level": 0, "xla_cpu_use_fusion_emitters": False}
+
+
+@functools.cache
+def _options():
+    try:
+        jax.jit(lambda x: x + 1, compiler_options=UNOPTIMISED).lower(0).compile()
+    except jax.errors.JaxRuntimeError:  # XLA's options come and go with its versions
+        return None
+    return UNOPTIMISED
+
+
+def quick_jit(function):
+    """`jax.jit` without the optimiser, which compiles about three times faster."""
+    return jax.jit(function, compiler_options=_options())
