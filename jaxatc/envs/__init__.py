@@ -1,1 +1,5 @@
 """The environments, a folder each."""
+
+from jaxatc.envs import atc
+
+__all__ = ["atc"]

@@ -29,7 +29,5 @@ class PpoConfig:
     clip: Positive = 0.2
     value_weight: NonNegative = 0.5
 
-    # A kind of action whose entropy is under the floor gets up to `entropy_floor_weight` more.
-    entropy_weight: NonNegative = 0.001
-    entropy_floor: NonNegative = 0.15
-    entropy_floor_weight: NonNegative = 0.1
+    entropy_weight: NonNegative = 0.0
+    barrier_weight: NonNegative = 0.02  # keeps every action in use; falls to 0 over the run

@@ -8,7 +8,7 @@ from jaxtyping import Array, Bool, Float, Int
 
 from jaxatc.ppo.actor import act_and_value
 from jaxatc.ppo.config import PpoConfig
-from jaxatc.types import PyTree, masked_sum
+from jaxatc.types import PyTree, masked_mean, masked_sum
 
 
 class Samples(NamedTuple):
@@ -25,18 +25,26 @@ def summed_loss(
     network: nn.Module,
     samples: Samples,
     counted: Bool[Array, " samples"],
-    entropy_weights: Float[Array, " kinds"],
+    barrier_weight: Float[Array, ""],
     config: PpoConfig,
 ) -> tuple[Float[Array, ""], dict[str, Array]]:
-    """Sum over counted samples of -min(r A, clip(r) A) + c (V - target)^2 / 2 - w . entropy."""
+    """The sum over counted samples of
+
+        -min(r A, clip(r) A) + c (V - target)^2 / 2 - e entropy - b mean_a log pi(a).
+
+    The last term is a log barrier. An entropy bonus has no gradient once an action is rare, so a
+    whole kind of action can die for good; the barrier's pull stays constant.
+    """
     choices, value = act_and_value(network, params, samples.observation, samples.action_mask)
     log_ratio = choices.log_prob(samples.action).sum(-1) - samples.log_prob
     ratio = jnp.exp(log_ratio)
     clipped = jnp.clip(ratio, 1 - config.clip, 1 + config.clip)
     policy_loss = -jnp.minimum(ratio * samples.advantage, clipped * samples.advantage)
     value_loss = 0.5 * (value - samples.value_target) ** 2
-    entropy_bonus = (choices.entropy() * entropy_weights).sum(-1)
-    loss = policy_loss + config.value_weight * value_loss - entropy_bonus
+    barrier = masked_mean(choices.logits, samples.action_mask, axis=-1).sum(-1)
+    loss = policy_loss + config.value_weight * value_loss - barrier_weight * barrier
+    if config.entropy_weight:
+        loss -= config.entropy_weight * choices.entropy().sum(-1)
     diagnostics = {
         "policy_loss": policy_loss,
         "value_loss": value_loss,

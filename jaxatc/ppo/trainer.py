@@ -7,7 +7,7 @@ import flax.linen as nn
 import jax
 import jax.numpy as jnp
 import optax
-from jaxtyping import Array, ArrayLike, Float, UInt32
+from jaxtyping import Array, ArrayLike, UInt32
 
 from jaxatc.keys import Purpose, derive_key
 from jaxatc.ppo.advantages import generalised_advantages, standardise
@@ -76,18 +76,18 @@ class Ppo:
         episodes, transitions, sums = collect(
             self.env, self.network, state.params, state.seed, state.episodes, step_keys
         )
-        samples = self._samples(transitions, value_of(self.network, state.params, episodes.step))
+        samples = self.samples(transitions, value_of(self.network, state.params, episodes.step))
 
         decisions = transitions.active.sum(dtype=jnp.uint32)
         means = jax.tree.map(lambda total: total / jnp.maximum(decisions, 1), sums)
         progress = jnp.minimum(state.steps / state.schedule_steps, 1.0)
         schedule = optax.linear_schedule(1.0, config.final_learning_rate_share, 1)
         learning_rate = config.learning_rate * schedule(progress)
-        weights = self._entropy_weights(means["entropy"], progress)
+        barrier = config.barrier_weight * (1 - progress)
 
         params, optimiser_state, diagnostics = improve(
             derive_key(state.seed, Purpose.SHUFFLING, state.iteration),
-            lambda params, *block: summed_loss(params, self.network, *block, weights, config),
+            lambda params, *block: summed_loss(params, self.network, *block, barrier, config),
             state.params,
             state.optimiser_state,
             samples,
@@ -115,7 +115,8 @@ class Ppo:
             **{f"reward_{name}": mean for name, mean in means["terms"].items()},
         }
 
-    def _samples(self, transitions: Transition, last_value: Array) -> Samples:
+    def samples(self, transitions: Transition, last_value: Array) -> Samples:
+        """One flat row for each step of each actor, with its advantage and value target."""
         # After the end of an episode the next row belongs to another, so use what it replaced.
         cut = jnp.broadcast_to(transitions.done[..., None], transitions.terminated.shape)
         next_value = jnp.where(cut[:-1], transitions.replaced_value[1:], transitions.value[1:])
@@ -137,14 +138,3 @@ class Ppo:
             value_target=advantage + transitions.value,
         )
         return jax.tree.map(lambda leaf: leaf.reshape(-1, *leaf.shape[3:]), samples)
-
-    def _entropy_weights(
-        self, entropy: Float[Array, " kinds"], progress: Float[Array, ""]
-    ) -> Float[Array, " kinds"]:
-        """Prop up each kind of action while it is dying out, under a floor that sinks to 0.
-
-        Otherwise one seed gives up turning and another climbing, which swamps any comparison.
-        """
-        floor = self.config.entropy_floor * (1 - progress)
-        shortfall = jnp.maximum(floor - entropy, 0.0) / max(self.config.entropy_floor, 1e-8)
-        return self.config.entropy_weight + self.config.entropy_floor_weight * shortfall

@@ -25,7 +25,7 @@ class AtcConfig:
     detour_cost_per_nm: NonNegative = 2.0
     instruction_cost: NonNegative = 1.5
     off_level_cost_per_minute: NonNegative = 10.0
-    missed_exit_cost: NonNegative = 100.0
+    missed_exit_cost: NonNegative = 150.0
 
     @property
     def delay_steps(self) -> int:

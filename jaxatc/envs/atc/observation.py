@@ -43,8 +43,8 @@ NEIGHBOUR_FEATURES = (
     "velocity_right",
     "above",
     "cleared_above",
-    "cleared_turn",
     "exit_level_above",
+    "exits_sooner",
     "time_to_closest",
     "nearness_at_closest",
     "side_at_closest",
@@ -139,9 +139,7 @@ def _neighbour_features(
 ) -> dict[str, Scalars]:
     fleet, clearance = state.fleet, state.fleet.clearance
     own = as_own(intent)
-    other, other_turn_deg, other_exit_above_ft = _gather(
-        (intent, clearance.turn_deg, fleet.exit_level_ft - clearance.level_ft), slots
-    )
+    other, other_exit_level_ft = _gather((intent, fleet.exit_level_ft), slots)
     resumed = clearance._replace(turn_deg=jnp.zeros_like(clearance.turn_deg))
     own_resumed = as_own(forecast.intent_under(resumed, fleet, state.wind_kt))
     nose = as_own(Vector.towards(fleet.body.heading_deg))
@@ -167,8 +165,9 @@ def _neighbour_features(
         "velocity_right": nose.rightward(velocity_kt) / TYPICAL_SPEED_KT,
         "above": _levels(other.altitude_ft - own.altitude_ft) / 2,
         "cleared_above": _levels(other.level_ft - own.level_ft) / 2,
-        "cleared_turn": other_turn_deg / MAX_TURN_DEG,
-        "exit_level_above": _levels(other_exit_above_ft) / 2,
+        "exit_level_above": _levels(other_exit_level_ft - other.level_ft) / 2,
+        # Opposite for the two aircraft of a pair, so they can agree on who gives way.
+        "exits_sooner": jnp.clip((own.ends_in_s - other.ends_in_s) / 10, -1, 1),
         "time_to_closest": closest_s / LOOKAHEAD_S,
         "nearness_at_closest": nearness_at_closest,
         "side_at_closest": jnp.clip(drift_nm, -2, 2) * nearness_at_closest,

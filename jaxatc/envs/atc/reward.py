@@ -11,7 +11,7 @@ from jaxatc.envs.atc.units import LEVEL_FT, SECONDS_PER_MINUTE
 
 AWARD = 500.0
 # The share of the off-level cost that is charged however far off the exit is.
-OFF_LEVEL_FAR_SHARE = 0.03
+OFF_LEVEL_FAR_SHARE = 0.06
 
 
 def reward_terms(
