@@ -1,5 +1,37 @@
-"""Air-traffic control and PPO in JAX."""
+"""Air-traffic control as jittable environments, with attention, pooling and PPO in one loop."""
 
-from jaxatc.envs.registry import make
+import importlib
+from typing import TYPE_CHECKING, Any
 
-__all__ = ["make"]
+from jaxatc.errors import InputError
+
+if TYPE_CHECKING:
+    from jaxatc.envs.registry import make
+    from jaxatc.runs.interactive import evaluate, train
+    from jaxatc.runs.policies import load_policy
+    from jaxatc.types import Env, TimeStep
+
+__all__ = ["Env", "InputError", "TimeStep", "evaluate", "load_policy", "make", "train"]
+
+# Imported on first use, so that `jaxatc --help` need not wait for JAX.
+_HOMES = {
+    "Env": "types",
+    "TimeStep": "types",
+    "evaluate": "runs.interactive",
+    "load_policy": "runs.policies",
+    "make": "envs.registry",
+    "train": "runs.interactive",
+}
+_SUBPACKAGES = ("envs", "formats", "networks", "ppo")
+
+
+def __getattr__(name: str) -> Any:
+    if name in _HOMES:
+        return getattr(importlib.import_module(f"jaxatc.{_HOMES[name]}"), name)
+    if name in _SUBPACKAGES:
+        return importlib.import_module(f"jaxatc.{name}")
+    raise AttributeError(f"module 'jaxatc' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, *_SUBPACKAGES]

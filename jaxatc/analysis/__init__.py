@@ -1,0 +1,1 @@
+"""Tables and pictures of results. Reads them, and never trains."""

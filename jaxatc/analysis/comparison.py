@@ -1,0 +1,52 @@
+"""A sweep's finished runs, grouped with the baselines that met the same scenarios."""
+
+import dataclasses
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+Entry = Mapping[str, Any]  # a run or a baseline, as in the sweep's JSON
+
+
+@dataclasses.dataclass(frozen=True)
+class Comparison:
+    env: str
+    varied: Mapping[str, Any]  # the settings that set these scenarios apart
+    baselines: list[Entry]
+    contenders: dict[str, list[Entry]]  # the seeds of each architecture and variant
+
+    @property
+    def title(self) -> str:
+        return _label(self.env, self.varied, " ")
+
+    @property
+    def path_stem(self) -> str:
+        return _label(self.env, self.varied, "-")
+
+    def evaluations(self) -> list[tuple[str, list[Entry]]]:
+        """Each policy's name and its results, baselines first."""
+        baselines = [(b["evaluation"]["policy"], [b["evaluation"]]) for b in self.baselines]
+        trained = [
+            (name, [run["evaluation"] | {"steps_per_s": run["steps_per_s"]} for run in runs])
+            for name, runs in self.contenders.items()
+        ]
+        return baselines + trained
+
+
+def comparisons(runs: Sequence[Entry], baselines: Sequence[Entry]) -> list[Comparison]:
+    groups: dict[str, Comparison] = {}
+    for baseline in baselines:
+        group = Comparison(baseline["env"], baseline["varied"], [], {})
+        groups.setdefault(group.title, group).baselines.append(baseline)
+    for group in groups.values():
+        for run in runs:
+            same_scenarios = (
+                run["env"] == group.env and group.varied.items() <= run["varied"].items()
+            )
+            if same_scenarios and run["status"] == "done":
+                rest = {k: v for k, v in run["varied"].items() if k not in group.varied}
+                group.contenders.setdefault(_label(run["arch"], rest, " "), []).append(run)
+    return [group for group in groups.values() if group.contenders]
+
+
+def _label(name: str, varied: Mapping[str, Any], separator: str) -> str:
+    return separator.join([name, *(f"{key}={value}" for key, value in varied.items())])

@@ -1,0 +1,31 @@
+"""The `jaxatc` command: arguments in, tables out. Each command is a module with a `run`."""
+
+import importlib
+import logging
+import os
+import signal
+import sys
+from collections.abc import Sequence
+
+from jaxatc.cli.parser import make_parser
+from jaxatc.errors import InputError
+
+BAD_INPUT, INTERRUPTED = 2, 130
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    logging.basicConfig(format="jaxatc: %(message)s", level=logging.ERROR)
+    logging.getLogger("jaxatc").setLevel(logging.WARNING)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # a scheduler's Ctrl-C
+    try:
+        args = make_parser().parse_args(argv)
+        return importlib.import_module(f"jaxatc.cli.{args.command}").run(args)
+    except BrokenPipeError:  # as after `| head`; keep the flush at exit from failing too
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except (InputError, OSError) as error:
+        print(f"jaxatc: {error}", file=sys.stderr)
+        return BAD_INPUT
+    except KeyboardInterrupt:
+        print("jaxatc: Stopped. The same command goes on from here.", file=sys.stderr)
+        return INTERRUPTED

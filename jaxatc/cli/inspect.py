@@ -1,0 +1,34 @@
+"""`jaxatc inspect`."""
+
+import argparse
+import dataclasses
+
+from jaxatc import formats
+from jaxatc.cli.output import print_json, print_table
+
+SKIPS_SHOWN = 50
+FLIGHT_COLUMNS = {
+    "callsign": "s",
+    "time_s": ".0f",
+    "lat": ".3f",
+    "lon": ".3f",
+    "alt_ft": ".0f",
+    "hdg_deg": ".0f",
+    "tas_kt": ".0f",
+    "exit_alt_ft": ".0f",
+}
+
+
+def run(args: argparse.Namespace) -> int:
+    traffic = dataclasses.asdict(formats.read_traffic(args.file))
+    flights, skipped = traffic["flights"], traffic["skipped"]
+    if args.json:
+        print_json(traffic)
+        return 0
+    rows = ([format(f[name], spec) for name, spec in FLIGHT_COLUMNS.items()] for f in flights)
+    print_table(f"{args.file}: {len(flights)} flights, as they enter", list(FLIGHT_COLUMNS), rows)
+    if skipped:
+        rows = ([skip["reason"], skip["line"]] for skip in skipped[:SKIPS_SHOWN])
+        more = " (--json lists them all)" if len(skipped) > SKIPS_SHOWN else ""
+        print_table(f"Skipped: {len(skipped)}{more}", ["reason", "line"], rows)
+    return 0

@@ -1,0 +1,78 @@
+"""The command line's grammar. It imports nothing heavy, so that --help is instant."""
+
+import argparse
+from pathlib import Path
+from typing import Any, NoReturn
+
+from jaxatc.errors import InputError
+
+ENVS = "atc-stage1 to atc-stage4"
+ARCHS = "deepsets, gat, gcn, flatten, deepsets-max, gatv2"
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message[0].upper()}{message[1:]}. See `{self.prog} --help`.")
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number of 1 or more")
+    return int(text)
+
+
+def make_parser() -> argparse.ArgumentParser:
+    parser = _Parser(
+        prog="jaxatc", description="Train and compare policies for air-traffic control in JAX."
+    )
+    commands = parser.add_subparsers(dest="command", required=True, title="commands")
+
+    def command(name: str, summary: str, details: str = "") -> argparse.ArgumentParser:
+        description = f"{summary.capitalize()}. {details}"
+        sub = commands.add_parser(name, help=summary, description=description, allow_abbrev=False)
+        sub.add_argument("--json", action="store_true", help="print one JSON object")
+        return sub
+
+    _add_sweep(
+        command(
+            "sweep",
+            "train environments x architectures x seeds",
+            "With no arguments, run the quick start. The same command again resumes.",
+        )
+    )
+    _add_evaluate(command("evaluate", "score policies on the same scenarios"))
+    inspect = command("inspect", "show what is read from a traffic file, and what is skipped")
+    inspect.add_argument("file", type=Path, metavar="FILE")
+    return parser
+
+
+def _add_sweep(sweep: argparse.ArgumentParser) -> None:
+    many: dict[str, Any] = {"nargs": "+", "action": "extend"}
+    add = sweep.add_argument
+    add("experiment", nargs="?", type=Path, metavar="EXPERIMENT.toml", help="flags override it")
+    add("--env", **many, metavar="NAME", help=f"{ENVS} (default: atc-stage2)")
+    add("--arch", **many, metavar="NAME", help=f"{ARCHS} (default: deepsets gat)")
+    add("--seeds", **many, metavar="SEED", help="as 0-9, or as 0 3 7 (default: 0-2)")
+    add("--traffic", **many, type=Path, metavar="FILE", help="train on a recording")
+    _add_set(sweep, "as in ppo.num_envs=2048; a list, as in env.neighbours=[3,10], is swept")
+    add("--out", type=Path, metavar="DIR", help="where runs go (default: runs)")
+    add("--workers", type=_count, metavar="N", help="runs at once (default: cores or devices)")
+    add("--dry-run", action="store_true", help="check everything and list the runs")
+
+
+def _add_evaluate(evaluate: argparse.ArgumentParser) -> None:
+    add = evaluate.add_argument
+    add("policies", nargs="+", metavar="POLICY", help="a run directory, direct or random")
+    source = evaluate.add_mutually_exclusive_group(required=True)
+    source.add_argument("--env", metavar="NAME", help=ENVS)
+    source.add_argument("--traffic", type=Path, metavar="FILE", help="an ADS-B table")
+    add("--scenarios", type=_count, metavar="N", help="default: as many as a sweep tests on")
+    add("--seed", type=int, metavar="S", help="which set of scenarios (default: 0)")
+    add("--samples", type=_count, metavar="N", help="1 samples actions; default: the likeliest")
+    _add_set(evaluate, "as in traffic.density=2")
+
+
+def _add_set(command: argparse.ArgumentParser, example: str) -> None:
+    command.add_argument(
+        "--set", action="append", default=[], metavar="KEY=VALUE", help=f"a setting, {example}"
+    )

@@ -1,0 +1,1 @@
+"""Everything between a config and a directory of results."""

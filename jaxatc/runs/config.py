@@ -1,0 +1,139 @@
+"""All that decides one run, resolved from defaults and dotted settings."""
+
+import dataclasses
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field
+
+from jaxatc.errors import InputError, unknown
+from jaxatc.formats import TrafficConfig
+from jaxatc.ppo import PpoConfig
+from jaxatc.runs.problems import Problem
+from jaxatc.runs.sources import Source, make_env
+from jaxatc.settings import Integer, NonNegative, Real, build, settings
+from jaxatc.types import Env
+
+MAX_SEED = 2**32 - 1
+MAX_SCENARIOS = 1_000_000
+
+# By default, enough scenarios to fill this many actor slots, which suits one CPU core.
+DEFAULT_SLOTS, MIN_DEFAULT_ENVS = 512, 16
+
+Settings = Mapping[str, Any]  # such as {"ppo.num_envs": 2048}
+Seed = Annotated[Integer, Field(ge=0, le=MAX_SEED)]
+
+
+def _split_names(value: Any) -> Any:
+    return value.replace(",", " ").split() if isinstance(value, str) else value
+
+
+@settings
+class CurriculumConfig:
+    stages: Annotated[tuple[str, ...], BeforeValidator(_split_names)] = ()  # trained on first
+    share: Annotated[Real, Field(gt=0, lt=1)] = 0.25  # of all decisions, split evenly among them
+
+
+@settings
+class EvaluationConfig:
+    scenarios: Annotated[Integer, Field(ge=1, le=MAX_SCENARIOS)] = 100
+    stream: Literal["test", "tuning"] = "test"
+    seed: Seed = 0
+    points: Annotated[Integer, Field(ge=1, le=1000)] = 10  # on the learning curve
+
+
+@settings
+class CheckpointConfig:
+    """These change no result, so they may differ when a run is resumed."""
+
+    every_s: NonNegative = 30.0
+    updates_per_chunk: Annotated[Integer, Field(ge=1, le=10_000)] = 8
+
+
+@dataclasses.dataclass(frozen=True)
+class RunConfig:
+    source: Source
+    arch: str
+    seed: int
+    env: Any
+    network: Any
+    ppo: PpoConfig
+    traffic: TrafficConfig
+    curriculum: CurriculumConfig
+    evaluation: EvaluationConfig
+    checkpoint: CheckpointConfig
+
+    def make_env(self) -> Env:
+        return make_env(self.source, self.env, self.traffic)
+
+    def settings(self) -> dict[str, Any]:
+        return {
+            f"{group}.{name}": list(value) if isinstance(value, tuple) else value
+            for group in setting_groups(self.source.problem)
+            for name, value in dataclasses.asdict(getattr(self, group)).items()
+        }
+
+
+def setting_groups(problem: Problem) -> dict[str, type]:
+    return {
+        "env": problem.env_config,
+        "network": problem.network_config,
+        "ppo": PpoConfig,
+        "traffic": TrafficConfig,
+        "curriculum": CurriculumConfig,
+        "evaluation": EvaluationConfig,
+        "checkpoint": CheckpointConfig,
+    }
+
+
+def split_by_group(values: Settings, groups: Mapping[str, type]) -> dict[str, dict[str, Any]]:
+    known = [
+        f"{name}.{f.name}" for name, group in groups.items() for f in dataclasses.fields(group)
+    ]
+    split: dict[str, dict[str, Any]] = {name: {} for name in groups}
+    for key, value in values.items():
+        if key not in known:
+            raise unknown("setting", key, known)
+        group, _, name = key.partition(".")
+        split[group][name] = value
+    return split
+
+
+def build_traffic(source: Source, values: Settings) -> TrafficConfig:
+    traffic = build(TrafficConfig, values, "traffic.")
+    if source.traffic is None and traffic != TrafficConfig():
+        raise InputError(f"The traffic settings apply to --traffic FILE, not to {source.name}.")
+    return traffic
+
+
+def resolve(source: Source, arch: str, seed: int, values: Settings) -> RunConfig:
+    """Check everything that a user chose, and fill in the rest."""
+    problem = source.problem
+    if arch not in problem.architectures():
+        raise unknown("architecture", arch, problem.architectures())
+    if isinstance(seed, bool) or not isinstance(seed, int) or not 0 <= seed <= MAX_SEED:
+        raise InputError(f"Seed {seed!r} must be a whole number from 0 to {MAX_SEED}.")
+    groups = setting_groups(problem)
+    chosen = split_by_group(values, groups)
+
+    def fill(group: str, **defaults: Any) -> Any:
+        return build(groups[group], defaults | chosen[group], f"{group}.")
+
+    env, traffic = fill("env"), build_traffic(source, chosen["traffic"])
+    num_envs = max(DEFAULT_SLOTS // make_env(source, env, traffic).num_actors, MIN_DEFAULT_ENVS)
+    curriculum = fill("curriculum")
+    for stage in curriculum.stages:
+        if stage not in problem.budgets:
+            raise unknown("stage in curriculum.stages", stage, problem.budgets)
+    return RunConfig(
+        source=source,
+        arch=arch,
+        seed=seed,
+        env=env,
+        network=fill("network"),
+        ppo=fill("ppo", total_steps=source.budget.total_steps, num_envs=num_envs),
+        traffic=traffic,
+        curriculum=curriculum,
+        evaluation=fill("evaluation", scenarios=source.budget.test_scenarios),
+        checkpoint=fill("checkpoint"),
+    )

@@ -1,0 +1,95 @@
+"""Trained policies as single safetensors files, and policies by name."""
+
+import dataclasses
+import json
+from pathlib import Path
+from typing import Any
+
+import flax.linen as nn
+import numpy as np
+import safetensors
+import safetensors.numpy
+from flax.traverse_util import flatten_dict, unflatten_dict
+
+from jaxatc.errors import InputError, unknown
+from jaxatc.ppo import as_policy
+from jaxatc.runs.config import RunConfig, Settings
+from jaxatc.runs.directory import RunDirectory
+from jaxatc.runs.problems import PROBLEMS, Problem
+from jaxatc.runs.storage import FORMAT_VERSION, check_format, digest, write_whole
+from jaxatc.settings import build
+from jaxatc.types import Env, Policy, PyTree
+
+
+@dataclasses.dataclass(frozen=True)
+class StoredPolicy:
+    network: nn.Module
+    params: PyTree
+    env_settings: dict[str, Any]  # as in training
+
+
+def save_policy(path: Path, config: RunConfig, params: PyTree) -> str:
+    """Returns the digest of the parameters."""
+    arrays = {name: np.asarray(leaf) for name, leaf in flatten_dict(params, sep="/").items()}
+    record = {
+        "format_version": FORMAT_VERSION,
+        "problem": config.source.problem.name,
+        "env_version": config.source.problem.env_class.version,
+        "arch": config.arch,
+        "network": dataclasses.asdict(config.network),
+        "env": dataclasses.asdict(config.env),
+        "params_sha256": digest(arrays),
+    }
+    write_whole(path, safetensors.numpy.save(arrays, {"jaxatc": json.dumps(record)}))
+    return digest(arrays)
+
+
+def read_policy(name: str | Path, problem: Problem, network_settings: Settings) -> StoredPolicy:
+    """The policy of a run directory, or in a policy file."""
+    path = _policy_file(name, problem)
+    try:
+        with safetensors.safe_open(path, "numpy") as file:
+            record = json.loads((file.metadata() or {}).get("jaxatc", "null"))
+            arrays = {key: file.get_tensor(key) for key in file.keys()}  # noqa: SIM118
+    except (safetensors.SafetensorError, ValueError, TypeError):
+        record = None
+    check_format(record, path)
+    if digest(arrays) != record.get("params_sha256"):
+        raise InputError(f"{path} is damaged: its parameters do not match their digest.")
+    if record["problem"] != problem.name:
+        raise InputError(f"{name} is a policy for {record['problem']}, not for {problem.name}.")
+    config = build(problem.network_config, {**record["network"], **network_settings}, "network.")
+    network = problem.make_network(record["arch"], config)
+    return StoredPolicy(network, unflatten_dict(arrays, sep="/"), record["env"])
+
+
+def _policy_file(name: str | Path, problem: Problem) -> Path:
+    path = Path(name)
+    if path.is_file():
+        return path
+    if not path.is_dir():
+        nearby = [str(entry) for entry in sorted(path.parent.glob("*")) if entry.is_dir()]
+        known = (
+            nearby if len(path.parts) > 1 and nearby else [*problem.baselines, "a run directory"]
+        )
+        raise unknown("policy", str(name), known)
+    run = RunDirectory(path)
+    if run.policy_file.is_file():
+        return run.policy_file
+    if run.config_file.is_file():
+        raise InputError(f"{path} has not finished training. Repeat its sweep command to go on.")
+    raise InputError(f"{path} is not a run directory. Those look like DIR/ENV/ARCH/seed-0.")
+
+
+def load_policy(name: str | Path, env: Env, *, sample: bool = False) -> Policy:
+    """A baseline by name, or the trained policy in a run directory, as `policy(key, step)`.
+
+    A trained policy takes its likeliest action unless `sample` is set.
+    """
+    problem = next((p for p in PROBLEMS.values() if isinstance(env, p.env_class)), None)
+    if problem is None:
+        raise InputError(f"load_policy needs an environment from jaxatc.make, not {env!r}.")
+    if isinstance(name, str) and name in problem.baselines:
+        return problem.baselines[name](env)
+    stored = read_policy(name, problem, {})
+    return as_policy(stored.network, stored.params, sample=sample)

@@ -1,0 +1,42 @@
+"""Compiled programs, each built once and shared by the runs that need it."""
+
+import functools
+import threading
+import time
+from collections.abc import Callable, Hashable
+from typing import Any
+
+import jax
+
+from jaxatc.compiling import jit
+
+
+class Program:
+    """A function that compiles on its first use, once however many threads ask at that moment."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._compiled: Any = None
+        self.compile_s = 0.0
+
+    def compile(self, function: Callable[..., Any], *arguments: Any) -> Callable[..., Any]:
+        with self._lock:
+            if self._compiled is None:
+                started = time.perf_counter()
+                self._compiled = jit(function).lower(*arguments).compile()
+                self.compile_s = time.perf_counter() - started
+        return self._compiled
+
+
+_LOOKUP_LOCK = threading.Lock()
+
+
+def program(*identity: Hashable) -> Program:
+    """The program that `identity` stands for, on this thread's device."""
+    with _LOOKUP_LOCK:
+        return _program(jax.config.jax_default_device, identity)
+
+
+@functools.lru_cache(maxsize=16)  # each holds tens of megabytes of machine code
+def _program(device: Any, identity: Hashable) -> Program:
+    return Program()

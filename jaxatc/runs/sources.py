@@ -1,0 +1,64 @@
+"""Where scenarios come from: a named generator, or a user's recording."""
+
+import dataclasses
+import functools
+import hashlib
+import math
+import re
+from pathlib import Path
+from typing import Any
+
+from jaxatc import formats
+from jaxatc.envs.atc import AtcEnv
+from jaxatc.envs.registry import make
+from jaxatc.errors import InputError
+from jaxatc.formats import Traffic, TrafficConfig
+from jaxatc.runs.problems import ATC, RECORDING_BUDGET, Budget, Problem, problem_of
+from jaxatc.types import Env
+
+# Detours and held entries keep more aircraft in the sector than the plans do.
+SLOT_MARGIN, SPARE_SLOTS = 1.25, 4
+
+
+@dataclasses.dataclass(frozen=True)
+class Source:
+    name: str
+    problem: Problem
+    budget: Budget
+    sha256: str | None = None  # of a recording, which stands for it in comparisons
+    traffic: Traffic | None = dataclasses.field(default=None, compare=False, repr=False)
+    path: Path | None = dataclasses.field(default=None, compare=False)
+
+    @classmethod
+    def named(cls, name: str) -> "Source":
+        problem = problem_of(name)
+        return cls(name, problem, problem.budgets[name])
+
+    @classmethod
+    def recorded(cls, path: Path) -> "Source":
+        traffic = formats.read_traffic(path)
+        # Of the flights, not the bytes, so that saving the file another way changes nothing.
+        sha256 = hashlib.sha256(repr(traffic.flights).encode()).hexdigest()
+        stem = re.sub(r"[^\w-]+", "_", path.name.split(".")[0])
+        return cls(f"traffic-{stem}", ATC, RECORDING_BUDGET, sha256, traffic, path)
+
+    @classmethod
+    def either(cls, env: str | None, traffic: str | Path | None) -> "Source":
+        if env is not None and traffic is None:
+            return cls.named(env)
+        if traffic is not None and env is None:
+            return cls.recorded(Path(traffic))
+        raise InputError("Give either an environment or a traffic file.")
+
+
+@functools.lru_cache(maxsize=32)
+def make_env(source: Source, config: Any, traffic: TrafficConfig, slot_factor: int = 1) -> Env:
+    """Equal arguments give the same object, so programs compiled for it can be shared."""
+    if source.traffic is None:
+        return make(source.name, **dataclasses.asdict(config))
+    try:
+        scenario = formats.to_scenario(source.traffic, traffic)
+    except InputError as error:
+        raise InputError(f"{source.path}: {error}") from None
+    slots = slot_factor * math.ceil(SLOT_MARGIN * formats.peak_airborne(scenario) + SPARE_SLOTS)
+    return AtcEnv(lambda key: scenario, min(slots, len(scenario.entry_time_s)), config)

@@ -1,0 +1,44 @@
+"""When a run changes stage and when it is evaluated, counted in decisions."""
+
+import dataclasses
+import math
+
+from jaxatc.formats import TrafficConfig
+from jaxatc.ppo import Ppo
+from jaxatc.runs.config import RunConfig
+from jaxatc.runs.sources import Source, make_env
+
+
+@dataclasses.dataclass(frozen=True)
+class Timetable:
+    """A function of the decision count alone, so that a `TrainState` fixes the position in it."""
+
+    config: RunConfig
+    schedule_steps: int  # the budget that the run began with
+
+    def learner_at(self, steps: int) -> Ppo:
+        config = self.config
+        env, num_envs = config.make_env(), config.ppo.num_envs
+        ahead = [stage for stage, end in self._lead_in() if steps < end]
+        if ahead:
+            stage = make_env(Source.named(ahead[0]), config.env, TrafficConfig())
+            # As many actors in an update as the main stage has.
+            env, num_envs = stage, max(num_envs * env.num_actors // stage.num_actors, 1)
+        ppo = dataclasses.replace(config.ppo, total_steps=self.schedule_steps, num_envs=num_envs)
+        return Ppo(env, config.source.problem.make_network(config.arch, config.network), ppo)
+
+    def next_evaluation(self, steps: int) -> int:
+        interval = math.ceil(self.schedule_steps / self.config.evaluation.points)
+        return min((steps // interval + 1) * interval, self.config.ppo.total_steps)
+
+    def next_stop(self, steps: int) -> int:
+        ends = [end for _, end in self._lead_in() if steps < end]
+        return min([self.next_evaluation(steps), *ends])
+
+    def _lead_in(self) -> list[tuple[str, int]]:
+        """The curriculum's stages, each with the decision count at which it ends."""
+        stages, share = self.config.curriculum.stages, self.config.curriculum.share
+        return [
+            (stage, round(self.schedule_steps * share * position / len(stages)))
+            for position, stage in enumerate(stages, start=1)
+        ]

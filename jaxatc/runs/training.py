@@ -1,0 +1,140 @@
+"""The host's side of one run: compiled chunks, with logging and saving between them."""
+
+import dataclasses
+import threading
+import time
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import numpy as np
+
+from jaxatc.ppo import Ppo, TrainState
+from jaxatc.runs import checkpoints
+from jaxatc.runs.config import RunConfig
+from jaxatc.runs.directory import CURVE, METRICS, RunDirectory
+from jaxatc.runs.policies import save_policy
+from jaxatc.runs.programs import program
+from jaxatc.runs.scoring import Exam, Player
+from jaxatc.runs.storage import FORMAT_VERSION, read_json, write_json
+from jaxatc.runs.timetable import Timetable
+
+Result = dict[str, Any]
+
+
+def train_run(
+    config: RunConfig, directory: RunDirectory, report: Callable[[int], None], stop: threading.Event
+) -> Result | None:
+    """Train to the end, from wherever the directory left off. None if `stop` came first.
+
+    `report` is told the number of decisions made so far.
+    """
+    timetable = Timetable(config, directory.open(config))
+    if directory.result_file.exists() and directory.policy_file.exists():
+        result = read_json(directory.result_file)
+        return result | {"resumed_from_step": result["steps"]}
+
+    run = _Run.resume(timetable, directory)
+    resumed_from_step, saved_at = run.steps, time.monotonic()
+    while run.steps < config.ppo.total_steps and not stop.is_set():
+        report(run.steps)
+        run.advance()
+        if not all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(run.state.params)):
+            cause = "the parameters became NaN or infinite; try a lower ppo.learning_rate"
+            return {"status": "failed", "steps": run.steps, "cause": cause}
+        if time.monotonic() - saved_at >= config.checkpoint.every_s:
+            run.save()
+            saved_at = time.monotonic()
+    run.save()
+    if run.steps < config.ppo.total_steps:
+        return None
+    return run.finish() | {"resumed_from_step": resumed_from_step}
+
+
+def exam_of(config: RunConfig) -> Exam:
+    return Exam(config.source, config.env, config.traffic, config.evaluation)
+
+
+def _blank_state(learner: Ppo, seed: int) -> TrainState:
+    return program(learner, "init").compile(learner.init, np.uint32(0))(np.uint32(seed))
+
+
+@dataclasses.dataclass
+class _Run:
+    timetable: Timetable
+    directory: RunDirectory
+    state: TrainState
+    saved_steps: int
+    train_s: float  # in the compiled loop
+    compile_s: float = 0.0
+
+    @classmethod
+    def resume(cls, timetable: Timetable, directory: RunDirectory) -> "_Run":
+        steps, arrays, notes = checkpoints.load_latest(directory.checkpoints) or (0, {}, {})
+        state = _blank_state(timetable.learner_at(steps), timetable.config.seed)
+        if arrays:
+            state = checkpoints.fill(state, arrays)
+        directory.rewind_tables(notes.get("table_sizes", {}))
+        train_s, compile_s = notes.get("train_s", 0.0), notes.get("compile_s", 0.0)
+        return cls(timetable, directory, state, steps, train_s, compile_s)
+
+    @property
+    def steps(self) -> int:
+        return int(self.state.steps)
+
+    def advance(self) -> None:
+        """One chunk of updates, then whatever the timetable has due."""
+        config, before = self.timetable.config, self.steps
+        learner = self.timetable.learner_at(before)
+        self._update(learner, np.uint32(self.timetable.next_stop(before)))
+        if self.steps >= self.timetable.next_evaluation(before):
+            score = exam_of(config).score(self._player(), self.state.params, brief=True)
+            self.directory.append(CURVE, [{"steps": self.steps, "train_s": self.train_s} | score])
+        next_learner = self.timetable.learner_at(self.steps)
+        if next_learner != learner:
+            episodes = _blank_state(next_learner, config.seed).episodes
+            self.state = self.state._replace(episodes=episodes)
+
+    def _update(self, learner: Ppo, until_steps: np.uint32) -> None:
+        length = self.timetable.config.checkpoint.updates_per_chunk
+        loop = program(learner, length)
+        chunk = loop.compile(
+            lambda state, until: learner.run(state, until, length), self.state, until_steps
+        )
+        self.compile_s = max(self.compile_s, loop.compile_s)
+        started = time.perf_counter()
+        self.state, metrics = chunk(self.state, until_steps)
+        metrics = jax.device_get(metrics)
+        self.train_s += time.perf_counter() - started
+        names = sorted(metrics, key=lambda name: name not in ("iteration", "steps"))
+        busy = np.flatnonzero(metrics["iteration"])
+        self.directory.append(METRICS, [{name: metrics[name][i] for name in names} for i in busy])
+
+    def save(self) -> None:
+        if self.steps > self.saved_steps:
+            notes = {
+                "train_s": self.train_s,
+                "compile_s": self.compile_s,
+                "table_sizes": self.directory.table_sizes(),
+            }
+            checkpoints.save(self.directory.checkpoints, self.steps, self.state, notes)
+            self.saved_steps = self.steps
+
+    def finish(self) -> Result:
+        config, params = self.timetable.config, self.state.params
+        result = {
+            "format_version": FORMAT_VERSION,
+            "status": "done",
+            "steps": self.steps,
+            "parameters": sum(leaf.size for leaf in jax.tree.leaves(params)),
+            "steps_per_s": self.steps / self.train_s,
+            "train_s": self.train_s,
+            "compile_s": self.compile_s,
+            "params_sha256": save_policy(self.directory.policy_file, config, params),
+            "evaluation": exam_of(config).score(self._player(), params),
+        }
+        write_json(self.directory.result_file, result)
+        return result
+
+    def _player(self) -> Player:
+        return Player(network=self.timetable.learner_at(self.steps).network)

@@ -1,0 +1,55 @@
+"""Jobs side by side: a thread for each CPU core, or for each accelerator.
+
+Threads share compiled programs and memory, and XLA releases the GIL while it computes.
+"""
+
+import concurrent.futures
+import itertools
+import os
+import threading
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+import jax
+
+Outcome = TypeVar("Outcome")
+
+
+def prefer_side_by_side() -> None:
+    """Let threads run programs on the CPU at once. Takes effect only before JAX's first use."""
+    jax.config.update("jax_cpu_enable_async_dispatch", False)
+
+
+def default_workers() -> int:
+    if jax.default_backend() != "cpu":
+        return jax.local_device_count()
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def run_side_by_side(
+    jobs: Sequence[Callable[[], Outcome]], workers: int | None, stop: threading.Event
+) -> list[Outcome]:
+    """Outcomes in the order of `jobs`. An error or Ctrl-C sets `stop`, and waits for the rest."""
+    devices = itertools.cycle(jax.local_devices())
+    own = threading.local()
+
+    def take_a_device() -> None:
+        own.device = next(devices)
+
+    def on_own_device(job: Callable[[], Any]) -> Any:
+        with jax.default_device(own.device):
+            return job()
+
+    count = workers or default_workers()
+    with concurrent.futures.ThreadPoolExecutor(count, initializer=take_a_device) as pool:
+        futures = [pool.submit(on_own_device, job) for job in jobs]
+        try:
+            for future in concurrent.futures.as_completed(futures):
+                future.result()
+        except BaseException:
+            stop.set()
+            pool.shutdown(cancel_futures=True)
+            raise
+    return [future.result() for future in futures]
