@@ -1,5 +1,5 @@
 """The environments, a folder each."""
 
-from jaxatc.envs import atc
+from jaxatc.envs import allocation, atc
 
-__all__ = ["atc"]
+__all__ = ["allocation", "atc"]

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from jaxatc.envs.allocation import ORDERS, AllocationConfig
 from jaxatc.envs.atc import AtcConfig, AtcEnv
 from jaxatc.envs.atc.stages import STAGES
 from jaxatc.errors import unknown
@@ -10,11 +11,14 @@ from jaxatc.types import Env
 
 
 def names() -> list[str]:
-    return list(STAGES)
+    return [*STAGES, "allocation"]
 
 
 def make(name: str, **settings: Any) -> Env:
     """The environment called `name`, such as "atc-stage4", with its settings as keywords."""
+    if name == "allocation":
+        config = build(AllocationConfig, settings)
+        return ORDERS[config.order](config)
     if name not in STAGES:
         raise unknown("environment", name, names())
     return AtcEnv(*STAGES[name], build(AtcConfig, settings))

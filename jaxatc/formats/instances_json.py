@@ -7,7 +7,7 @@ from typing import Any
 
 from jaxatc.errors import InputError
 from jaxatc.formats.instances import AGENT, TASK, Entry, Fields, NamedInstance, assemble
-from jaxatc.formats.text import read_text
+from jaxatc.formats.text import MAX_BYTES, read_lines
 
 
 def read_json(path: Path) -> list[NamedInstance]:
@@ -31,8 +31,9 @@ def _parse(path: Path) -> Any:
                 raise InputError(f"{path}: an object has the key {key[:40]!r} twice. Remove one.")
         return dict(pairs)
 
+    text = "".join(read_lines(path, max_line=MAX_BYTES))  # JSON is often one long line
     try:
-        return json.loads(read_text(path), object_pairs_hook=without_repeats)
+        return json.loads(text, object_pairs_hook=without_repeats)
     except json.JSONDecodeError as error:
         where = f"{path}, line {error.lineno}, column {error.colno}"
         raise InputError(f"{where}: not valid JSON. {error.msg}.") from None

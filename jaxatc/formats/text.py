@@ -16,13 +16,13 @@ BLOCK_BYTES = 1 << 20
 GZIP_MAGIC = b"\x1f\x8b"
 
 
-def read_lines(path: Path) -> Iterator[str]:
+def read_lines(path: Path, max_line: int = MAX_LINE_CHARACTERS) -> Iterator[str]:
     """Stream the lines, so that memory does not grow with the file."""
     try:
         encoding = _find_encoding(path)
         with io.TextIOWrapper(_open(path), encoding, errors="replace") as stream:
-            while line := stream.readline(MAX_LINE_CHARACTERS):
-                if len(line) == MAX_LINE_CHARACTERS:
+            while line := stream.readline(max_line):
+                if len(line) == max_line:
                     raise _not_text(path)
                 yield line.replace("\0", "")  # fixed-width exports pad with it
     except FileNotFoundError:

@@ -2,5 +2,6 @@
 
 from jaxatc.networks.atc import AtcNetwork
 from jaxatc.networks.config import NetworkConfig
+from jaxatc.networks.team_graph import allocation_graph, graph_attention
 
-__all__ = ["AtcNetwork", "NetworkConfig"]
+__all__ = ["AtcNetwork", "NetworkConfig", "allocation_graph", "graph_attention"]

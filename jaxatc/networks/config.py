@@ -17,5 +17,12 @@ class NetworkConfig:
     trunk_width: Width = 64
     # Pool over this many rows, the empty ones included, as a naive implementation does.
     count_empty_slots: Annotated[Integer, Field(ge=0, le=64)] = 0
-    # Allocation only. The first four are the Legacy GAT's, and act in the agent-first order.
+
+
+@settings
+class AllocationNetworkConfig:
+    # The first four are the Legacy GAT's, whose graph layers have fixed widths.
     readout: Literal["pooled", "gat", "cat", "gated", "pointer"] = "pointer"
+    backend: Literal["dense", "jraph"] = "dense"
+    width: Width = 32  # of the pointer's nodes
+    trunk_width: Width = 64

@@ -6,7 +6,7 @@ from jaxtyping import Array, Float
 
 from jaxatc.envs.allocation.agent_first import AgentView
 from jaxatc.networks.atc import Mlp
-from jaxatc.networks.config import NetworkConfig
+from jaxatc.networks.config import AllocationNetworkConfig
 from jaxatc.networks.team_graph import GraphLayer, legacy_graph
 
 HIDDEN_WIDTH = 256
@@ -33,7 +33,7 @@ class LegacyNetwork(nn.Module):
     """Its widths follow the numbers of agents, tasks and skills, so it serves one size only."""
 
     arch: str
-    config: NetworkConfig
+    config: AllocationNetworkConfig
 
     @nn.compact
     def __call__(

@@ -5,14 +5,13 @@ No weight depends on the number or order of agents, tasks or skills.
 
 import flax.linen as nn
 import jax.numpy as jnp
-from jaxtyping import Array, Float
+from jaxtyping import Array, Bool, Float
 
 from jaxatc.envs.allocation.features import Candidates
 from jaxatc.networks.atc import Mlp
-from jaxatc.networks.config import NetworkConfig
+from jaxatc.networks.config import AllocationNetworkConfig
 from jaxatc.networks.graphs import MatrixGraph
 from jaxatc.networks.team_graph import GraphLayer, team_edges
-from jaxatc.types import masked_mean, masked_sum
 
 # An untrained policy is close to the greedy rule: its logits fall this fast with `regret`.
 PRIOR_SHARPNESS = 6.0
@@ -23,18 +22,18 @@ SCORE_GAIN = 3.0
 class SetEncoder(nn.Module):
     """Each node on its own, and one vector for the whole decision."""
 
-    config: NetworkConfig
+    config: AllocationNetworkConfig
 
     @nn.compact
-    def __call__(self, seen: Candidates) -> tuple[Array, Array, Float[Array, "batch trunk"]]:
+    def __call__(self, seen: Candidates) -> tuple[Array, Array, Bool, Float[Array, "batch trunk"]]:
         agents = Mlp([self.config.width], name="agents")(seen.agents)
         tasks = Mlp([self.config.width], name="tasks")(seen.tasks)
-        agent_present, task_open = jnp.split(seen.present[..., None], [agents.shape[1]], axis=1)
+        agent_present, task_open = jnp.split(seen.present, [agents.shape[1]], axis=1)
         parts = [
             seen.context,
-            masked_mean(agents, agent_present, axis=1),
-            masked_mean(tasks, task_open, axis=1),
-            masked_sum(tasks, seen.chosen[..., None], axis=1),
+            _mean(agents, agent_present),
+            _mean(tasks, task_open),
+            _mean(tasks, seen.chosen),
         ]
         return agents, tasks, Mlp([self.config.trunk_width], name="context")(jnp.hstack(parts))
 
@@ -55,7 +54,7 @@ class Scorer(nn.Module):
 
 class PointerNetwork(nn.Module):
     arch: str
-    config: NetworkConfig
+    config: AllocationNetworkConfig
 
     @nn.compact
     def __call__(
@@ -79,9 +78,16 @@ class PointerNetwork(nn.Module):
         return logits[:, None], value[:, 0]
 
 
+def _mean(
+    nodes: Float[Array, "batch nodes width"], counted: Bool[Array, "batch nodes"]
+) -> Float[Array, "batch width"]:
+    return jnp.einsum("bn,bnw->bw", counted / jnp.maximum(counted.sum(1, keepdims=True), 1), nodes)
+
+
 def _graph(nodes: Float[Array, "batch nodes width"], seen: Candidates) -> MatrixGraph:
     """An agent and a task share their pair's features. Padding and finished tasks have no edge."""
     _, tasks, agents, _ = seen.pairs.shape
     to_tasks = jnp.pad(seen.pairs, ((0, 0), (agents, 0), (0, tasks), (0, 0)))
-    adjacent = team_edges(agents, tasks) & seen.present[:, None] & seen.present[:, :, None]
+    present = seen.present.astype(jnp.float32)  # products of floats vectorise; those of flags do not
+    adjacent = team_edges(agents, tasks) * present[:, None] * present[:, :, None] > 0
     return MatrixGraph(nodes, to_tasks + to_tasks.swapaxes(1, 2), adjacent)

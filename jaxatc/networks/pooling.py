@@ -40,8 +40,8 @@ class Mean(Pooling):
         return masked_mean(around.neighbours, around.present[..., None], axis=1)
 
     def on_matrix(self, graph: MatrixGraph) -> BatchedNodes:
-        degree = graph.adjacent.sum(-1, keepdims=True)
-        return (graph.adjacent / jnp.maximum(degree, 1)) @ graph.nodes
+        adjacent = graph.adjacent.astype(jnp.float32)
+        return adjacent @ graph.nodes / jnp.maximum(adjacent.sum(-1, keepdims=True), 1)
 
     def on_graph(self, graph: jraph.GraphsTuple) -> Nodes:
         return graphs.aggregate(graph, jraph.segment_mean)

@@ -44,9 +44,13 @@ def solve(instance: Instance, first: Plan, seconds: float, seed: int) -> tuple[P
     if status not in (cp_model.OPTIMAL, cp_model.FEASIBLE):
         return first, False
     start = [solver.value(variable) for variable in model.start]
-    coalitions = np.array([[solver.boolean_value(joins) for joins in row] for row in model.joins])
-    order: Any = np.lexsort((model.duration, start))
-    return Plan(order, coalitions), status == cp_model.OPTIMAL  # type: ignore[arg-type]
+    joins = [[solver.boolean_value(joined) for joined in row] for row in model.joins]
+    # Written over the first plan, so as to keep its padding.
+    order: Any = np.arange(len(first.order), dtype=np.int32)
+    coalitions: Any = np.zeros_like(first.coalitions)
+    order[: len(start)] = np.lexsort((model.duration, start))
+    coalitions[: len(joins), : len(joins[0])] = joins
+    return Plan(order, coalitions), status == cp_model.OPTIMAL
 
 
 class _Model:

@@ -1,7 +1,8 @@
 """What the task-first planner sees.
 
-No feature depends on the number or order of skills, on units, or on how the map is turned, so one
-policy serves any instance. Times are in `Instance.time_unit`.
+No feature depends on the number or order of skills, on the units of time and distance, or on how
+the map is turned, so one policy serves any instance. Times are in `Instance.time_unit`, and each
+feature is scaled to a spread of about 1.
 """
 
 from typing import NamedTuple
@@ -10,11 +11,22 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
 
-from jaxatc.envs.allocation import outlook
-from jaxatc.envs.allocation.instance import TINY, Instance, distance
+from jaxatc.envs.allocation.instance import TINY, Instance, PerAgent, PerTask
+from jaxatc.envs.allocation.outlook import Outlook, look_ahead
 from jaxatc.envs.allocation.rules import NO_TASK, Schedule, makespan, time_home
+from jaxatc.types import Axes
 
-FAR = 2.0
+# Features level off here, so that a larger instance than any in training looks familiar.
+FEATURE_LIMIT = 4.0
+
+
+class Facts(NamedTuple):
+    """Unscaled values for rules to act on. Networks ignore them."""
+
+    start: PerTask
+    arrival: PerAgent  # at the chosen task
+    capabilities: Float[Array, "agents skills"]
+    lacking: Float[Array, " skills"]  # by the chosen task
 
 
 class Candidates(NamedTuple):
@@ -22,153 +34,173 @@ class Candidates(NamedTuple):
     tasks: Float[Array, "tasks task_features"]
     pairs: Float[Array, "tasks agents pair_features"]
     context: Float[Array, " context_features"]
-    present: Bool[Array, " agents+tasks"]
-    chosen: Bool[Array, " tasks"]
-    regret: Float[Array, " agents+tasks"]
-
-
-def _mean(values, weights, axis=None):
-    return (values * weights).sum(axis) / jnp.maximum(weights.sum(axis), TINY)
-
-
-def _squash(x):
-    return x * jax.lax.rsqrt(1 + (x / 4) ** 2)
+    present: Bool[Array, " agents+tasks"]  # false for padding and finished tasks
+    chosen: Bool[Array, " tasks"]  # the task that is taking members, if any
+    regret: Float[Array, " agents+tasks"]  # how much worse than the soonest start a choice looks
+    facts: Facts
 
 
 def describe(instance: Instance, schedule: Schedule, task: Array, unit: Array) -> Candidates:
+    """`task` is the one that is taking members, or NO_TASK."""
     instance = instance._replace(speed=instance.speed * unit, duration=instance.duration / unit)
     schedule = schedule._replace(clock=schedule.clock / unit)
-    caps, req, duration, clock = instance.capabilities, instance.requirements, instance.duration, schedule.clock
-    is_open, present = schedule.open, instance.agent_present
-    arrival, recruits, start = outlook.earliest_coalitions(instance, schedule)
-    travel = arrival - clock
-    home = instance.travel_times(instance.home)
-    home_now = time_home(instance, schedule)
-    now = start.min(where=is_open, initial=start.max())
-    lag = start - now
-    supply = jnp.maximum(caps.sum(0), TINY)
-    finish = outlook.skill_finish(instance, schedule, 1.0)
-    bound = makespan(instance, schedule)
-    horizon = jnp.maximum(finish.max(), bound)
-    wanted = (schedule.lacking > 0).any(0)
-    urgency = jnp.exp((finish - finish.max()) / (0.2 + 0.2 * jnp.abs(finish.max() - now))) * wanted
-    price = urgency / jnp.maximum(urgency.sum(), TINY) / supply
-    team = present.sum()
-    worth = caps @ price
-    share = req / supply
-    need = req @ price
+    ahead = look_ahead(instance, schedule)
+    chosen = jnp.arange(len(instance.duration)) == task
 
-    surplus = recruits.astype(jnp.float32) @ caps - schedule.lacking
-    essential = (caps.T[:, None] > surplus.T[:, :, None]).any(0)
-    members = (recruits * jnp.where(essential, 1.0, 0.5) + schedule.coalitions) * is_open[:, None]
-    useful = (jnp.sign(req) @ jnp.sign(caps).T > 0) & is_open[:, None]
-    stake = (share @ (caps / supply).T) * is_open[:, None]
-
-    pace = _mean(1 / instance.speed, present)
-    hop = distance(instance.position[:, None], instance.position) * pace
-    other = is_open & ~jnp.eye(len(is_open), dtype=bool)
-    related = ((share * urgency) @ share.T + 0.05 * share @ share.T) * other
-    clash = (share.T[:, :, None] + share.T[:, None] > 1.001).any(0) & other
-    soon = jnp.exp(-3 * jnp.maximum(lag, 0)) * is_open
-    overlap = (members @ members.T) / jnp.maximum(members.sum(1), 1) * other
-    end = start + duration
-    pushed = jnp.maximum(end[:, None] + hop - start, 0)
-    pushed_back = pushed.T
-    work = duration + outlook.TYPICAL_GAP
-    chosen = jnp.arange(len(is_open)) == task
-    key_home = _mean(home, stake * (worth + 0.01), 1)
-    nearby = related * jnp.exp(-6 * hop)
-
-    weight = members * (worth + 0.01)
-    origin = weight @ schedule.location / jnp.maximum(weight.sum(1, keepdims=True), TINY)
-    weight = stake * (worth + 0.01)
-    base = weight @ instance.home / jnp.maximum(weight.sum(1, keepdims=True), TINY)
-    ahead = instance.position - origin
-    def side(x, y):
-        dx, dy = x - origin[:, :1], y - origin[:, 1:]
-        return jnp.tanh(20 * pace**2 * (ahead[:, :1] * dy - ahead[:, 1:] * dx))
-    rest_side = _mean(side(instance.position[:, 0], instance.position[:, 1]), related, 1)
-    home_side = side(base[:, :1], base[:, 1:])[:, 0]
-    via = hop + key_home[:, None] - distance(base[:, None], instance.position) * pace
-    tasks = [
-        2 * jnp.abs(rest_side), 2 * rest_side * home_side, 3 * _mean(via, related * jnp.exp(-4 * via), 1),
-        lag, soon, duration,
-        3 * members.sum(1) / team,
-        2 * _mean(travel, members, 1),
-        2 * _mean(start[:, None] - arrival, members, 1),
-        3 * (members * (start[:, None] - clock)) @ worth,
-        3 * (members * travel) @ worth,
-        3 * (members @ worth - need),
-        2 * need, 2 * share.max(1),
-        (share > 0.5) @ (price * supply),
-        horizon - (finish * (req > 0)).max(1),
-        end + (home * (members > 0)).max(1) - horizon,
-        2 * key_home,
-        3 * (key_home - _mean(key_home, related, 1)),
-        2 * _mean(home - home_now, members, 1),
-        3 * _mean(hop, nearby, 1),
-        3 * _mean(hop, related, 1),
-        3 * (_mean(hop, related, 1) - _mean(_mean(hop, related, 1), related, 1)),
-        3 * (_mean(hop, related, 1) - _mean(_mean(travel, stake * (worth + 0.01), 0), members, 1)),
-        jnp.log1p(overlap @ soon),
-        _mean(pushed - pushed_back, overlap * soon, 1),
-        _mean(pushed, related, 1),
-        start + work + clash @ work - horizon,
-        jnp.log1p((~clash & other & (overlap < 0.1)) @ soon),
-        2 * jnp.min(jnp.maximum(start - end[:, None], hop), 1, where=related > 0, initial=1.0),
-        chosen,
-    ]
-
-    picking = task != NO_TASK
-    at = jnp.maximum(task, 0)
-    lacking = schedule.lacking[at]
-    given = jnp.minimum(caps, lacking)
-    cover = given.sum(1) / jnp.maximum(lacking.sum(), TINY)
-    delay = jnp.maximum(arrival[at] - start[at], 0)
-    begin = start[at] + delay
-    rest = stake * ~chosen[:, None]
-    rest_members = members * ~chosen[:, None]
-    onward = hop[at][:, None]
-    left = lacking - given
-    finishes = (caps.T[:, None] >= left.T[:, :, None]).all(0) & ~schedule.waiting & ~jnp.eye(len(caps), dtype=bool)
-    partner = jnp.min(jnp.broadcast_to(delay + worth - given @ price, finishes.shape), 1, where=finishes, initial=1.0)
-    alike = (caps * price) @ jnp.sign(caps).T / jnp.maximum(worth, TINY)[:, None] * ~schedule.waiting
-    to_task = [
-        2 * partner, 
-        2 * delay, delay > 0, 2 * (begin - arrival[at]), 2 * travel[at], cover, cover > 0.999,
-        3 * (worth - given @ price),
-        (caps - given).sum(1) / jnp.maximum(caps.sum(1), TINY),
-        3 * worth * (begin - clock),
-        2 * home[at],
-        begin + duration[at] + home[at] - horizon,
-        members[at], schedule.waiting,
-        3 * _mean(onward - travel, rest, 0),
-        _mean(jnp.maximum(begin + duration[at] + onward - start[:, None], 0), rest_members * soon[:, None], 0),
-        2 * jnp.min(jnp.broadcast_to(onward, rest.shape), 0, where=rest > 0, initial=1.0),
-    ]
-    agents = [
-        *(picking * column for column in to_task),
-        jnp.log1p((alike * jax.nn.sigmoid(4 * (clock[:, None] - clock) + 2)).sum(1)),
-        clock - _mean(clock, alike, 1),
-        clock - now, 3 * worth, worth * team / 2, 2 * home_now, clock + home_now - horizon,
-        horizon - (finish * (caps > 0)).max(1),
-        jnp.log1p(soon @ rest_members),
-        jnp.log1p(work @ rest),
-        2 * travel.min(0, where=rest > 0, initial=1.0),
-        2 * _mean(travel, rest, 0),
-        2 * _mean(home, rest, 0),
-    ]
-    count = is_open.sum()
-    context = [picking, jnp.log1p(count) / 2, 1 / jnp.maximum(count, 1), (horizon - now) / 2, bound - horizon,
-               finish.max() - horizon, (urgency.sum()) / jnp.maximum(wanted.sum(), 1), 3 * _mean(members.sum(1), is_open) / team]
-    pairs = [3 * members, 4 * travel]
-    stack = lambda columns: jnp.moveaxis(_squash(jnp.stack(columns).astype(jnp.float32)), 0, -1)
+    tasks = _coalition_features(instance, schedule, ahead) | _sequence_features(instance, ahead)
+    joining = _joining_features(instance, schedule, ahead, task)
+    agents = _agent_features(instance, schedule, ahead, chosen)
+    agents |= {name: jnp.where(task == NO_TASK, 0, value) for name, value in joining.items()}
+    reluctance = joining["delay"] / 2 + 0.2 * (1 - joining["cover"]) + 0.05 * joining["trip"]
+    needed = schedule.lacking[task] - instance.tolerance[task]
     return Candidates(
-        agents=stack(agents) * present[:, None],
-        tasks=stack(tasks) * is_open[:, None],
-        pairs=3 * stack(pairs),
-        context=stack(context),
-        present=jnp.concatenate([present, is_open]),
+        agents=_stack(agents, instance.agent_present),
+        tasks=_stack(tasks, schedule.open),
+        pairs=jnp.stack([4 * ahead.members, 4 * jnp.minimum(ahead.trip, FEATURE_LIMIT)], axis=-1),
+        context=_stack(_context_features(instance, schedule, ahead, task), jnp.bool(True)),
+        present=jnp.concatenate([instance.agent_present, schedule.open]),
         chosen=chosen,
-        regret=jnp.concatenate([delay + 0.2 * (1 - cover) + 0.1 * travel[at], lag]),
+        regret=jnp.concatenate([reluctance, tasks["lag"]]),
+        facts=Facts(ahead.start, ahead.arrival[task], instance.capabilities, needed),
     )
+
+
+def _stack(features: dict[str, Array], present: Array) -> Float[Array, "... features"]:
+    stacked = jnp.stack(list(features.values())).astype(jnp.float32)
+    return (present * stacked * jax.lax.rsqrt(1 + (stacked / FEATURE_LIMIT) ** 2)).T
+
+
+def _mean(values: Array, weights: Array, axis: Axes = None) -> Array:
+    return (values * weights).sum(axis) / jnp.maximum(weights.sum(axis), TINY)
+
+
+def _coalition_features(instance: Instance, schedule: Schedule, ahead: Outlook) -> dict[str, Array]:
+    """What it would cost to do each task next, with its earliest coalition."""
+    members, worth = ahead.members, ahead.worth
+    size, price_paid = members.sum(1), members @ worth
+    trip = _mean(ahead.trip, members, 1)
+    need = instance.requirements @ ahead.price
+    idle = price_paid * ahead.start - members @ (worth * schedule.clock)
+    mean_clock = members @ schedule.clock / jnp.maximum(size, TINY)
+    farthest_home = (ahead.way_home * (members > 0)).max(1)
+    return {
+        "lag": ahead.start - ahead.now,
+        "soon": ahead.soon,
+        "duration": 2 * instance.duration,
+        "size": 3 * size / instance.agent_present.sum(),
+        "trip": 3 * trip,
+        "wait": 2 * (ahead.start - mean_clock - trip),
+        "idle": 3 * idle,
+        "waste": 5 * (price_paid - need),
+        "time_wasted": 3 * (idle + (price_paid - need) * ahead.work),
+        "need": 2 * need,
+        "largest_share": 2 * ahead.share.max(1),
+        "slack": ahead.horizon - (ahead.skill_finish * (ahead.share > 0)).max(1),
+        "home_after": ahead.start + instance.duration + farthest_home - ahead.horizon,
+    }
+
+
+def _sequence_features(instance: Instance, ahead: Outlook) -> dict[str, Array]:
+    """What each task would do to the others by going first. Pair arrays are [other, own]."""
+    hop, related = ahead.hop, ahead.related
+    shared = ahead.members @ ahead.members.T
+    overlap = shared / jnp.maximum(ahead.members.sum(1), 1) * (related > 0)
+    end = ahead.start + instance.duration
+    pushes = jnp.maximum(end + hop - ahead.start[:, None], 0)
+    pushed = jnp.maximum(end[:, None] + hop - ahead.start, 0)
+    chain_end = ahead.start + ahead.chain
+    knock_on = jnp.minimum(2 * overlap, 1) * pushes - ahead.clash * ahead.work
+    home = _mean(ahead.way_home, ahead.stake * (ahead.worth + 0.01), 1)
+    nearby = jax.lax.optimization_barrier(related / (0.05 + hop * hop) ** 2)
+    remoteness = _mean(hop, related, 0)
+    return {
+        "way_home": 2 * home,
+        "farther_from_home": 4 * (home - _mean(home[:, None], related, 0)),
+        "remoteness": 3 * remoteness,
+        "more_remote": 6 * (remoteness - _mean(remoteness[:, None], related, 0)),
+        "next_hop": 4 * _mean(hop, nearby, 0),
+        "obstructs": _mean(pushes - pushed, overlap * ahead.soon[:, None], 0),
+        "pushes": _mean(pushes, related, 0),
+        "rivals": jnp.log1p(ahead.soon @ overlap),
+        "contention": jnp.log1p(3 * ahead.work @ related),
+        "chain": ahead.chain / 2,
+        "chain_end": chain_end - ahead.horizon,
+        "others_chain_end": (chain_end[:, None] + knock_on).max(0, where=related > 0, initial=ahead.now)
+        - ahead.horizon,
+    }
+
+
+def _agent_features(
+    instance: Instance, schedule: Schedule, ahead: Outlook, chosen: Array
+) -> dict[str, Array]:
+    """Where each agent stands, and how much the other tasks want it."""
+    skills, clock, home = instance.capabilities, schedule.clock, time_home(instance, schedule)
+    alike = jnp.sign(skills) @ (skills * (ahead.price + 1e-4)).T
+    return {
+        "clock": clock - ahead.now,
+        "busier_than_peers": 2 * (clock - _mean(clock[:, None], alike, 0)),
+        "worth": ahead.worth * instance.agent_present.sum() / 2,
+        "way_home_now": 2 * home,
+        "home_now": clock + home - ahead.horizon,
+        "slack": ahead.horizon - (ahead.skill_finish * (skills > 0)).max(1),
+        "wanted_soon": jnp.log1p((ahead.soon * ~chosen) @ ahead.members),
+        "workload": jnp.log1p((ahead.work * ~chosen) @ ahead.stake),
+    }
+
+
+def _joining_features(
+    instance: Instance, schedule: Schedule, ahead: Outlook, task: Array
+) -> dict[str, Array]:
+    """What it would cost each agent to join `task`."""
+    skills, lacking = instance.capabilities, schedule.lacking[task]
+    given = jnp.minimum(skills, lacking)
+    waste = (skills - given) @ ahead.price
+    cover = given.sum(1) / jnp.maximum(lacking.sum(), TINY)
+    delay = jnp.maximum(ahead.arrival[task] - ahead.start[task], 0)
+    begin = ahead.start[task] + delay
+    end = begin + instance.duration[task]
+
+    # [partner, own]: the partner would supply all that is still lacking.
+    completes = (skills.T[:, :, None] >= (lacking - given).T[:, None]).all(0)
+    completes &= ~schedule.waiting[:, None] & ~jnp.eye(len(skills), dtype=bool)
+    partner_cost = jnp.maximum(delay[:, None] - delay, 0) + ahead.worth[:, None]
+    partner_cost -= (lacking - given) @ ahead.price
+
+    elsewhere = (jnp.arange(len(ahead.start)) != task)[:, None]
+    stake, wanted = ahead.stake * elsewhere, ahead.members * elsewhere
+    onward = ahead.hop[task][:, None]
+    late = jnp.maximum(end + onward - ahead.start[:, None], 0)
+    chain_end = (ahead.start + ahead.chain)[:, None] + late
+    return {
+        "delay": 2 * delay,
+        "delays": delay > 0,
+        "wait": 2 * (begin - ahead.arrival[task]),
+        "trip": 2 * ahead.trip[task],
+        "cover": cover,
+        "completes": cover > 0.999,
+        "best_partner": 2 * partner_cost.min(0, where=completes, initial=1.0),
+        "waste": 5 * waste,
+        "unused_share": 1 - given.sum(1) / jnp.maximum(skills.sum(1), TINY),
+        "idle": 5 * ahead.worth * (begin - schedule.clock),
+        "way_home": 2 * ahead.way_home[task],
+        "home_after": end + ahead.way_home[task] - ahead.horizon,
+        "expected": ahead.members[task],
+        "drawn_away": 4 * _mean(onward - ahead.trip, stake, 0),
+        "makes_late": _mean(late, wanted * ahead.soon[:, None], 0),
+        "chain_end": chain_end.max(0, where=wanted > 0, initial=ahead.now) - ahead.horizon,
+    }
+
+
+def _context_features(
+    instance: Instance, schedule: Schedule, ahead: Outlook, task: Array
+) -> dict[str, Array]:
+    tasks_left = schedule.open.sum()
+    chain_end = (ahead.start + ahead.chain).max(where=schedule.open, initial=ahead.now)
+    return {
+        "taking_members": task != NO_TASK,
+        "nearly_done": 2 * jax.lax.rsqrt(1.0 + tasks_left),
+        "time_left": (ahead.horizon - ahead.now) / 2,
+        "committed": makespan(instance, schedule) - ahead.horizon,
+        "skills_finish": ahead.skill_finish.max() - ahead.horizon,
+        "chain_end": chain_end - ahead.horizon,
+    }

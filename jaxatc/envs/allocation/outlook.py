@@ -2,34 +2,105 @@
 
 from typing import NamedTuple
 
+import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Float
+from jaxtyping import Array, Bool, Float
 
-from jaxatc.envs.allocation.instance import TINY, Coalitions, Instance, PerPair, PerTask
+from jaxatc.envs.allocation.instance import TINY, Instance, PerAgent, PerPair, PerTask, distance
 from jaxatc.envs.allocation.rules import Schedule, makespan, time_home
+
+TaskPairs = Float[Array, "tasks tasks"]
 
 # Travel and waiting between two tasks, in time units.
 TYPICAL_GAP = 0.4
 
 
-class Earliest(NamedTuple):
+class Outlook(NamedTuple):
+    """The estimates that features are made of. Rows of finished tasks mean nothing."""
+
+    trip: PerPair
     arrival: PerPair
-    recruits: Coalitions  # taken in order of arrival, each if it adds something that is lacking
+    way_home: PerPair
+    hop: TaskPairs  # at the team's mean pace
+
+    # If the task came next, with those who can be there first.
+    members: PerPair  # 1, or a half for one that the others might do without
     start: PerTask
+    now: Float[Array, ""]  # the earliest start
+    soon: PerTask  # 1 for the earliest, falling to 0
+
+    skill_finish: Float[Array, " skills"]
+    horizon: Float[Array, ""]  # the forecast makespan
+    price: Float[Array, " skills"]  # of one unit; the skills that finish last are dear
+    worth: PerAgent  # the price of its skills
+
+    share: Float[Array, "tasks skills"]  # of the team's supply that the task needs
+    stake: PerPair  # the agent's likely part in the task
+    related: TaskPairs  # how far two tasks draw on the same, dear skills
+    clash: Bool[Array, "tasks tasks"]  # the team cannot do both at once
+    work: PerTask  # its duration and a typical gap
+    chain: PerTask  # its work and that of all it clashes with
 
 
-def earliest_coalitions(instance: Instance, schedule: Schedule) -> Earliest:
-    """The soonest that each open task could start, if it came next."""
-    arrival = schedule.clock + instance.travel_times(schedule.location)
+def look_ahead(instance: Instance, schedule: Schedule) -> Outlook:
+    """Times must be in time units."""
+    # Without the barriers XLA recomputes these values inside each of their many uses.
+    keep, is_open = jax.lax.optimization_barrier, schedule.open
+    trip = keep(instance.travel_times(schedule.location))
+    arrival = keep(schedule.clock + trip)
+    members = keep(_earliest_members(instance, schedule, arrival) * is_open[:, None])
+    start = arrival.max(1, where=members > 0, initial=0.0)
+    now = start.min(where=is_open, initial=start.max())
+
+    finish = skill_finish(instance, schedule, jnp.float32(1))
+    wanted = (schedule.lacking > 0).any(0)
+    last = finish.max(where=wanted, initial=0.0)
+    urgency = wanted * jnp.exp(-5 * jnp.abs(last - finish) / (1 + jnp.abs(last - now)))
+    supply = jnp.maximum(instance.capabilities.sum(0), TINY)
+    price = urgency / jnp.maximum(urgency.sum(), TINY) / supply
+
+    share = keep(instance.requirements / supply * is_open[:, None])
+    distinct = ~jnp.eye(len(share), dtype=bool)
+    clash = (share.T[:, :, None] + share.T[:, None] > 1.001).any(0) & distinct
+    work = (instance.duration + TYPICAL_GAP) * is_open
+    pace = jnp.mean(1 / instance.speed, where=instance.agent_present)
+    outlook = Outlook(
+        trip=trip,
+        arrival=arrival,
+        way_home=instance.travel_times(instance.home),
+        hop=distance(instance.position[:, None], instance.position) * pace,
+        members=members,
+        start=start,
+        now=now,
+        soon=jnp.exp(-3 * jnp.abs(start - now)) * is_open,
+        skill_finish=finish,
+        horizon=jnp.maximum(finish.max(), makespan(instance, schedule)),
+        price=price,
+        worth=instance.capabilities @ price,
+        share=share,
+        stake=share @ (instance.capabilities / supply).T,
+        related=(share * (urgency + 0.05)) @ share.T * distinct,
+        clash=clash,
+        work=work,
+        chain=work + work @ clash,
+    )
+    return keep(outlook)
+
+
+def _earliest_members(instance: Instance, schedule: Schedule, arrival: PerPair) -> PerPair:
+    """Take free agents in order of arrival, each if it adds something that is still lacking."""
     offered = instance.capabilities * ~schedule.waiting[:, None]
-    index = jnp.arange(len(offered))
-    rival, own = arrival[:, :, None], arrival[:, None, :]
-    ahead = jnp.where(index[:, None] < index, rival <= own, rival < own)
-    supplied = jnp.einsum("bs,tba->sta", offered, ahead.astype(jnp.float32))
-    short = supplied < (schedule.lacking - instance.tolerance).T[:, :, None]
-    recruits = (short & (offered.T[:, None] > 0)).any(0)
-    start = arrival.max(1, where=recruits | schedule.coalitions, initial=0.0)
-    return Earliest(arrival, recruits, start)
+    needed = schedule.lacking - instance.tolerance
+    # [rival, own, task], so that the long axis is last. Ties go to the lower index.
+    by_agent, index = jax.lax.optimization_barrier(arrival.T), jnp.arange(len(offered))
+    lower = jax.lax.optimization_barrier((index[:, None] < index).astype(jnp.float32))
+    lead = by_agent - by_agent[:, None]
+    earlier = jnp.where(lead == 0, lower[..., None], jnp.where(lead > 0, 1.0, 0.0))
+    supplied = jnp.einsum("rs,rat->sat", offered, earlier)
+    recruits = ((supplied < needed.T[:, None]) & (offered.T[..., None] > 0)).any(0).T
+    surplus = recruits @ offered - needed
+    essential = (offered.T[:, None] > surplus.T[..., None]).any(0)
+    return recruits * jnp.where(essential, 1.0, 0.5) + schedule.coalitions
 
 
 def skill_finish(instance: Instance, schedule: Schedule, unit: Array) -> Float[Array, " skills"]:

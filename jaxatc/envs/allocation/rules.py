@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int
 
@@ -89,3 +90,19 @@ def time_home(instance: Instance, schedule: Schedule) -> PerAgent:
 def makespan(instance: Instance, schedule: Schedule) -> Float[Array, ""]:
     """When the last agent would be home if nothing more were decided."""
     return (schedule.clock + time_home(instance, schedule)).max()
+
+
+def without_spares(
+    members: Bool[Array, " agents"],
+    capabilities: Float[Array, "agents skills"],
+    needed: Float[Array, " skills"],
+    turns: Int[Array, " agents"],
+) -> Bool[Array, " agents"]:
+    """Drop each member, in `turns`, that the rest can do without."""
+
+    def consider(members: Array, agent: Array) -> tuple[Array, None]:
+        rest = members.at[agent].set(False)
+        enough = (capabilities.sum(0, where=rest[:, None]) >= needed).all()
+        return jnp.where(enough, rest, members), None
+
+    return jax.lax.scan(consider, members, turns)[0]

@@ -1,0 +1,147 @@
+"""Plan instances one after another: roll a policy out, then search or solve from its plan."""
+
+import dataclasses
+import functools
+import time
+from collections.abc import Callable, Sequence
+from typing import Annotated, Any, NamedTuple
+
+import jax
+import numpy as np
+from jaxtyping import PRNGKeyArray
+from pydantic import Field
+
+from jaxatc.compiling import jit
+from jaxatc.envs.allocation import AllocationEnv, Instance, search
+from jaxatc.envs.allocation.rules import Plan
+from jaxatc.envs.allocation.sampling import best_of
+from jaxatc.keys import Purpose, derive_key
+from jaxatc.planning import cpsat
+from jaxatc.planning.timetable import Timetable, timetable
+from jaxatc.settings import Integer, Real, settings
+from jaxatc.types import Policy, PyTree
+
+SEARCH_SLICE_S = 0.01  # between looks at the clock
+
+# Parameters stay apart from the program, so that seeds share one. Must be hashable.
+PolicyMaker = Callable[[AllocationEnv, PyTree], Policy]
+
+
+@settings
+class PlanningConfig:
+    samples: Annotated[Integer, Field(ge=1, le=65_536)] | None = None  # None: likeliest actions
+    search: bool = False
+    seconds: Annotated[Real, Field(gt=0, le=86_400)] = 2.0  # an instance, for search and cpsat
+
+
+class Planned(NamedTuple):
+    timetable: Timetable
+    seconds: float  # compiling apart
+    proved_optimal: bool
+
+
+@dataclasses.dataclass(frozen=True)
+class Planner:
+    env: AllocationEnv
+    make_policy: PolicyMaker
+    config: PlanningConfig
+    use_solver: bool = False
+
+    def plan_all(self, instances: Sequence[Instance], params: PyTree, seed: int) -> list[Planned]:
+        params, keys = jax.device_put(params), derive_key(np.uint32(seed), Purpose.EVALUATION_ACTIONS)
+        pairs = zip(instances, _pad_alike(instances), strict=True)
+        return [
+            self._plan(instance, padded, params, jax.random.fold_in(keys, index), seed)
+            for index, (instance, padded) in enumerate(pairs)
+        ]
+
+    def _plan(
+        self, instance: Instance, padded: Instance, params: PyTree, key: PRNGKeyArray, seed: int
+    ) -> Planned:
+        config, proved = self.config, False
+        policy_key, search_key = jax.random.split(key)
+        fixed = (self.env, self.make_policy, config.samples or 1)
+        first_plan = _compiled(_first_plan, fixed, params, padded, policy_key)
+        if self.use_solver or config.search:
+            trim = _compiled(search.trim, (), padded, first_plan.out_info)
+        if config.search and not self.use_solver:
+            improve = _Improver(padded, first_plan.out_info, search_key)
+
+        started = time.perf_counter()
+        plan = jax.device_get(first_plan(params, padded, policy_key))
+        if self.use_solver:
+            plan, proved = cpsat.solve(instance, plan, config.seconds, seed)
+            plan = trim(padded, plan)
+        elif config.search:
+            plan = trim(padded, improve.until(started + config.seconds, plan))
+        return Planned(timetable(instance, plan), time.perf_counter() - started, proved)
+
+
+def _first_plan(
+    env: AllocationEnv,
+    make_policy: PolicyMaker,
+    samples: int,
+    params: PyTree,
+    instance: Instance,
+    key: PRNGKeyArray,
+) -> Plan:
+    return best_of(env, make_policy(env, params), instance, key, samples)
+
+
+class _Improver:
+    """The compiled search, run in slices until a deadline."""
+
+    def __init__(self, instance: Instance, plan_shape: Plan, key: PRNGKeyArray) -> None:
+        self.instance, self.key = instance, key
+        self.begin = _compiled(search.begin, (), instance, plan_shape, key)
+        self.improve = _compiled(search.improve, (), instance, self.begin.out_info, 0.0, 1)
+
+    def until(self, deadline: float, plan: Plan) -> Plan:
+        state, rounds = self.begin(self.instance, plan, self.key), 1
+        started = now = time.perf_counter()
+        while now + SEARCH_SLICE_S < deadline:
+            progress = (now - started) / (deadline - started)
+            state = jax.block_until_ready(self.improve(self.instance, state, progress, rounds))
+            before, now = now, time.perf_counter()
+            rounds = max(int(rounds * SEARCH_SLICE_S / (now - before)), 1)
+        return state.best
+
+
+def _compiled(function: Callable[..., Any], fixed: tuple, *arguments: Any) -> Any:
+    """Compiled ahead of the call, so that no time budget pays for it. JAX caches each shape."""
+    return _jitted(function, fixed).lower(*arguments).compile()
+
+
+@functools.lru_cache(maxsize=32)
+def _jitted(function: Callable[..., Any], fixed: tuple) -> Any:
+    return jit(functools.partial(function, *fixed))
+
+
+def _pad_alike(instances: Sequence[Instance]) -> list[Instance]:
+    """Sizes within a factor of two are padded to one, so a mixed file compiles only a few times."""
+    sizes = np.array([(*item.capabilities.shape, len(item.duration)) for item in instances])
+    classes = np.ceil(np.log2(sizes[:, [0, 2]]))
+    largest = {
+        tuple(size_class): sizes[(classes == size_class).all(1)].max(0)
+        for size_class in np.unique(classes, axis=0)
+    }
+    return [
+        _pad(instance, *largest[tuple(size_class)])
+        for instance, size_class in zip(instances, classes, strict=True)
+    ]
+
+
+def _pad(instance: Instance, agents: int, skills: int, tasks: int) -> Instance:
+    def grown(array: Any, *shape: int, like_the_last: bool = False) -> jax.Array:
+        extra = [(0, size - now) for size, now in zip(shape, array.shape, strict=True)]
+        padded = np.pad(array, extra, "edge") if like_the_last else np.pad(array, extra)
+        return jax.device_put(padded.astype(np.float32))
+
+    return Instance(
+        home=grown(instance.home, agents, 2, like_the_last=True),
+        speed=grown(instance.speed, agents, like_the_last=True),
+        capabilities=grown(instance.capabilities, agents, skills),
+        position=grown(instance.position, tasks, 2, like_the_last=True),
+        requirements=grown(instance.requirements, tasks, skills),
+        duration=grown(instance.duration, tasks),
+    )
