@@ -1,0 +1,87 @@
+import chex
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+
+import jaxatc
+from jaxatc.envs.atc.stages import STAGES
+from jaxatc.networks import AtcNetwork, NetworkConfig
+from jaxatc.networks.atc import architectures
+from jaxatc.ppo import Ppo, PpoConfig
+from jaxatc.ppo.actor import act_and_value
+from tests.ppo.probes import Matching, Mlp, TwoSteps, train
+
+PROBE = {"num_envs": 16, "rollout_steps": 8, "learning_rate": 0.01, "discount": 0.5}
+
+
+@pytest.mark.parametrize(
+    ("truncates", "expected"),
+    [(False, [0.5, 1.0]), (True, [1.0, 2.0])],  # truncated: V = 1 + V / 2
+    ids=["terminated", "truncated"],
+)
+def test_the_critic_finds_the_known_values(truncates, expected):
+    state, _ = train(TwoSteps(truncates), Mlp(), 150, total_steps=150 * 128, **PROBE)
+    _, value = Mlp().apply({"params": state.params}, jnp.eye(2))
+    np.testing.assert_allclose(value, expected, atol=0.02)
+
+
+def test_each_actor_learns_from_its_own_observation_and_reward():
+    _, metrics = train(Matching(), Mlp(), 40, total_steps=40 * 384, **PROBE)
+    assert metrics["mean_return"][0] == pytest.approx(0.5, abs=0.1)
+    assert metrics["mean_return"][-1] > 0.98
+
+
+def test_a_run_stops_on_the_first_whole_update_past_its_budget():
+    state, metrics = train(Matching(), Mlp(), 5, total_steps=1000, **PROBE)
+    assert list(metrics["steps"]) == [384, 768, 1152, 0, 0]
+    assert state.steps == 1152
+    shares = 1 - 0.95 * np.array([0, 0.384, 0.768])
+    np.testing.assert_allclose(metrics["learning_rate"][:3], 0.01 * shares, rtol=1e-5)
+
+
+def test_no_key_is_used_twice():
+    ppo = Ppo(Matching(), Mlp(), PpoConfig(**PROBE, barrier_weight=1e3))
+    with jax.debug_key_reuse(True):
+        _, metrics = jax.jit(lambda seed: ppo.run(ppo.init(seed), 10**6, 6))(0)
+    # The policy stays uniform, so a key shared by iterations would repeat this figure.
+    assert len(np.unique(metrics["use_action"])) >= 4
+
+
+@pytest.fixture(scope="module")
+def traced_stage4():
+    ppo = Ppo(jaxatc.make("atc-stage4"), AtcNetwork("gat", NetworkConfig()), PpoConfig())
+    state = jax.eval_shape(ppo.init, 0)
+    return state, jax.jit(lambda state: ppo.run(state, 10**6, 4)).trace(state)
+
+
+def test_the_state_comes_out_as_it_went_in_so_the_loop_compiles_once(traced_stage4):
+    before, traced = traced_stage4
+
+    def types(state):
+        return [(x.shape, x.dtype, x.weak_type) for x in jax.tree.leaves(state)]
+
+    assert types(traced.out_info[0]) == types(before)
+
+
+@pytest.mark.parametrize("platform", ["cuda", "tpu"])
+def test_the_loop_lowers_for_accelerators_with_no_host_callback(traced_stage4, platform):
+    program = traced_stage4[1].lower(lowering_platforms=(platform,)).as_text()
+    assert "stablehlo.while" in program
+    assert "callback" not in program
+
+
+@pytest.mark.parametrize("stage", STAGES)
+def test_every_network_fits_every_stage(stage):
+    _, step = jax.eval_shape(jaxatc.make(stage).reset, jax.random.key(0))
+    for arch in architectures():
+        for backend in ("dense", "jraph"):
+            network = AtcNetwork(arch, NetworkConfig(backend=backend))
+
+            def act(key, step, network=network):
+                params = network.init(key, step.observation)["params"]
+                choices, value = act_and_value(network, params, step.observation, step.action_mask)
+                return choices.mode(), value
+
+            action, value = jax.eval_shape(act, jax.random.key(0), step)
+            assert (action.shape, value.shape) == ((len(step.active), 3), step.active.shape)
