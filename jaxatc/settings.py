@@ -18,6 +18,11 @@ def _not_boolean(value: Any) -> Any:
     return value
 
 
+def _split_names(value: Any) -> Any:
+    return value.replace(",", " ").split() if isinstance(value, str) else value
+
+
+Names = BeforeValidator(_split_names)  # lets a tuple of names be given as one text
 Integer = Annotated[int, BeforeValidator(_not_boolean)]
 Real = Annotated[float, BeforeValidator(_not_boolean)]
 Positive = Annotated[Real, Field(gt=0)]

@@ -15,8 +15,10 @@ TRAINING_BINS = 40
 
 def plot_learning_curves(comparison: Comparison, path: Path) -> None:
     """Both the sampled and the likeliest-action policy, since one can fail without the other."""
-    figure = Figure(figsize=(13, 4), layout="constrained")
-    sampled, likeliest, losses = figure.subplots(1, 3, sharex=True)
+    reference = comparison.baselines[0]["evaluation"]
+    is_atc = "flights" in reference
+    figure = Figure(figsize=(13 if is_atc else 9, 4), layout="constrained")
+    sampled, likeliest, *extra = figure.subplots(1, 3 if is_atc else 2, sharex=True)
     likeliest.sharey(sampled)
     for index, (name, runs) in enumerate(comparison.contenders.items()):
         folders, colour = [Path(run["dir"]) for run in runs], f"C{index}"
@@ -24,19 +26,21 @@ def plot_learning_curves(comparison: Comparison, path: Path) -> None:
         tests = [pd.read_csv(folder / CURVE, index_col="steps") for folder in folders]
         _draw(sampled, training, name, colour)
         _draw(likeliest, [test["mean_return"] for test in tests], name, colour)
-        _draw(losses, [100 * test["los_events"] / test["flights"] for test in tests], name, colour)
+        for losses in extra:
+            _draw(losses, [100 * t["los_events"] / t["flights"] for t in tests], name, colour)
 
-    reference = comparison.baselines[0]["evaluation"]
     style = {"color": "0.3", "linestyle": "--", "linewidth": 1, "label": reference["policy"]}
     sampled.axhline(reference["mean_return"], **style)
     likeliest.axhline(reference["mean_return"], **style)
-    losses.axhline(100 * reference["los_events"] / reference["flights"], **style)
-    sampled.set(title="Training scenarios, sampled actions", ylabel="return a flight")
-    likeliest.set(title="Held-out scenarios, likeliest action", ylabel="return a flight")
-    losses.set(title="Held-out scenarios, likeliest action", ylabel="LoS events per 100 flights")
-    losses.set_yscale("symlog", linthresh=1)
-    losses.set_ylim(bottom=0)
-    for axes in (sampled, likeliest, losses):
+    measure = "return a flight" if is_atc else "return (minus the makespan)"
+    sampled.set(title="Training scenarios, sampled actions", ylabel=measure)
+    likeliest.set(title="Held-out scenarios, likeliest action", ylabel=measure)
+    for losses in extra:
+        losses.axhline(100 * reference["los_events"] / reference["flights"], **style)
+        losses.set(title=likeliest.get_title(), ylabel="LoS events per 100 flights")
+        losses.set_yscale("symlog", linthresh=1)
+        losses.set_ylim(bottom=0)
+    for axes in (sampled, likeliest, *extra):
         axes.set_xlabel("decisions (millions)")
         axes.set_xlim(left=0)
         axes.grid(alpha=0.3)

@@ -15,12 +15,25 @@ class Column(NamedTuple):
     value: Callable[[Entry], float | None]
 
 
-def _columns(direct_events: int) -> list[Column]:
+SPEED = Column("thousand\nsteps/s", ".0f", lambda r: r.get("steps_per_s", 0) / 1000 or None)
+ALLOCATION_COLUMNS = [
+    Column("mean\nmakespan", ".3f", lambda r: r["mean_makespan"]),
+    Column(
+        "proved\noptimal", ".0f", lambda r: sum(p["proved_optimal"] for p in r["plans"]) or None
+    ),
+    Column("seconds\nan instance", ".3f", lambda r: r["seconds_per_instance"]),
+]
+
+
+def _columns(policies: Sequence[tuple[str, Sequence[Entry]]]) -> list[Column]:
+    if "mean_makespan" in policies[0][1][0]:
+        return ALLOCATION_COLUMNS
+    direct_events = next(
+        (found[0]["los_events"] for name, found in policies if name == "direct"), 0
+    )
+
     def removed(result: Entry) -> float | None:
         return 100 * (1 - result["los_events"] / direct_events) if direct_events else None
-
-    def thousands_per_s(result: Entry) -> float | None:
-        return result["steps_per_s"] / 1000 if "steps_per_s" in result else None
 
     return [
         Column("LoS\nevents", ".0f", lambda r: r["los_events"]),
@@ -31,7 +44,6 @@ def _columns(direct_events: int) -> list[Column]:
         Column("entry\ndelay s", ".1f", lambda r: r["entry_delay_s"] or None),
         Column("threats\nunseen %", ".1f", lambda r: 100 * r["threats_outside_k"] or None),
         Column("mean\nreturn", "z.1f", lambda r: r["mean_return"]),
-        Column("thousand\nsteps/s", ".0f", thousands_per_s),
     ]
 
 
@@ -39,11 +51,8 @@ def comparison_table(
     policies: Sequence[tuple[str, Sequence[Entry]]],
 ) -> tuple[list[str], list[list[str]]]:
     """Headings and rows for policies that met the same scenarios. Empty columns are left out."""
-    direct_events = next(
-        (found[0]["los_events"] for name, found in policies if name == "direct"), 0
-    )
     table = {"policy": [_name(name, len(results)) for name, results in policies]}
-    for column in _columns(direct_events):
+    for column in (*_columns(policies), SPEED):
         cells = [
             _spread([column.value(r) for r in results], column.spec) for _, results in policies
         ]

@@ -20,6 +20,9 @@ FLIGHT_COLUMNS = {
 
 
 def run(args: argparse.Namespace) -> int:
+    if formats.holds_instances(args.file):
+        _show_instances(args)
+        return 0
     traffic = dataclasses.asdict(formats.read_traffic(args.file))
     flights, skipped = traffic["flights"], traffic["skipped"]
     if args.json:
@@ -32,3 +35,21 @@ def run(args: argparse.Namespace) -> int:
         more = " (--json lists them all)" if len(skipped) > SKIPS_SHOWN else ""
         print_table(f"Skipped: {len(skipped)}{more}", ["reason", "line"], rows)
     return 0
+
+
+def _show_instances(args: argparse.Namespace) -> None:
+    instances = [named.as_document() for named in formats.read_instances(args.file)]
+    if args.json:
+        print_json({"instances": instances})
+    elif len(instances) == 1:
+        for kind in ("agents", "tasks"):
+            entries = instances[0][kind]
+            rows = (list(entry.values()) for entry in entries)
+            print_table(f"{instances[0]['name']}: {len(entries)} {kind}", list(entries[0]), rows)
+    else:
+        sizes = (
+            [i["name"], len(i["agents"]), len(i["tasks"]), len(i["tasks"][0]["requirements"])]
+            for i in instances
+        )
+        title = f"{args.file}: {len(instances)} instances"
+        print_table(title, ["name", "agents", "tasks", "skills"], sizes)

@@ -6,7 +6,11 @@ from typing import Any, NoReturn
 
 from jaxatc.errors import InputError
 
-ENVS = "atc-stage1 to atc-stage4"
+ENVS = "atc-stage1 to atc-stage4, allocation"
+POLICIES = (
+    "a run directory, pretrained, or a baseline: direct or random for air traffic; "
+    "random, greedy, untrained or cpsat for allocation"
+)
 ARCHS = "deepsets, gat, gcn, flatten, deepsets-max, gatv2"
 
 
@@ -41,7 +45,7 @@ def make_parser() -> argparse.ArgumentParser:
         )
     )
     _add_evaluate(command("evaluate", "score policies on the same scenarios"))
-    inspect = command("inspect", "show what is read from a traffic file, and what is skipped")
+    inspect = command("inspect", "show what is read from a file of traffic or instances")
     inspect.add_argument("file", type=Path, metavar="FILE")
     return parser
 
@@ -62,13 +66,23 @@ def _add_sweep(sweep: argparse.ArgumentParser) -> None:
 
 def _add_evaluate(evaluate: argparse.ArgumentParser) -> None:
     add = evaluate.add_argument
-    add("policies", nargs="+", metavar="POLICY", help="a run directory, direct or random")
+    add("policies", nargs="+", metavar="POLICY", help=POLICIES)
     source = evaluate.add_mutually_exclusive_group(required=True)
     source.add_argument("--env", metavar="NAME", help=ENVS)
     source.add_argument("--traffic", type=Path, metavar="FILE", help="an ADS-B table")
+    source.add_argument("--instances", type=Path, metavar="FILE", help="agents and tasks")
     add("--scenarios", type=_count, metavar="N", help="default: as many as a sweep tests on")
     add("--seed", type=int, metavar="S", help="which set of scenarios (default: 0)")
-    add("--samples", type=_count, metavar="N", help="1 samples actions; default: the likeliest")
+    add(
+        "--samples", type=_count, metavar="N", help="sample actions; allocation keeps the best of N"
+    )
+    add("--search", action="store_true", help="allocation: improve each plan until --seconds")
+    add(
+        "--seconds",
+        type=float,
+        metavar="S",
+        help="an instance, for --search and cpsat (default: 2)",
+    )
     _add_set(evaluate, "as in traffic.density=2")
 
 

@@ -7,7 +7,7 @@ from jaxatc.formats.config import TrafficConfig
 from jaxatc.formats.traffic import Flight, Skipped, Traffic
 
 if TYPE_CHECKING:
-    from jaxatc.formats.readers import read_traffic
+    from jaxatc.formats.readers import holds_instances, read_instances, read_traffic
     from jaxatc.formats.scenarios import peak_airborne, to_scenario
 
 __all__ = [
@@ -15,13 +15,21 @@ __all__ = [
     "Skipped",
     "Traffic",
     "TrafficConfig",
+    "holds_instances",
     "peak_airborne",
+    "read_instances",
     "read_traffic",
     "to_scenario",
 ]
 
 # Imported on first use, so that the settings load without pandas, pyproj or JAX.
-_MODULES = {"read_traffic": "readers", "peak_airborne": "scenarios", "to_scenario": "scenarios"}
+_MODULES = {
+    "holds_instances": "readers",
+    "read_instances": "readers",
+    "read_traffic": "readers",
+    "peak_airborne": "scenarios",
+    "to_scenario": "scenarios",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -44,6 +44,20 @@ class NamedInstance:
     agents: tuple[str, ...]
     tasks: tuple[str, ...]
 
+    def as_document(self) -> dict[str, Any]:
+        """In the JSON form."""
+        home, speed, capabilities, position, needs, duration = (a.tolist() for a in self.instance)
+
+        def entries(fields: Fields, *columns: Sequence[Any]) -> list[dict[str, Any]]:
+            keys = ("name", fields.place, fields.skills, fields.amount)
+            return [dict(zip(keys, row, strict=True)) for row in zip(*columns, strict=True)]
+
+        return {
+            "name": self.name,
+            "agents": entries(AGENT, self.agents, home, capabilities, speed),
+            "tasks": entries(TASK, self.tasks, position, needs, duration),
+        }
+
 
 def assemble(
     source: str,
@@ -78,6 +92,16 @@ def assemble(
             )
     instance = Instance(home, speed, capabilities, position, requirements, duration)
     return NamedInstance(name, instance, _names(AGENT, agents), _names(TASK, tasks))
+
+
+def from_padded(name: str, padded: Instance) -> NamedInstance:
+    """A generated instance, without its padding."""
+    home, speed, capabilities, position, requirements, duration = (a.tolist() for a in padded)
+    agents = [Entry("", *row) for row in zip(home, capabilities, speed, strict=True) if any(row[1])]
+    tasks = [
+        Entry("", *row) for row in zip(position, requirements, duration, strict=True) if any(row[1])
+    ]
+    return assemble("The generator", name, agents, tasks)
 
 
 def _columns(where: str, fields: Fields, entries: Sequence[Entry], skills: int) -> list[Any]:

@@ -16,6 +16,11 @@ SKILL_PREFIX = "skill"
 HEADER = "kind,name,x,y,speed,duration,skill_lift,skill_camera"
 
 
+def has_instance_header(path: Path) -> bool:
+    names = Table.find(path, REQUIRED + OPTIONAL).names
+    return {"kind", "duration"} <= set(names) or any(n.startswith(SKILL_PREFIX) for n in names)
+
+
 def read_csv(path: Path) -> list[NamedInstance]:
     table = Table.find(path, REQUIRED + OPTIONAL)
     skills = [name for name in table.names if name.startswith(SKILL_PREFIX)]

@@ -2,12 +2,18 @@
 
 import collections
 import json
+import re
 from pathlib import Path
 from typing import Any
 
 from jaxatc.errors import InputError
 from jaxatc.formats.instances import AGENT, TASK, Entry, Fields, NamedInstance, assemble
 from jaxatc.formats.text import MAX_BYTES, read_lines
+
+
+def starts_as_json(path: Path) -> bool:
+    first = next((line for line in read_lines(path, MAX_BYTES) if line.strip()), "")
+    return path.suffix.lower() == ".json" or re.match(r"\s*(\{|\[\s*([{\]]|$))", first) is not None
 
 
 def read_json(path: Path) -> list[NamedInstance]:

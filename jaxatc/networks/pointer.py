@@ -88,6 +88,8 @@ def _graph(nodes: Float[Array, "batch nodes width"], seen: Candidates) -> Matrix
     """An agent and a task share their pair's features. Padding and finished tasks have no edge."""
     _, tasks, agents, _ = seen.pairs.shape
     to_tasks = jnp.pad(seen.pairs, ((0, 0), (agents, 0), (0, tasks), (0, 0)))
-    present = seen.present.astype(jnp.float32)  # products of floats vectorise; those of flags do not
+    present = seen.present.astype(
+        jnp.float32
+    )  # products of floats vectorise; those of flags do not
     adjacent = team_edges(agents, tasks) * present[:, None] * present[:, :, None] > 0
     return MatrixGraph(nodes, to_tasks + to_tasks.swapaxes(1, 2), adjacent)

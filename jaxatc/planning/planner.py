@@ -34,6 +34,19 @@ class PlanningConfig:
     seconds: Annotated[Real, Field(gt=0, le=86_400)] = 2.0  # an instance, for search and cpsat
 
 
+class Size(NamedTuple):
+    agents: int
+    tasks: int
+    skills: int
+
+    @classmethod
+    def of(cls, instance: Instance) -> "Size":
+        return cls(len(instance.speed), *instance.requirements.shape)
+
+    def __str__(self) -> str:
+        return f"{self.agents} agents, {self.tasks} tasks and {self.skills} skills"
+
+
 class Planned(NamedTuple):
     timetable: Timetable
     seconds: float  # compiling apart
@@ -46,19 +59,21 @@ class Planner:
     make_policy: PolicyMaker
     config: PlanningConfig
     use_solver: bool = False
+    fixed_size: Size | None = None  # of a policy that serves only one
 
     def plan_all(self, instances: Sequence[Instance], params: PyTree, seed: int) -> list[Planned]:
-        params, keys = jax.device_put(params), derive_key(np.uint32(seed), Purpose.EVALUATION_ACTIONS)
-        pairs = zip(instances, _pad_alike(instances), strict=True)
+        params = jax.device_put(params)
+        sizes = [self.fixed_size or size for size in _shared_sizes(instances)]
         return [
-            self._plan(instance, padded, params, jax.random.fold_in(keys, index), seed)
-            for index, (instance, padded) in enumerate(pairs)
+            self._plan(instance, _pad(instance, *size), params, seed, index)
+            for index, (instance, size) in enumerate(zip(instances, sizes, strict=True))
         ]
 
     def _plan(
-        self, instance: Instance, padded: Instance, params: PyTree, key: PRNGKeyArray, seed: int
+        self, instance: Instance, padded: Instance, params: PyTree, seed: int, index: int
     ) -> Planned:
         config, proved = self.config, False
+        key = derive_key(np.uint32(seed), Purpose.EVALUATION_ACTIONS, index)
         policy_key, search_key = jax.random.split(key)
         fixed = (self.env, self.make_policy, config.samples or 1)
         first_plan = _compiled(_first_plan, fixed, params, padded, policy_key)
@@ -117,21 +132,15 @@ def _jitted(function: Callable[..., Any], fixed: tuple) -> Any:
     return jit(functools.partial(function, *fixed))
 
 
-def _pad_alike(instances: Sequence[Instance]) -> list[Instance]:
+def _shared_sizes(instances: Sequence[Instance]) -> list[Size]:
     """Sizes within a factor of two are padded to one, so a mixed file compiles only a few times."""
-    sizes = np.array([(*item.capabilities.shape, len(item.duration)) for item in instances])
-    classes = np.ceil(np.log2(sizes[:, [0, 2]]))
-    largest = {
-        tuple(size_class): sizes[(classes == size_class).all(1)].max(0)
-        for size_class in np.unique(classes, axis=0)
-    }
-    return [
-        _pad(instance, *largest[tuple(size_class)])
-        for instance, size_class in zip(instances, classes, strict=True)
-    ]
+    sizes = np.array([Size.of(instance) for instance in instances])
+    _, classes = np.unique(np.ceil(np.log2(sizes[:, :2])), axis=0, return_inverse=True)
+    largest = [Size(*sizes[classes == index].max(0)) for index in range(classes.max() + 1)]
+    return [largest[index] for index in classes]
 
 
-def _pad(instance: Instance, agents: int, skills: int, tasks: int) -> Instance:
+def _pad(instance: Instance, agents: int, tasks: int, skills: int) -> Instance:
     def grown(array: Any, *shape: int, like_the_last: bool = False) -> jax.Array:
         extra = [(0, size - now) for size, now in zip(shape, array.shape, strict=True)]
         padded = np.pad(array, extra, "edge") if like_the_last else np.pad(array, extra)

@@ -4,18 +4,20 @@ import dataclasses
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field
+from pydantic import Field
 
 from jaxatc.errors import InputError, unknown
 from jaxatc.formats import TrafficConfig
+from jaxatc.keys import Purpose
 from jaxatc.ppo import PpoConfig
 from jaxatc.runs.problems import Problem
 from jaxatc.runs.sources import Source, make_env
-from jaxatc.settings import Integer, NonNegative, Real, build, settings
+from jaxatc.settings import Integer, Names, NonNegative, Real, build, settings
 from jaxatc.types import Env
 
 MAX_SEED = 2**32 - 1
 MAX_SCENARIOS = 1_000_000
+STREAMS = {"test": Purpose.TEST_SCENARIOS, "tuning": Purpose.TUNING_SCENARIOS}
 
 # By default, enough scenarios to fill this many actor slots, which suits one CPU core.
 DEFAULT_SLOTS, MIN_DEFAULT_ENVS = 512, 16
@@ -24,13 +26,9 @@ Settings = Mapping[str, Any]  # such as {"ppo.num_envs": 2048}
 Seed = Annotated[Integer, Field(ge=0, le=MAX_SEED)]
 
 
-def _split_names(value: Any) -> Any:
-    return value.replace(",", " ").split() if isinstance(value, str) else value
-
-
 @settings
 class CurriculumConfig:
-    stages: Annotated[tuple[str, ...], BeforeValidator(_split_names)] = ()  # trained on first
+    stages: Annotated[tuple[str, ...], Names] = ()  # trained on first
     share: Annotated[Real, Field(gt=0, lt=1)] = 0.25  # of all decisions, split evenly among them
 
 
@@ -116,8 +114,11 @@ def resolve(source: Source, arch: str, seed: int, values: Settings) -> RunConfig
     groups = setting_groups(problem)
     chosen = split_by_group(values, groups)
 
+    network = build(groups["network"], chosen["network"], "network.")
+    usual = split_by_group(problem.defaults(network, values), groups)
+
     def fill(group: str, **defaults: Any) -> Any:
-        return build(groups[group], defaults | chosen[group], f"{group}.")
+        return build(groups[group], defaults | usual[group] | chosen[group], f"{group}.")
 
     env, traffic = fill("env"), build_traffic(source, chosen["traffic"])
     num_envs = max(DEFAULT_SLOTS // make_env(source, env, traffic).num_actors, MIN_DEFAULT_ENVS)
@@ -130,7 +131,7 @@ def resolve(source: Source, arch: str, seed: int, values: Settings) -> RunConfig
         arch=arch,
         seed=seed,
         env=env,
-        network=fill("network"),
+        network=network,
         ppo=fill("ppo", total_steps=source.budget.total_steps, num_envs=num_envs),
         traffic=traffic,
         curriculum=curriculum,

@@ -57,9 +57,10 @@ def evaluate(
     *policies: str | Path,
     env: str | None = None,
     traffic: str | Path | None = None,
+    instances: str | Path | None = None,
     settings: Settings | None = None,
 ) -> pd.DataFrame:
-    """A row of metrics for each baseline or run directory, on `env` or on a `traffic` file."""
-    source = Source.either(env, traffic)
+    """A row of metrics for each baseline or run directory, on `env` or on one of the files."""
+    source = Source.either(env, traffic, instances)
     results = evaluate_policies([str(policy) for policy in policies], source, settings or {})
     return pd.DataFrame(results, columns=None if results else ["policy"]).set_index("policy")

@@ -3,7 +3,7 @@
 import dataclasses
 import json
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import flax.linen as nn
 import numpy as np
@@ -11,6 +11,7 @@ import safetensors
 import safetensors.numpy
 from flax.traverse_util import flatten_dict, unflatten_dict
 
+from jaxatc.envs.allocation import AllocationEnv
 from jaxatc.errors import InputError, unknown
 from jaxatc.ppo import as_policy
 from jaxatc.runs.config import RunConfig, Settings
@@ -19,6 +20,22 @@ from jaxatc.runs.problems import PROBLEMS, Problem
 from jaxatc.runs.storage import FORMAT_VERSION, check_format, digest, write_whole
 from jaxatc.settings import build
 from jaxatc.types import Env, Policy, PyTree
+
+PRETRAINED = "pretrained"
+SHIPPED = Path(__file__).parents[1] / PRETRAINED  # a policy file for each problem
+
+
+class Player(NamedTuple):
+    """A baseline by name, or a network. Parameters stay apart, so seeds share one program."""
+
+    baseline: str | None = None
+    network: nn.Module | None = None
+    sample: bool = False
+
+    def __call__(self, env: Env, params: PyTree) -> Policy:
+        if self.network is None:
+            return _problem_of(env).baselines[str(self.baseline)](env)
+        return as_policy(self.network, params, sample=self.sample)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -44,6 +61,14 @@ def save_policy(path: Path, config: RunConfig, params: PyTree) -> str:
     return digest(arrays)
 
 
+def check_network_settings(problem: Problem, values: Settings) -> None:
+    if fixed := sorted(set(values) - {"backend"}):
+        raise InputError(
+            f"network.{fixed[0]} is fixed by training. Only network.backend can change."
+        )
+    build(problem.network_config, values, "network.")
+
+
 def read_policy(name: str | Path, problem: Problem, network_settings: Settings) -> StoredPolicy:
     """The policy of a run directory, or in a policy file."""
     path = _policy_file(name, problem)
@@ -64,13 +89,16 @@ def read_policy(name: str | Path, problem: Problem, network_settings: Settings) 
 
 
 def _policy_file(name: str | Path, problem: Problem) -> Path:
-    path = Path(name)
+    shipped = SHIPPED / f"{problem.name}.safetensors"
+    path = shipped if name == PRETRAINED and shipped.is_file() else Path(name)
     if path.is_file():
         return path
     if not path.is_dir():
         nearby = [str(entry) for entry in sorted(path.parent.glob("*")) if entry.is_dir()]
         known = (
-            nearby if len(path.parts) > 1 and nearby else [*problem.baselines, "a run directory"]
+            nearby
+            if len(path.parts) > 1 and nearby
+            else [*problem.baselines, *problem.other_policies, "a run directory"]
         )
         raise unknown("policy", str(name), known)
     run = RunDirectory(path)
@@ -86,10 +114,20 @@ def load_policy(name: str | Path, env: Env, *, sample: bool = False) -> Policy:
 
     A trained policy takes its likeliest action unless `sample` is set.
     """
-    problem = next((p for p in PROBLEMS.values() if isinstance(env, p.env_class)), None)
-    if problem is None:
-        raise InputError(f"load_policy needs an environment from jaxatc.make, not {env!r}.")
+    problem = _problem_of(env)
     if isinstance(name, str) and name in problem.baselines:
         return problem.baselines[name](env)
+    if name != PRETRAINED and name in problem.other_policies:
+        raise InputError(f"{name} plans whole instances. Use it through jaxatc.evaluate.")
     stored = read_policy(name, problem, {})
+    order = stored.env_settings.get("order")
+    if isinstance(env, AllocationEnv) and env.config.order != order:
+        raise InputError(f"{name} decides {order}. Use jaxatc.make('allocation', order={order!r}).")
     return as_policy(stored.network, stored.params, sample=sample)
+
+
+def _problem_of(env: Env) -> Problem:
+    for problem in PROBLEMS.values():
+        if isinstance(env, problem.env_class):
+            return problem
+    raise InputError(f"load_policy needs an environment from jaxatc.make, not {env!r}.")

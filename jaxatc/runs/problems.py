@@ -5,15 +5,18 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 import flax.linen as nn
-import numpy as np
 
+from jaxatc.envs.allocation import AllocationConfig, AllocationEnv
+from jaxatc.envs.allocation.baselines import greedy
 from jaxatc.envs.atc import AtcConfig, AtcEnv
 from jaxatc.envs.atc.baselines import direct
-from jaxatc.envs.atc.metrics import summarise
 from jaxatc.envs.atc.stages import STAGES
-from jaxatc.errors import unknown
+from jaxatc.errors import InputError, unknown
 from jaxatc.networks import AtcNetwork, NetworkConfig
+from jaxatc.networks.allocation import allocation_network, order_of
 from jaxatc.networks.atc import architectures
+from jaxatc.networks.config import AllocationNetworkConfig
+from jaxatc.networks.pooling import POOLINGS
 from jaxatc.types import Env, Policy
 
 
@@ -37,7 +40,9 @@ class Problem:
     architectures: Callable[[], list[str]]
     make_network: Callable[[str, Any], nn.Module]
     baselines: Mapping[str, Callable[[Any], Policy]]  # each is made for an environment
-    summarise: Callable[[Mapping[str, np.ndarray]], dict[str, Any]]
+    other_policies: tuple[str, ...] = ()  # names that the command line knows besides
+    # Dotted settings that suit a network's config. It may refuse those that the user chose.
+    defaults: Callable[[Any, Mapping[str, Any]], Mapping[str, Any]] = lambda network, chosen: {}
 
 
 ATC = Problem(
@@ -61,11 +66,52 @@ ATC = Problem(
     architectures=architectures,
     make_network=AtcNetwork,
     baselines={"direct": lambda env: direct, "random": lambda env: env.sample_action},
-    summarise=summarise,
 )
 RECORDING_BUDGET = Budget(total_steps=6_000_000, test_scenarios=1)
 
-PROBLEMS = {problem.name: problem for problem in [ATC]}
+
+def _allocation_defaults(
+    network: AllocationNetworkConfig, chosen: Mapping[str, Any]
+) -> dict[str, Any]:
+    order = order_of(network)
+    if chosen.get("env.order", order) != order:
+        raise InputError(f"The {network.readout} readout decides {order}. Leave env.order out.")
+    return {
+        "env.order": order,
+        "ppo.num_envs": 64,
+        "ppo.rollout_steps": 64,
+        "ppo.epochs": 1,
+        "ppo.minibatch_size": 512,
+        "ppo.block_size": 64,
+        "ppo.learning_rate": 0.005 if network.readout == "pointer" else 0.002,
+        "ppo.discount": 1.0,
+        "ppo.gae_lambda": 0.93,
+        "ppo.entropy_weight": 0.01,
+        "ppo.barrier_weight": 0.0,
+    }
+
+
+def _greedy(env: AllocationEnv) -> Policy:
+    if env.config.order != "task-first":
+        raise InputError("greedy decides task-first. Make the environment in that order.")
+    return greedy
+
+
+ALLOCATION = Problem(
+    name="allocation",
+    env_class=AllocationEnv,
+    budgets={"allocation": Budget(total_steps=500_000, test_scenarios=100)},
+    env_config=AllocationConfig,
+    network_config=AllocationNetworkConfig,
+    observation_settings=("order",),
+    architectures=lambda: list(POOLINGS),
+    make_network=allocation_network,
+    baselines={"greedy": _greedy, "random": lambda env: env.sample_action},
+    other_policies=("pretrained", "untrained", "cpsat"),
+    defaults=_allocation_defaults,
+)
+
+PROBLEMS = {problem.name: problem for problem in [ATC, ALLOCATION]}
 
 
 def problem_of(env_name: str) -> Problem:

@@ -3,33 +3,24 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-import flax.linen as nn
 import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxatc.errors import InputError
+from jaxatc.envs.atc.metrics import summarise
 from jaxatc.evaluation import play_episode
 from jaxatc.formats import TrafficConfig
 from jaxatc.keys import Purpose, derive_key
-from jaxatc.ppo import as_policy
-from jaxatc.runs.config import EvaluationConfig, Settings, build_traffic, split_by_group
-from jaxatc.runs.policies import read_policy
+from jaxatc.runs.config import STREAMS, EvaluationConfig, Settings, build_traffic, split_by_group
+from jaxatc.runs.plans import plan_generated, plan_policies
+from jaxatc.runs.policies import Player, check_network_settings, read_policy
+from jaxatc.runs.problems import ALLOCATION
 from jaxatc.runs.programs import program
 from jaxatc.runs.sources import Source, make_env
 from jaxatc.settings import build
 from jaxatc.types import Env, PyTree
 
 BATCH_SLOTS = 512  # actors played at once, so that memory does not grow with the scenarios
-STREAMS = {"test": Purpose.TEST_SCENARIOS, "tuning": Purpose.TUNING_SCENARIOS}
-
-
-class Player(NamedTuple):
-    """A baseline by name, or a network. Parameters stay apart, so seeds share one program."""
-
-    baseline: str | None = None
-    network: nn.Module | None = None
-    sample: bool = False
 
 
 class Exam(NamedTuple):
@@ -44,12 +35,15 @@ class Exam(NamedTuple):
         self, player: Player, params: PyTree = None, *, brief: bool = False
     ) -> dict[str, Any]:
         """The problem's metrics over every scenario or, if `brief`, over the first batch."""
+        if self.source.problem is ALLOCATION:
+            plans = plan_generated(player, params, self.env_config, self.evaluation)
+            return plans.summary() if brief else plans.result()
         slot_factor = 1
         while True:
             env = make_env(self.source, self.env_config, self.traffic, slot_factor)
             episodes = self._play(env, player, params, brief)
             if not np.any(episodes.get("steps_short_of_slots", 0)):
-                return self.source.problem.summarise(episodes)
+                return summarise(episodes)
             slot_factor *= 2  # a flight had to wait for a slot, which would distort the figures
 
     def _play(self, env: Env, player: Player, params: PyTree, brief: bool) -> dict[str, np.ndarray]:
@@ -57,10 +51,7 @@ class Exam(NamedTuple):
         batch = min(count, max(BATCH_SLOTS // env.num_actors, 1))
 
         def play_batch(params: PyTree, seed: jax.Array, first: jax.Array) -> dict[str, jax.Array]:
-            if player.network is None:
-                policy = self.source.problem.baselines[str(player.baseline)](env)
-            else:
-                policy = as_policy(player.network, params, sample=player.sample)
+            policy = player(env, params)
 
             def play(index: jax.Array) -> dict[str, jax.Array]:
                 action_key = derive_key(seed, Purpose.EVALUATION_ACTIONS, index)
@@ -85,6 +76,9 @@ def evaluate_policies(
     A trained policy observes as it did in training, unless `values` say otherwise.
     """
     problem = source.problem
+    if problem is ALLOCATION:
+        planned = zip(names, plan_policies(names, source, values), strict=True)
+        return [{"policy": name} | plans.result() for name, plans in planned]
     groups = {
         "env": problem.env_config,
         "network": problem.network_config,
@@ -92,11 +86,7 @@ def evaluate_policies(
         "evaluation": EvaluationConfig,
     }
     chosen = split_by_group(values, groups)
-    if fixed := sorted(set(chosen["network"]) - {"backend"}):
-        raise InputError(
-            f"network.{fixed[0]} is fixed by training. Only network.backend can change."
-        )
-    build(problem.network_config, chosen["network"], "network.")
+    check_network_settings(problem, chosen["network"])
     default_size = {"scenarios": source.budget.test_scenarios}
     exam = Exam(
         source,

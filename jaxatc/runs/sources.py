@@ -1,10 +1,11 @@
-"""Where scenarios come from: a named generator, or a user's recording."""
+"""Where scenarios come from: a named generator, or a user's recording or instances."""
 
 import dataclasses
 import functools
 import hashlib
 import math
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,8 @@ from jaxatc.envs.atc import AtcEnv
 from jaxatc.envs.registry import make
 from jaxatc.errors import InputError
 from jaxatc.formats import Traffic, TrafficConfig
-from jaxatc.runs.problems import ATC, RECORDING_BUDGET, Budget, Problem, problem_of
+from jaxatc.formats.instances import NamedInstance
+from jaxatc.runs.problems import ALLOCATION, ATC, RECORDING_BUDGET, Budget, Problem, problem_of
 from jaxatc.types import Env
 
 # Detours and held entries keep more aircraft in the sector than the plans do.
@@ -28,6 +30,7 @@ class Source:
     sha256: str | None = None  # of a recording, which stands for it in comparisons
     traffic: Traffic | None = dataclasses.field(default=None, compare=False, repr=False)
     path: Path | None = dataclasses.field(default=None, compare=False)
+    instances: Sequence[NamedInstance] = dataclasses.field(default=(), compare=False, repr=False)
 
     @classmethod
     def named(cls, name: str) -> "Source":
@@ -43,12 +46,16 @@ class Source:
         return cls(f"traffic-{stem}", ATC, RECORDING_BUDGET, sha256, traffic, path)
 
     @classmethod
-    def either(cls, env: str | None, traffic: str | Path | None) -> "Source":
-        if env is not None and traffic is None:
-            return cls.named(env)
-        if traffic is not None and env is None:
-            return cls.recorded(Path(traffic))
-        raise InputError("Give either an environment or a traffic file.")
+    def either(
+        cls, env: str | None, traffic: str | Path | None, instances: str | Path | None = None
+    ) -> "Source":
+        if [env, traffic, instances].count(None) != 2:
+            raise InputError("Give either an environment, a traffic file or a file of instances.")
+        if instances is not None:
+            path, source = Path(instances), cls.named(ALLOCATION.name)
+            found = formats.read_instances(path)
+            return dataclasses.replace(source, name=path.name, path=path, instances=found)
+        return cls.named(str(env)) if traffic is None else cls.recorded(Path(traffic))
 
 
 @functools.lru_cache(maxsize=32)

@@ -10,7 +10,7 @@ import filelock
 from jaxatc.errors import InputError
 from jaxatc.runs.directory import RunDirectory
 from jaxatc.runs.experiment import PlannedRun
-from jaxatc.runs.scoring import Player
+from jaxatc.runs.policies import Player
 from jaxatc.runs.training import Result, exam_of, train_run
 from jaxatc.runs.workers import run_side_by_side
 

@@ -13,9 +13,9 @@ from jaxatc.ppo import Ppo, TrainState
 from jaxatc.runs import checkpoints
 from jaxatc.runs.config import RunConfig
 from jaxatc.runs.directory import CURVE, METRICS, RunDirectory
-from jaxatc.runs.policies import save_policy
+from jaxatc.runs.policies import Player, save_policy
 from jaxatc.runs.programs import program
-from jaxatc.runs.scoring import Exam, Player
+from jaxatc.runs.scoring import Exam
 from jaxatc.runs.storage import FORMAT_VERSION, read_json, write_json
 from jaxatc.runs.timetable import Timetable
 

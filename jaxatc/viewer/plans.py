@@ -32,7 +32,11 @@ def stops(shown: Shown) -> Iterator[tuple]:
     for agent, route in enumerate(plan.routes):
         for task in route:
             start = float(plan.start[task])
-            times = (float(plan.arrival[task, agent]), start, start + float(named.instance.duration[task]))
+            times = (
+                float(plan.arrival[task, agent]),
+                start,
+                start + float(named.instance.duration[task]),
+            )
             yield named.name, agent, named.agents[agent], task, named.tasks[task], *times
 
 
@@ -108,9 +112,13 @@ def _draw_gantt(axes: Axes, shown: Shown, colours: np.ndarray) -> None:
         start, arrival = plan.start[route], plan.arrival[route, agent]
         thin, thick = (agent - 0.15, 0.3), (agent - 0.4, 0.8)
         axes.broken_barh([(0, plan.back_home[agent])], thin, color=TRAVEL_COLOUR)
-        axes.broken_barh(np.column_stack([arrival, start - arrival]).tolist(), thin, color=WAIT_COLOUR)
+        axes.broken_barh(
+            np.column_stack([arrival, start - arrival]).tolist(), thin, color=WAIT_COLOUR
+        )
         work = np.column_stack([start, duration[route]]).tolist()
-        axes.broken_barh(work, thick, color=colours[agent] / 2 + 0.5, edgecolor="0.2", linewidth=0.6)
+        axes.broken_barh(
+            work, thick, color=colours[agent] / 2 + 0.5, edgecolor="0.2", linewidth=0.6
+        )
         for task in route:
             middle = plan.start[task] + duration[task] / 2
             axes.text(middle, agent, str(task), ha="center", va="center", fontsize=8)
@@ -121,7 +129,9 @@ def _draw_gantt(axes: Axes, shown: Shown, colours: np.ndarray) -> None:
     key = {"travel": TRAVEL_COLOUR, "waiting": WAIT_COLOUR}
     handles = [Patch(color=colour, label=name) for name, colour in key.items()]
     handles.append(Patch(facecolor="w", edgecolor="0.2", label="task, by its number"))
-    axes.legend(handles=handles, ncols=3, loc="lower center", bbox_to_anchor=(0.5, 1), frameon=False)
+    axes.legend(
+        handles=handles, ncols=3, loc="lower center", bbox_to_anchor=(0.5, 1), frameon=False
+    )
 
 
 def _label(name: str, length: int) -> str:

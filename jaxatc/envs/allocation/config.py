@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from jaxatc.settings import Integer, settings
+from jaxatc.settings import Integer, Names, settings
 
 Order = Literal["task-first", "agent-first"]
 Team = Literal["generalists", "specialists", "identical"]
@@ -26,7 +26,7 @@ class AllocationConfig:
 
     species_size: Count = 3
     # Each instance draws one entry, so repeating a name gives it more weight.
-    teams: Annotated[tuple[Team, ...], Field(min_length=1)] = ("generalists",)
+    teams: Annotated[tuple[Team, ...], Field(min_length=1), Names] = ("generalists",)
 
     @model_validator(mode="after")
     def _ranges_are_in_order(self) -> Self:

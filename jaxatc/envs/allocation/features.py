@@ -125,7 +125,9 @@ def _sequence_features(instance: Instance, ahead: Outlook) -> dict[str, Array]:
         "contention": jnp.log1p(3 * ahead.work @ related),
         "chain": ahead.chain / 2,
         "chain_end": chain_end - ahead.horizon,
-        "others_chain_end": (chain_end[:, None] + knock_on).max(0, where=related > 0, initial=ahead.now)
+        "others_chain_end": (chain_end[:, None] + knock_on).max(
+            0, where=related > 0, initial=ahead.now
+        )
         - ahead.horizon,
     }
 
