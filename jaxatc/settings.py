@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Mapping
-from typing import Annotated, Any, TypeVar, dataclass_transform
+from typing import Annotated, Any, TypeVar, cast, dataclass_transform
 
 import pydantic
 from pydantic import BeforeValidator, Field
@@ -29,7 +29,8 @@ Fraction = Annotated[Real, Field(ge=0, le=1)]
 def settings(cls: type[Group]) -> type[Group]:
     """Make a frozen dataclass that checks types and ranges when it is built."""
     config = pydantic.ConfigDict(extra="forbid", allow_inf_nan=False)
-    return pydantic.dataclasses.dataclass(cls, frozen=True, kw_only=True, config=config)
+    checked = pydantic.dataclasses.dataclass(cls, frozen=True, kw_only=True, config=config)
+    return cast(type[Group], checked)
 
 
 def build(group: type[Group], values: Mapping[str, Any], prefix: str = "") -> Group:

@@ -35,7 +35,8 @@ def plot_learning_curves(comparison: Comparison, path: Path) -> None:
     likeliest.set(title="Held-out scenarios, likeliest action", ylabel="return a flight")
     losses.set(title="Held-out scenarios, likeliest action", ylabel="LoS events per 100 flights")
     losses.set_yscale("symlog", linthresh=1)
-    losses.set_ylim(bottom=0)
+    losses.yaxis.set_major_formatter("{x:g}")
+    losses.set_ylim(0, 1.5 * max(losses.get_ylim()[1], 1))
     for axes in (sampled, likeliest, losses):
         axes.set_xlabel("decisions (millions)")
         axes.set_xlim(left=0)

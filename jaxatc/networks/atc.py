@@ -1,5 +1,6 @@
 """The air-traffic actor-critic: encoders, one pooling, a trunk and heads."""
 
+import math
 from collections.abc import Sequence
 
 import flax.linen as nn
@@ -41,10 +42,14 @@ class AtcNetwork(nn.Module):
         self, observation: Observation
     ) -> tuple[Float[Array, "batch kinds choices"], Float[Array, " batch"]]:
         own = Mlp([self.config.width], name="own_encoder")(observation.own)
-        traffic = (
-            self._flatten(observation) if self.arch == FLATTEN else self._pool(own, observation)
-        )
-        trunk = Mlp([self.config.trunk_width] * 2, name="trunk")
+        encoder = Mlp([self.config.width] * self.config.neighbour_layers, name="neighbour_encoder")
+        if self.arch == FLATTEN:
+            # The retired baseline. It sees fewer neighbours, and their order: not a fair rival.
+            traffic = encoder(_with_rows(observation, FLATTEN_NEIGHBOURS).reshape(len(own), -1))
+            trunk_width = _flatten_trunk_width(self.config, observation.neighbours.shape[-1])
+        else:
+            traffic, trunk_width = self._pool(own, encoder, observation), self.config.trunk_width
+        trunk = Mlp([trunk_width] * 2, name="trunk")
         hidden = trunk(jnp.concatenate([own, traffic], axis=-1))
 
         small = nn.initializers.normal(0.01)
@@ -53,25 +58,26 @@ class AtcNetwork(nn.Module):
         value = nn.Dense(1, kernel_init=small, name="critic")(hidden)
         return logits.reshape(-1, len(KINDS), NUM_CHOICES) + prior, value[:, 0]
 
-    def _pool(self, own: Array, observation: Observation) -> Float[Array, "batch width"]:
+    def _pool(
+        self, own: Array, encoder: Mlp, observation: Observation
+    ) -> Float[Array, "batch width"]:
         edges, present = observation.neighbours, observation.present
         if self.config.count_empty_slots:
             edges = _with_rows(observation, max(self.config.count_empty_slots, edges.shape[1]))
             present = jnp.ones(edges.shape[:2], bool)
-        encoder = Mlp([self.config.width] * self.config.neighbour_layers, name="neighbour_encoder")
         around = Neighbourhood(own, encoder(edges), edges, present)
         pooling = POOLINGS[self.arch](self.config.width, edges.shape[-1], name="pooling")
         if self.config.backend == "jraph":
             return pooling.on_graph(star_graph(around))[: len(own)]
         return pooling.dense(around)
 
-    def _flatten(self, observation: Observation) -> Float[Array, "batch width"]:
-        """The retired baseline. It sees fewer neighbours, and their order: not a fair rival."""
-        rows = _with_rows(observation, FLATTEN_NEIGHBOURS)
-        width, features = self.config.width, rows.shape[-1]
-        # As many weights as the shared encoder has.
-        hidden = max(width * (features + width) // (FLATTEN_NEIGHBOURS * features + width), 1)
-        return Mlp([hidden, width], name="neighbour_encoder")(rows.reshape(len(rows), -1))
+
+def _flatten_trunk_width(config: NetworkConfig, features: int) -> int:
+    """Narrower by as many weights as the wider input adds, so that parameter counts agree."""
+    added = (FLATTEN_NEIGHBOURS - 1) * features * config.width
+    # A trunk of width t has t^2 + 2 c t weights with its heads.
+    c = config.width + (len(KINDS) * NUM_CHOICES + 3) / 2
+    return max(round(math.sqrt(max((config.trunk_width + c) ** 2 - added, 0)) - c), 4)
 
 
 def _with_rows(observation: Observation, count: int) -> Float[Array, "batch count features"]:

@@ -17,11 +17,11 @@ class PpoConfig:
     rollout_steps: Annotated[Integer, Field(ge=1, le=4096)] = 16
     epochs: Annotated[Integer, Field(ge=1, le=100)] = 2
     # A size, not a count, so that more scenarios mean more gradient steps. Counts empty slots too.
-    minibatch_size: Annotated[Integer, Field(ge=1)] = 2048
+    minibatch_size: Annotated[Integer, Field(ge=1)] = 1024
     # Gradients are summed over blocks that fit a CPU's cache; blocks of empty slots are skipped.
     block_size: Annotated[Integer, Field(ge=1)] = 128
 
-    learning_rate: Positive = 0.002
+    learning_rate: Positive = 0.004
     final_learning_rate_share: Fraction = 0.05
     max_gradient_norm: Positive = 0.5
     discount: Fraction = 0.96
@@ -30,4 +30,4 @@ class PpoConfig:
     value_weight: NonNegative = 0.5
 
     entropy_weight: NonNegative = 0.0
-    barrier_weight: NonNegative = 0.02  # keeps every action in use; falls to 0 over the run
+    barrier_weight: NonNegative = 0.01  # keeps every action in use; falls to 0 over the run

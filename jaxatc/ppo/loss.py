@@ -21,12 +21,12 @@ class Samples(NamedTuple):
 
 
 def summed_loss(
-    params: PyTree,
     network: nn.Module,
+    config: PpoConfig,
+    barrier_weight: Float[Array, ""],
+    params: PyTree,
     samples: Samples,
     counted: Bool[Array, " samples"],
-    barrier_weight: Float[Array, ""],
-    config: PpoConfig,
 ) -> tuple[Float[Array, ""], dict[str, Array]]:
     """The sum over counted samples of
 

@@ -23,7 +23,7 @@ class Episodes(NamedTuple):
 
     state: PyTree
     step: TimeStep
-    count: Int[Array, " envs"]  # how many each environment has started
+    started: Int[Array, " envs"]  # how many in each environment so far
     earned: PerActor  # by each actor so far
 
 
@@ -56,7 +56,7 @@ def _restart_finished(
     env: Env, network: nn.Module, params: PyTree, seed: Array, episodes: Episodes
 ) -> tuple[Episodes, PerActor]:
     """Value the last observation of each finished episode, then replace it with a new one."""
-    num_envs = len(episodes.count)
+    num_envs = len(episodes.started)
     group = math.ceil(num_envs * RESET_GROUP_SHARE)
 
     def reset(index: Array, count: Array) -> tuple[PyTree, TimeStep]:
@@ -67,7 +67,7 @@ def _restart_finished(
         episodes, _, pending = carry
         # A group is padded with an index out of range, whose writes are dropped.
         (index,) = jnp.nonzero(pending, size=group, fill_value=num_envs)
-        count = episodes.count[index]
+        count = episodes.started[index]
         state, step = jax.vmap(reset)(index, count)
         fresh = Episodes(state, step, count + 1, jnp.zeros_like(step.reward))
         last_value = value_of(network, params, take(episodes.step, index))
@@ -109,7 +109,7 @@ def collect(
             "use": masked_sum(action != 0, active, axis=(0, 1)),
             "terms": jax.tree.map(lambda term: masked_sum(term, now.active), then.reward_terms),
         }
-        episodes = Episodes(state, then, episodes.count, jnp.where(finished, 0.0, earned))
+        episodes = Episodes(state, then, episodes.started, jnp.where(finished, 0.0, earned))
         transition = Transition(
             observation=now.observation,
             action_mask=now.action_mask,

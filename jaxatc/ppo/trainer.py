@@ -1,6 +1,7 @@
 """PPO as pure functions of one state. It knows the `Env` protocol, and no environment."""
 
 import dataclasses
+import functools
 from typing import NamedTuple
 
 import flax.linen as nn
@@ -87,7 +88,7 @@ class Ppo:
 
         params, optimiser_state, diagnostics = improve(
             derive_key(state.seed, Purpose.SHUFFLING, state.iteration),
-            lambda params, *block: summed_loss(params, self.network, *block, barrier, config),
+            functools.partial(summed_loss, self.network, config, barrier),
             state.params,
             state.optimiser_state,
             samples,

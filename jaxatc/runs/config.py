@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, Field
 
 from jaxatc.errors import InputError, unknown
 from jaxatc.formats import TrafficConfig
-from jaxatc.ppo import PpoConfig
+from jaxatc.ppo.config import MAX_TOTAL_STEPS, PpoConfig
 from jaxatc.runs.problems import Problem
 from jaxatc.runs.sources import Source, make_env
 from jaxatc.settings import Integer, NonNegative, Real, build, settings
@@ -19,6 +19,8 @@ MAX_SCENARIOS = 1_000_000
 
 # By default, enough scenarios to fill this many actor slots, which suits one CPU core.
 DEFAULT_SLOTS, MIN_DEFAULT_ENVS = 512, 16
+# The default budget grows to this many updates, or thousands of scenarios would get only a few.
+MIN_DEFAULT_UPDATES = 100
 
 Settings = Mapping[str, Any]  # such as {"ppo.num_envs": 2048}
 Seed = Annotated[Integer, Field(ge=0, le=MAX_SEED)]
@@ -120,7 +122,11 @@ def resolve(source: Source, arch: str, seed: int, values: Settings) -> RunConfig
         return build(groups[group], defaults | chosen[group], f"{group}.")
 
     env, traffic = fill("env"), build_traffic(source, chosen["traffic"])
-    num_envs = max(DEFAULT_SLOTS // make_env(source, env, traffic).num_actors, MIN_DEFAULT_ENVS)
+    actors = make_env(source, env, traffic).num_actors
+    num_envs = max(DEFAULT_SLOTS // actors, MIN_DEFAULT_ENVS)
+    ppo = fill("ppo", num_envs=num_envs)
+    enough_steps = MIN_DEFAULT_UPDATES * ppo.num_envs * ppo.rollout_steps * actors
+    total_steps = min(max(source.budget.total_steps, enough_steps), MAX_TOTAL_STEPS)
     curriculum = fill("curriculum")
     for stage in curriculum.stages:
         if stage not in problem.budgets:
@@ -131,7 +137,7 @@ def resolve(source: Source, arch: str, seed: int, values: Settings) -> RunConfig
         seed=seed,
         env=env,
         network=fill("network"),
-        ppo=fill("ppo", total_steps=source.budget.total_steps, num_envs=num_envs),
+        ppo=fill("ppo", total_steps=total_steps, num_envs=num_envs),
         traffic=traffic,
         curriculum=curriculum,
         evaluation=fill("evaluation", scenarios=source.budget.test_scenarios),

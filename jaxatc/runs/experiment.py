@@ -52,7 +52,8 @@ class Experiment:
             raise InputError(f"A sweep holds at most {MAX_RUNS:,} runs. Split this one.")
         runs = []
         for source, arch, *values, seed in itertools.product(*axes):
-            config = resolve(source, arch, seed, {**self.settings, **dict(zip(grid, values))})  # noqa: B905
+            chosen = {**self.settings, **dict(zip(grid, values, strict=True))}
+            config = resolve(source, arch, seed, chosen)
             varied = {key: config.settings()[key] for key in sorted(grid)}
             parts = [source.name, arch, *(f"{k}={v}" for k, v in varied.items()), f"seed-{seed}"]
             runs.append(PlannedRun(config, varied, self.out.joinpath(*parts)))
@@ -87,7 +88,7 @@ def parse_seeds(words: Sequence[Any]) -> list[int]:
 
 
 def parse_assignments(assignments: Sequence[str]) -> dict[str, Any]:
-    """Settings from KEY=VALUE words. Values stay text, for each setting to read as its type."""
+    """Settings from KEY=VALUE words. A value is a number, text, or a list of them in brackets."""
     values: dict[str, Any] = {}
     for assignment in assignments:
         key, equals, text = (part.strip() for part in assignment.partition("="))

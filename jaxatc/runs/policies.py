@@ -58,7 +58,9 @@ def read_policy(name: str | Path, problem: Problem, network_settings: Settings) 
         raise InputError(f"{path} is damaged: its parameters do not match their digest.")
     if record["problem"] != problem.name:
         raise InputError(f"{name} is a policy for {record['problem']}, not for {problem.name}.")
-    config = build(problem.network_config, {**record["network"], **network_settings}, "network.")
+    config: Any = build(
+        problem.network_config, {**record["network"], **network_settings}, "network."
+    )
     network = problem.make_network(record["arch"], config)
     return StoredPolicy(network, unflatten_dict(arrays, sep="/"), record["env"])
 

@@ -10,7 +10,6 @@ import numpy as np
 from jaxatc.envs.atc import AtcConfig, AtcEnv
 from jaxatc.envs.atc.baselines import direct
 from jaxatc.envs.atc.metrics import summarise
-from jaxatc.envs.atc.stages import STAGES
 from jaxatc.errors import unknown
 from jaxatc.networks import AtcNetwork, NetworkConfig
 from jaxatc.networks.atc import architectures
@@ -43,18 +42,12 @@ class Problem:
 ATC = Problem(
     name="atc",
     env_class=AtcEnv,
-    budgets=dict(
-        zip(
-            STAGES,
-            [
-                Budget(total_steps=1_000_000, test_scenarios=1000),
-                Budget(total_steps=2_000_000, test_scenarios=1000),
-                Budget(total_steps=4_000_000, test_scenarios=250),
-                Budget(total_steps=6_000_000, test_scenarios=100),
-            ],
-            strict=True,
-        )
-    ),
+    budgets={
+        "atc-stage1": Budget(total_steps=1_000_000, test_scenarios=1000),
+        "atc-stage2": Budget(total_steps=1_000_000, test_scenarios=1000),
+        "atc-stage3": Budget(total_steps=2_000_000, test_scenarios=250),
+        "atc-stage4": Budget(total_steps=6_000_000, test_scenarios=100),
+    },
     env_config=AtcConfig,
     network_config=NetworkConfig,
     observation_settings=("neighbours", "ranking"),

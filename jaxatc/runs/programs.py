@@ -34,7 +34,7 @@ _LOOKUP_LOCK = threading.Lock()
 def program(*identity: Hashable) -> Program:
     """The program that `identity` stands for, on this thread's device."""
     with _LOOKUP_LOCK:
-        return _program(jax.config.jax_default_device, identity)
+        return _program(jax.default_device.value, identity)
 
 
 @functools.lru_cache(maxsize=16)  # each holds tens of megabytes of machine code

@@ -110,7 +110,7 @@ def evaluate_policies(
             return exam, Player(baseline=name), None
         stored = read_policy(name, problem, chosen["network"])
         trained = {key: stored.env_settings[key] for key in problem.observation_settings}
-        env_config = build(problem.env_config, trained | chosen["env"], "env.")
+        env_config: Any = build(problem.env_config, trained | chosen["env"], "env.")
         player = Player(network=stored.network, sample=sample)
         return exam._replace(env_config=env_config), player, stored.params
 

@@ -8,6 +8,7 @@ import jax.numpy as jnp
 
 from jaxatc.ppo import Ppo, PpoConfig
 from jaxatc.types import Env, TimeStep
+from tests.envs.compiling import quick_jit
 
 
 def time_step(
@@ -119,4 +120,4 @@ class Scripted(Env):
 
 def train(env, network, iterations, seed=0, **settings):
     ppo = Ppo(env, network, PpoConfig(**settings))
-    return jax.jit(lambda seed: ppo.run(ppo.init(seed), ppo.config.total_steps, iterations))(seed)
+    return quick_jit(lambda seed: ppo.run(ppo.init(seed), ppo.config.total_steps, iterations))(seed)

@@ -74,7 +74,7 @@ def test_the_loss_matches_its_equation(old_probability, advantage, surrogate):
     )
     config = PpoConfig(clip=0.2, value_weight=0.25, entropy_weight=0.1)
     params = {"logits": np.log([[0.8, 0.2]])}
-    loss, _ = summed_loss(params, Transparent(), samples, np.array([True]), 0.3, config)
+    loss, _ = summed_loss(Transparent(), config, 0.3, params, samples, np.array([True]))
     entropy = -(0.8 * np.log(0.8) + 0.2 * np.log(0.2))
     barrier = np.log(0.8 * 0.2) / 2
     expected = -surrogate + 0.25 * (3 - 1) ** 2 / 2 - 0.1 * entropy - 0.3 * barrier

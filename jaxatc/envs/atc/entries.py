@@ -9,6 +9,7 @@ from jaxatc.envs.atc.units import SEPARATION_NM
 from jaxatc.types import select, take
 
 CLEAR_FOR_S = 60.0
+IDLE_STEPS = 240
 
 
 def fill_slots(state: Airspace) -> Airspace:
@@ -21,6 +22,13 @@ def fill_slots(state: Airspace) -> Airspace:
         waiting=state.waiting | filled,
         next_flight=state.next_flight + filled.sum(),
     )
+
+
+def skip_empty_sky(state: Airspace) -> Airspace:
+    """Jump over a long time with nobody airborne, so that a night in a recording costs one step."""
+    next_due = jnp.where(state.waiting, state.fleet.due_step, jnp.iinfo(jnp.int32).max).min()
+    idle = ~state.airborne.any() & state.waiting.any() & (next_due - state.step_count > IDLE_STEPS)
+    return state._replace(step_count=jnp.where(idle, next_due - 1, state.step_count))
 
 
 def admit(state: Airspace) -> tuple[Airspace, Flags]:

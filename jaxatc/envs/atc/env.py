@@ -70,7 +70,7 @@ class AtcEnv(Env[Airspace]):
         self, state: Airspace, outcome: flight.Outcome, instructions: PerAircraft
     ) -> tuple[Airspace, TimeStep]:
         """Admit, look ahead, reward, observe and count."""
-        state, entered = entries.admit(state)
+        state, entered = entries.admit(entries.skip_empty_sky(state))
         threats = forecast.threats(state)
         terms = reward_terms(state.fleet, outcome, instructions, threats, self.config)
         noise_key = jax.random.fold_in(state.key, state.step_count)

@@ -8,6 +8,7 @@ import jax.numpy as jnp
 from jaxatc.envs.atc import motion
 from jaxatc.envs.atc.clearances import NONE, Clearance, amend, back_to_plan
 from jaxatc.envs.atc.fleet import Airspace, Flags, PerAircraft
+from jaxatc.envs.atc.geometry import shortest_turn_deg
 from jaxatc.envs.atc.separation import losses_between
 from jaxatc.envs.atc.units import SECONDS_PER_HOUR
 from jaxatc.types import Action, select
@@ -75,7 +76,9 @@ def follow(state: Airspace, targets: motion.Targets, duration_s: float) -> tuple
         time_left_s=before.time_left_s - flown_s,
         had_los=before.had_los | (losses.events > 0),
     )
-    flown_nm = (body.position_nm - before.body.position_nm).length()
+    turned_deg = shortest_turn_deg(body.heading_deg - before.body.heading_deg)
+    chord_nm = (body.position_nm - before.body.position_nm).length()
+    flown_nm = chord_nm / jnp.sinc(turned_deg / 360.0)  # along the arc
     outcome = Outcome(
         flown_s=flown_s,
         detour_nm=flown_nm - (before.distance_to_go_nm() - after.distance_to_go_nm()),

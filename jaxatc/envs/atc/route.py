@@ -37,7 +37,9 @@ class Route(NamedTuple):
     def advance(
         self, position_nm: Vector, reach_nm: PerFlight
     ) -> tuple["Route", Bool[Array, " flights"]]:
-        """Move on from waypoints within `reach_nm`, and say who is at the exit."""
-        reached = (self.next_waypoint_nm() - position_nm).length() <= reach_nm
-        on_last_leg = self._on_leg(self.beyond_nm) == 0
-        return self._replace(leg=self.leg + (reached & ~on_last_leg)), reached & on_last_leg
+        """Move on past every waypoint within `reach_nm`, and say who is at the exit."""
+        here_nm = jax.tree.map(lambda leaf: leaf[:, None], position_nm)
+        in_reach = (self.waypoints_nm - here_nm).length() <= reach_nm[:, None]
+        index = jnp.arange(in_reach.shape[1])
+        ahead = (index >= self.leg[:, None]) & ~in_reach
+        return self._replace(leg=jnp.where(ahead, index, index[-1]).min(1)), ~ahead.any(1)

@@ -97,15 +97,12 @@ class Losses(NamedTuple):
 def losses_between(
     before: Body, after: Body, airborne: Bool[Array, " aircraft"], duration_s: float
 ) -> Losses:
-    """Losses along the straight lines between two states, however brief."""
+    """Losses, however brief, as each aircraft flies straight from one state to the next."""
     velocity_kt = (after.position_nm - before.position_nm) * (SECONDS_PER_HOUR / duration_s)
-    climb_ft_per_s = (after.altitude_ft - before.altitude_ft) / duration_s
     near_from_s, near_until_s = horizontal_window_s(
         _differences(before.position_nm), _differences(velocity_kt), SEPARATION_NM
     )
-    level_from_s, level_until_s = vertical_window_s(
-        _differences(before.altitude_ft), _differences(climb_ft_per_s), SEPARATION_FT
-    )
+    level_from_s, level_until_s = _level_window_s(before.altitude_ft, after.altitude_ft)
     from_s = jnp.maximum(jnp.maximum(near_from_s, level_from_s), 0.0)
     until_s = jnp.minimum(jnp.minimum(near_until_s, level_until_s), duration_s)
     pairs = distinct_pairs(airborne, airborne)
@@ -113,6 +110,26 @@ def losses_between(
     # Testing the end state too keeps rounding from losing an event on the boundary of a step.
     began = pairs & ((seconds > 0) | _in_loss(after)) & ~_in_loss(before)
     return Losses(events=began.sum(0, dtype=jnp.float32), seconds=seconds.sum(0))
+
+
+def _level_window_s(before_ft: Scalars, after_ft: Scalars) -> tuple[PerPair, PerPair]:
+    """When each pair is within 900 ft, as aircraft climb at the one rate and then level off."""
+    climb_ft = after_ft - before_ft
+    own_ft, other_ft = as_own(climb_ft), as_other(climb_ft)
+    # The gap changes one way only. Sign it so that it grows, from `start_ft` by `growth_ft`.
+    growth_ft = jnp.abs(other_ft - own_ft)
+    start_ft = jnp.where(other_ft >= own_ft, 1.0, -1.0) * _differences(before_ft)
+    both_moving_s = jnp.minimum(jnp.abs(own_ft), jnp.abs(other_ft)) / CLIMB_FT_PER_S
+
+    def time_to_grow_s(by_ft: PerPair) -> PerPair:
+        alone_s = by_ft / CLIMB_FT_PER_S
+        opposed_s = jnp.maximum(alone_s / 2, alone_s - both_moving_s)
+        return jnp.where(own_ft * other_ft < 0, opposed_s, alone_s + both_moving_s)
+
+    enters_ft, leaves_ft = -SEPARATION_FT - start_ft, SEPARATION_FT - start_ft
+    from_s = jnp.where(enters_ft >= growth_ft, jnp.inf, time_to_grow_s(enters_ft))
+    until_s = jnp.where(leaves_ft > growth_ft, jnp.inf, time_to_grow_s(leaves_ft))
+    return jnp.where(enters_ft < 0, 0.0, from_s), jnp.where(leaves_ft <= 0, 0.0, until_s)
 
 
 def _in_loss(body: Body) -> PairFlags:

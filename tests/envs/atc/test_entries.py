@@ -61,6 +61,13 @@ def test_an_empty_sky_is_not_the_end_while_flights_are_to_come():
     assert flown.totals["arrived"] == 12
 
 
+def test_a_night_with_no_traffic_is_skipped_without_moving_the_next_entry():
+    flown = fly([eastbound(11.0), eastbound(11.0, time_s=40_000.0)])
+    assert flown.steps_of(1)[0] == flown.steps_of(0)[-1] + 2
+    assert flown.track(1)[0, 0] == pytest.approx(480 * (-40_000 % 15) / 3600, abs=1e-3)
+    assert flown.totals["entry_delay_s"] == 0
+
+
 @pytest.mark.parametrize("controller", ["direct", "random"])
 def test_reused_slots_give_the_same_episode_as_a_slot_for_each_flight(controller):
     wave = reference.busy_sector(0, flights=4, spread_s=30.0)

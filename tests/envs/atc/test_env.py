@@ -58,8 +58,7 @@ def test_distances_match_the_reference(controller, seed):
     flown, expected = both(controller, seed)
     planned_nm = expected.totals["planned_nm"]
     assert flown.totals["planned_nm"] == pytest.approx(planned_nm, rel=1e-5)
-    # A step may be measured by its chord, which in a full turn is 0.3% short of the arc.
-    slack_nm = (3e-3 if controller == "random" else 5e-4) * planned_nm
+    slack_nm = 5e-4 * planned_nm
     extra_nm = pytest.approx(expected.totals["extra_nm"], abs=slack_nm)
     assert flown.totals["extra_nm"] == extra_nm
 

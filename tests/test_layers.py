@@ -1,0 +1,36 @@
+import ast
+from pathlib import Path
+
+import jaxatc
+
+PACKAGE = Path(jaxatc.__file__).parent
+LOWEST_FIRST = [
+    ["errors", "keys", "compiling", "types"],
+    ["settings"],
+    ["envs"],
+    ["networks"],
+    ["ppo", "evaluation"],
+    ["formats"],
+    ["runs"],
+    ["analysis"],
+    ["cli"],
+    ["__init__", "__main__", "sweep"],
+]
+RANK = {name: rank for rank, names in enumerate(LOWEST_FIRST) for name in names}
+
+
+def imported_layers(path):
+    for node in ast.walk(ast.parse(path.read_text())):
+        if isinstance(node, ast.ImportFrom | ast.Import):
+            prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+            names = [(prefix + alias.name).split(".") for alias in node.names]
+            yield from (parts[1] for parts in names if parts[0] == "jaxatc")
+
+
+def test_imports_point_down_and_ppo_knows_no_environment():
+    for path in PACKAGE.rglob("*.py"):
+        layer = path.relative_to(PACKAGE).parts[0].removesuffix(".py")
+        others = set(imported_layers(path)) - {layer}
+        assert all(RANK[other] < RANK[layer] for other in others), path
+        if layer in ("ppo", "evaluation"):
+            assert not others & {"envs", "networks"}, path

@@ -1,0 +1,54 @@
+"""Default settings learn. docs/results.md has the full table."""
+
+import pytest
+
+import jaxatc
+from jaxatc.envs.atc.stages import STAGES
+from jaxatc.networks.atc import architectures
+
+pytestmark = pytest.mark.slow
+
+
+def assert_separates(run, share, arriving, **traffic):
+    table = jaxatc.evaluate("direct", run.directory, **traffic)
+    direct, trained = table.iloc[0], table.iloc[1]
+    assert 1 - trained.los_events / direct.los_events >= share
+    assert trained.arrived / trained.flights >= arriving
+    assert trained.extra_distance <= 0.05
+
+
+@pytest.fixture(scope="module")
+def stage4_gat(tmp_path_factory):
+    return jaxatc.train("atc-stage4", "gat", directory=tmp_path_factory.mktemp("stage4"))
+
+
+def test_a_lone_flight_learns_to_arrive(tmp_path):
+    assert jaxatc.train("atc-stage1", "gcn", directory=tmp_path).evaluation["mean_return"] >= 490
+
+
+@pytest.mark.parametrize(
+    "settings", [{"ppo.num_envs": 2048}, {"network.backend": "jraph"}], ids=str
+)
+def test_stage_2_is_learned(settings, tmp_path):
+    run = jaxatc.train("atc-stage2", "gat", settings=settings, directory=tmp_path)
+    assert_separates(run, 0.9, 0.98, env="atc-stage2")
+
+
+def test_stage_4_is_learned_with_turns_and_climbs_both_in_use(stage4_gat):
+    assert_separates(stage4_gat, 0.95, 0.98, env="atc-stage4")
+    assert (stage4_gat.metrics[["use_lateral", "use_level"]].tail(20).mean() > 0.005).all()
+
+
+def test_stage_4_training_carries_over_to_real_traffic(stage4_gat, shared_data):
+    recording = shared_data / "adsb" / "switzerland_busy.csv"
+    assert_separates(stage4_gat, 0.8, 0.95, traffic=recording, settings={"traffic.density": 2})
+
+
+@pytest.mark.parametrize(
+    ("arch", "stage"), list(zip(architectures(), 2 * list(STAGES)[1:], strict=False))
+)
+def test_every_architecture_improves(arch, stage, tmp_path):
+    settings = {"ppo.total_steps": 600_000, "evaluation.scenarios": 8}
+    metrics = jaxatc.train(stage, arch, settings=settings, directory=tmp_path).metrics
+    first, last = metrics["reward_los"].head(20).mean(), metrics["reward_los"].tail(20).mean()
+    assert abs(last) < 0.7 * abs(first)
