@@ -1,6 +1,6 @@
 """Settings of the learner: the `ppo.` keys."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field
 
@@ -21,6 +21,7 @@ class PpoConfig:
     # Gradients are summed over blocks that fit a CPU's cache; blocks of empty slots are skipped.
     block_size: Annotated[Integer, Field(ge=1)] = 128
 
+    optimiser: Literal["adam", "soap"] = "adam"
     learning_rate: Positive = 0.004
     final_learning_rate_share: Fraction = 0.05
     max_gradient_norm: Positive = 0.5

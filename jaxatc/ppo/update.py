@@ -10,6 +10,7 @@ from jaxtyping import Array, Bool, Int, PRNGKeyArray
 
 from jaxatc.ppo.config import PpoConfig
 from jaxatc.ppo.loss import Samples
+from jaxatc.ppo.soap import scale_by_soap
 from jaxatc.types import PyTree, select, take
 
 # (params, samples, which of them count) -> (summed loss, summed diagnostics)
@@ -18,9 +19,8 @@ Loss = Callable[[PyTree, Samples, Array], tuple[Array, dict[str, Array]]]
 
 def make_optimiser(config: PpoConfig) -> optax.GradientTransformation:
     """The learning rate is applied outside, since it follows decisions, not gradient steps."""
-    return optax.chain(
-        optax.clip_by_global_norm(config.max_gradient_norm), optax.scale_by_adam(eps=1e-5)
-    )
+    scale = scale_by_soap() if config.optimiser == "soap" else optax.scale_by_adam(eps=1e-5)
+    return optax.chain(optax.clip_by_global_norm(config.max_gradient_norm), scale)
 
 
 def deal_minibatches(

@@ -1,0 +1,78 @@
+"""SOAP (Vyas et al. 2024): Adam in the eigenbasis of each weight matrix's gradient covariance.
+
+It undoes correlations between a layer's inputs, which slow Adam down. Its cost grows with the
+cube of a layer's width, so it suits small networks.
+"""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import optax
+from jaxtyping import Array, Float, Int
+
+from jaxatc.types import PyTree
+
+MOMENTUM_DECAY, SQUARE_DECAY = 0.9, 0.99
+EPSILON = 1e-6
+STEPS_PER_BASIS = 10
+
+Matrix = Float[Array, "rows columns"]
+PerSide = tuple[Float[Array, "rows rows"], Float[Array, "columns columns"]]
+
+
+class _Moments(NamedTuple):
+    momentum: Matrix
+    squares: Matrix  # in the eigenbasis
+    covariances: PerSide
+    bases: PerSide
+
+
+class SoapState(NamedTuple):
+    count: Int[Array, ""]
+    moments: list[_Moments]  # for each leaf of the parameters
+
+
+def scale_by_soap() -> optax.GradientTransformation:
+    def init(params: PyTree) -> SoapState:
+        return SoapState(jnp.int32(0), [_start(_matrix(leaf)) for leaf in jax.tree.leaves(params)])
+
+    def update(gradients: PyTree, state: SoapState, _: PyTree = None) -> tuple[PyTree, SoapState]:
+        leaves, structure = jax.tree.flatten(gradients)
+        count, directions, moments = state.count + 1, [], []
+        for leaf, before in zip(leaves, state.moments, strict=True):
+            direction, after = _advance(_matrix(leaf), before, count)
+            directions.append(direction.reshape(leaf.shape))
+            moments.append(after)
+        return jax.tree.unflatten(structure, directions), SoapState(count, moments)
+
+    return optax.GradientTransformation(init, update)
+
+
+def _matrix(leaf: Array) -> Matrix:
+    return leaf.reshape(-1, leaf.shape[-1] if leaf.ndim > 1 else 1)
+
+
+def _start(weights: Matrix) -> _Moments:
+    rows, columns = (jnp.zeros((size, size), weights.dtype) for size in weights.shape)
+    zeros = jnp.zeros_like(weights)
+    return _Moments(zeros, zeros, (rows, columns), (rows, columns))
+
+
+def _advance(gradient: Matrix, before: _Moments, count: Array) -> tuple[Matrix, _Moments]:
+    def average(old: PyTree, new: PyTree, decay: float) -> PyTree:
+        return optax.incremental_update(new, old, 1 - decay)
+
+    products = (gradient @ gradient.T, gradient.T @ gradient)
+    covariances = average(before.covariances, products, SQUARE_DECAY)
+    left, right = jax.lax.cond(
+        (count < STEPS_PER_BASIS) | (count % STEPS_PER_BASIS == 1),
+        lambda: tuple(jnp.linalg.eigh(side)[1] for side in covariances),
+        lambda: before.bases,
+    )
+    momentum = average(before.momentum, gradient, MOMENTUM_DECAY)
+    squares = average(before.squares, (left.T @ gradient @ right) ** 2, SQUARE_DECAY)
+    mean = left.T @ momentum @ right / (1 - MOMENTUM_DECAY**count)
+    spread = jnp.sqrt(squares / (1 - SQUARE_DECAY**count))
+    direction = left @ (mean / (spread + EPSILON)) @ right.T
+    return direction, _Moments(momentum, squares, covariances, (left, right))
