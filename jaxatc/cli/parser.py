@@ -45,6 +45,7 @@ def make_parser() -> argparse.ArgumentParser:
         )
     )
     _add_evaluate(command("evaluate", "score policies on the same scenarios"))
+    _add_replay(command("replay", "draw what a policy does"))
     inspect = command("inspect", "show what is read from a file of traffic or instances")
     inspect.add_argument("file", type=Path, metavar="FILE")
     return parser
@@ -65,9 +66,20 @@ def _add_sweep(sweep: argparse.ArgumentParser) -> None:
 
 
 def _add_evaluate(evaluate: argparse.ArgumentParser) -> None:
-    add = evaluate.add_argument
-    add("policies", nargs="+", metavar="POLICY", help=POLICIES)
-    source = evaluate.add_mutually_exclusive_group(required=True)
+    evaluate.add_argument("policies", nargs="+", metavar="POLICY", help=POLICIES)
+    _add_scenarios(evaluate)
+
+
+def _add_replay(replay: argparse.ArgumentParser) -> None:
+    add = replay.add_argument
+    add("policy", metavar="POLICY", help=POLICIES)
+    add("--out", type=Path, required=True, metavar="FILE", help=".html, .csv, .gif or .png")
+    _add_scenarios(replay)
+
+
+def _add_scenarios(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument
+    source = command.add_mutually_exclusive_group(required=True)
     source.add_argument("--env", metavar="NAME", help=ENVS)
     source.add_argument("--traffic", type=Path, metavar="FILE", help="an ADS-B table")
     source.add_argument("--instances", type=Path, metavar="FILE", help="agents and tasks")
@@ -83,7 +95,7 @@ def _add_evaluate(evaluate: argparse.ArgumentParser) -> None:
         metavar="S",
         help="an instance, for --search and cpsat (default: 2)",
     )
-    _add_set(evaluate, "as in traffic.density=2")
+    _add_set(command, "as in traffic.density=2")
 
 
 def _add_set(command: argparse.ArgumentParser, example: str) -> None:

@@ -13,6 +13,7 @@ from jaxatc.envs.allocation.rules import Plan
 class Timetable:
     routes: list[list[int]]  # each agent's tasks, in order
     start: Float[np.ndarray, " tasks"]
+    end: Float[np.ndarray, " tasks"]
     arrival: Float[np.ndarray, "tasks agents"]  # NaN for agents outside the coalition
     back_home: Float[np.ndarray, " agents"]
 
@@ -42,4 +43,4 @@ def timetable(instance: Instance, plan: Plan) -> Timetable:
         location[members], clock[members] = position[task], start[task] + duration[task]
     routes = [[task for task in order if joined[task]] for joined in coalitions.T]
     back_home = clock + np.linalg.norm(location - home, axis=1) / speed
-    return Timetable(routes, start, arrival, back_home)
+    return Timetable(routes, start, start + duration, arrival, back_home)
