@@ -22,7 +22,7 @@ def progress_bars(runs: Sequence[PlannedRun]) -> Iterator[Report]:
     columns = (*Progress.get_default_columns(), TimeElapsedColumn())
     bars = Progress(*columns, console=console, transient=True, speed_estimate_period=120)
     totals = [run.config.ppo.total_steps for run in runs]
-    whole = bars.add_task(f"all {len(runs)} runs", total=sum(totals))
+    whole = bars.add_task("whole sweep", total=sum(totals))
     tasks = [
         bars.add_task(escape(_label(run)), total=total, visible=False, start=False)
         for run, total in zip(runs, totals, strict=True)
@@ -40,9 +40,9 @@ def progress_bars(runs: Sequence[PlannedRun]) -> Iterator[Report]:
             if not console.is_terminal and time.monotonic() - logged_at > LOG_EVERY_S:
                 logged_at, sweep = time.monotonic(), bars.tasks[0]
                 left = f", about {sweep.time_remaining:.0f} s left" if sweep.time_remaining else ""
-                console.print(f"{sweep.percentage:.0f}% of {len(runs)} runs{left}")
+                console.print(f"{sweep.percentage:.0f}% done{left}")
 
-    console.print(f"Training {len(runs)} runs. Each architecture first compiles for a while.")
+    console.print(f"Runs to train: {len(runs)}. Each architecture compiles first.")
     with bars if console.is_terminal else contextlib.nullcontext():
         yield report
 

@@ -1,7 +1,6 @@
 """The air-traffic actor-critic: encoders, one pooling, a trunk and heads."""
 
 import math
-from collections.abc import Sequence
 
 import flax.linen as nn
 import jax.numpy as jnp
@@ -11,6 +10,7 @@ from jaxatc.envs.atc.clearances import KINDS, NONE, NUM_CHOICES
 from jaxatc.envs.atc.observation import Observation
 from jaxatc.networks.config import NetworkConfig
 from jaxatc.networks.graphs import Neighbourhood, star_graph
+from jaxatc.networks.layers import Dense, Mlp
 from jaxatc.networks.pooling import POOLINGS
 
 FLATTEN = "flatten"
@@ -21,16 +21,6 @@ INITIAL_NONE_LOGIT = 3.0
 
 def architectures() -> list[str]:
     return [*POOLINGS, FLATTEN]
-
-
-class Mlp(nn.Module):
-    widths: Sequence[int]
-
-    @nn.compact
-    def __call__(self, x: Float[Array, "... inputs"]) -> Float[Array, "... outputs"]:
-        for width in self.widths:
-            x = nn.relu(nn.Dense(width, kernel_init=nn.initializers.he_normal())(x))
-        return x
 
 
 class AtcNetwork(nn.Module):
@@ -53,9 +43,9 @@ class AtcNetwork(nn.Module):
         hidden = trunk(jnp.concatenate([own, traffic], axis=-1))
 
         small = nn.initializers.normal(0.01)
-        logits = nn.Dense(len(KINDS) * NUM_CHOICES, kernel_init=small, name="actor")(hidden)
+        logits = Dense(len(KINDS) * NUM_CHOICES, kernel_init=small, name="actor")(hidden)
         prior = INITIAL_NONE_LOGIT * (jnp.arange(NUM_CHOICES) == NONE)
-        value = nn.Dense(1, kernel_init=small, name="critic")(hidden)
+        value = Dense(1, kernel_init=small, name="critic")(hidden)
         return logits.reshape(-1, len(KINDS), NUM_CHOICES) + prior, value[:, 0]
 
     def _pool(

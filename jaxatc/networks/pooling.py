@@ -11,6 +11,7 @@ from jaxtyping import Array, Float
 
 from jaxatc.networks import graphs
 from jaxatc.networks.graphs import Neighbourhood
+from jaxatc.networks.layers import Dense
 from jaxatc.types import mask_logits, masked_mean, masked_sum
 
 Pooled = Float[Array, "batch width"]
@@ -95,9 +96,9 @@ class DynamicAttention(Attention):
 
     def setup(self) -> None:
         hidden = self.width // 4  # keeps the parameter count within 10% of the others
-        self.from_receiver = nn.Dense(hidden)
-        self.from_sender = nn.Dense(hidden, use_bias=False)
-        self.from_edge = nn.Dense(hidden, use_bias=False)
+        self.from_receiver = Dense(hidden)
+        self.from_sender = Dense(hidden, use_bias=False)
+        self.from_edge = Dense(hidden, use_bias=False)
         self.a = self.param("a", nn.initializers.normal(0.1), (hidden,))
 
     def score(self, receiver: Array, sender: Array, edge: Array) -> Array:

@@ -19,7 +19,7 @@ class PpoConfig:
     # A size, not a count, so that more scenarios mean more gradient steps. Counts empty slots too.
     minibatch_size: Annotated[Integer, Field(ge=1)] = 1024
     # Gradients are summed over blocks that fit a CPU's cache; blocks of empty slots are skipped.
-    block_size: Annotated[Integer, Field(ge=1)] = 128
+    block_size: Annotated[Integer, Field(ge=1)] = 256
 
     learning_rate: Positive = 0.004
     final_learning_rate_share: Fraction = 0.05

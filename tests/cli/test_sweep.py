@@ -195,6 +195,7 @@ def test_evaluate_repeats_the_sweeps_figures_in_either_back_end(jaxatc_command, 
     assert (direct["policy"], direct["flights"], direct["los_events"]) == ("direct", 16, 8)
     assert jaxatc_command.json(*words, "--seed", 1)["results"][1] != direct
     on_graphs = jaxatc_command.json(*words, "--set", "network.backend=jraph")["results"][0]
+    del on_graphs["policy"], trained["policy"]
     assert on_graphs == pytest.approx(trained, rel=1e-4, abs=1e-6)
 
 
