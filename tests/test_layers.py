@@ -10,9 +10,9 @@ LOWEST_FIRST = [
     ["envs"],
     ["networks"],
     ["ppo", "evaluation"],
-    ["formats"],
+    ["formats", "planning"],
     ["runs"],
-    ["analysis"],
+    ["analysis", "viewer"],
     ["cli"],
     ["__init__", "__main__", "sweep"],
 ]

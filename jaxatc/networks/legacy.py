@@ -5,8 +5,8 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float
 
 from jaxatc.envs.allocation.agent_first import AgentView
-from jaxatc.networks.atc import Mlp
 from jaxatc.networks.config import AllocationNetworkConfig
+from jaxatc.networks.layers import Dense, Mlp
 from jaxatc.networks.team_graph import GraphLayer, legacy_graph
 
 HIDDEN_WIDTH = 256
@@ -49,8 +49,8 @@ class LegacyNetwork(nn.Module):
         actor = Mlp(widths, name="actor_trunk")(readout)
         # One critic design for all readouts, so that only the actor differs between them.
         critic = Mlp(widths, name="critic_trunk")(flat)
-        logits = nn.Dense(tasks, kernel_init=small, name="actor")(actor)
-        return logits[:, None], nn.Dense(1, kernel_init=small, name="critic")(critic)[:, 0]
+        logits = Dense(tasks, kernel_init=small, name="actor")(actor)
+        return logits[:, None], Dense(1, kernel_init=small, name="critic")(critic)[:, 0]
 
     def _readout(self, flat: Array, own: Array, nodes: Array) -> list[Array]:
         match self.config.readout:

@@ -8,9 +8,9 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
 
 from jaxatc.envs.allocation.features import Candidates
-from jaxatc.networks.atc import Mlp
 from jaxatc.networks.config import AllocationNetworkConfig
 from jaxatc.networks.graphs import MatrixGraph
+from jaxatc.networks.layers import Dense, Mlp
 from jaxatc.networks.team_graph import GraphLayer, team_edges
 
 # An untrained policy is close to the greedy rule: its logits fall this fast with `regret`.
@@ -46,8 +46,8 @@ class Scorer(nn.Module):
         self, nodes: Float[Array, "batch nodes inputs"], context: Float[Array, "batch trunk"]
     ) -> Float[Array, "batch nodes"]:
         init = nn.initializers.he_normal()
-        key = nn.Dense(self.width, kernel_init=init, use_bias=False, name="key")(nodes)
-        query = nn.Dense(self.width, kernel_init=init, name="query")(context)
+        key = Dense(self.width, kernel_init=init, use_bias=False, name="key")(nodes)
+        query = Dense(self.width, kernel_init=init, name="query")(context)
         weights = self.param("weights", nn.initializers.zeros, (self.width,))
         return nn.relu(key + query[:, None]) @ weights
 
@@ -74,7 +74,7 @@ class PointerNetwork(nn.Module):
 
         _, _, summary = SetEncoder(config, name="critic_encoder")(seen)
         hidden = Mlp([config.trunk_width], name="critic_trunk")(summary)
-        value = nn.Dense(1, kernel_init=nn.initializers.normal(0.01), name="critic")(hidden)
+        value = Dense(1, kernel_init=nn.initializers.normal(0.01), name="critic")(hidden)
         return logits[:, None], value[:, 0]
 
 

@@ -10,6 +10,7 @@ from jaxtyping import Array, Bool, Float
 
 from jaxatc.networks import graphs
 from jaxatc.networks.graphs import MatrixGraph
+from jaxatc.networks.layers import Dense
 from jaxatc.networks.pooling import POOLINGS
 
 
@@ -64,7 +65,7 @@ class GraphLayer(nn.Module):
 
     @nn.compact
     def __call__(self, graph: MatrixGraph, agents: int) -> Float[Array, "batch nodes width"]:
-        projected = nn.Dense(self.width, use_bias=False, name="w")(graph.nodes)
+        projected = Dense(self.width, use_bias=False, name="w")(graph.nodes)
         graph = graph._replace(nodes=projected)
         pooling = POOLINGS[self.arch](self.width, graph.edges.shape[-1], name="pooling")
         if self.backend == "dense":
