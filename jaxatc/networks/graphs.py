@@ -32,7 +32,7 @@ class MatrixGraph(NamedTuple):
 def edge_list(graph: MatrixGraph, possible: Bool[np.ndarray, "nodes nodes"]) -> jraph.GraphsTuple:
     """The batch as disjoint graphs, with their `possible` edges by receiver and then sender.
 
-    An edge that is not adjacent gets an index past the last node, which jraph's sums drop.
+    An edge that is not adjacent joins the index past the last node, for `with_spare_node`.
     """
     batch, size, width = graph.nodes.shape
     receivers, senders = np.nonzero(possible)
@@ -47,6 +47,11 @@ def edge_list(graph: MatrixGraph, possible: Bool[np.ndarray, "nodes nodes"]) -> 
         n_node=jnp.full(batch, size),
         n_edge=jnp.full(batch, len(senders)),
     )
+
+
+def with_spare_node(graph: jraph.GraphsTuple) -> jraph.GraphsTuple:
+    nodes = jnp.pad(graph.nodes, ((0, 1), (0, 0)))
+    return graph._replace(nodes=nodes, n_node=graph.n_node.at[-1].add(1))
 
 
 def star_graph(neighbourhood: Neighbourhood) -> jraph.GraphsTuple:

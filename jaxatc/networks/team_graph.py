@@ -71,4 +71,5 @@ class GraphLayer(nn.Module):
         if self.backend == "dense":
             return pooling.on_matrix(graph)
         possible = team_edges(agents, projected.shape[1] - agents)
-        return pooling.on_graph(graphs.edge_list(graph, possible)).reshape(projected.shape)
+        listed = graphs.with_spare_node(graphs.edge_list(graph, possible))
+        return pooling.on_graph(listed)[:-1].reshape(projected.shape)

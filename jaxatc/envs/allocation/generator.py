@@ -12,6 +12,7 @@ from jaxatc.types import take
 
 SPEED = 0.2
 MAX_DURATION = 5.0
+MAX_TEAM_DRAWS = 16
 
 
 class _Team(NamedTuple):
@@ -66,11 +67,16 @@ def _generalists(key: PRNGKeyArray, species: Array, skills: Array, width: int) -
         shuffled = jnp.argsort(jnp.where(jnp.arange(len(draws)) < every_skill, draws, 2.0))
         return 1 + shuffled[species % every_skill]
 
+    def missing(skill_bits: Array) -> Array:
+        return every_skill - jnp.bitwise_or.reduce(skill_bits)
+
     _, skill_bits = jax.lax.while_loop(
-        lambda carry: jnp.bitwise_or.reduce(carry[1]) != every_skill,
+        lambda carry: (missing(carry[1]) > 0) & (carry[0] < MAX_TEAM_DRAWS),
         lambda carry: (carry[0] + 1, draw(carry[0])),
         (jnp.int32(0), jnp.zeros_like(species)),
     )
+    # A few species seldom hold many skills by chance, so the first takes on those left over.
+    skill_bits += (species == 0) * missing(skill_bits)
     return _Team(species, skill_bits, skills, jnp.int32(2))
 
 

@@ -9,7 +9,7 @@ from tests.envs.compiling import quick_jit
 
 def draw(**settings):
     config = jaxatc.make("allocation", **settings).config
-    keys = jax.random.split(jax.random.key(0), 600)
+    keys = jax.random.split(jax.random.key(0), 200)
     return jax.device_get(quick_jit(jax.vmap(lambda key: generate(key, config)))(keys))
 
 

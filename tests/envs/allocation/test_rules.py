@@ -67,7 +67,7 @@ def test_a_thousand_random_plans_are_feasible_and_earn_minus_their_makespan(shar
 def test_greedy_reproduces_the_stored_makespans(shared_data, name):
     instances = load(shared_data, name)
     play = jax.vmap(lambda instance: roll_out(TASK_FIRST, greedy, instance, jax.random.key(0)))
-    plans, _ = jax.device_get(quick_jit(play)(stacked(instances)))
+    plans, _ = jax.device_get(jit(play)(stacked(instances)))
     for index, instance in enumerate(instances):
         makespan, _ = score(instance, routes(take(plans, index)))
         assert makespan == pytest.approx(instance["solutions"]["greedy"]["makespan"], abs=1e-9)

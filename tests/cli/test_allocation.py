@@ -1,0 +1,110 @@
+import csv
+import json
+import sys
+from pathlib import Path
+
+import jax
+import numpy as np
+import pytest
+
+import jaxatc
+from jaxatc.evaluation import play_episode
+from jaxatc.runs.policies import SHIPPED
+from tests.envs.allocation.examples import small
+from tests.envs.allocation.scorer import load, score
+from tests.envs.compiling import quick_jit
+
+TINY_RUN = {
+    "env.agents": 3,
+    "env.tasks": 4,
+    "env.skills": 2,
+    "ppo.total_steps": 64,
+    "ppo.num_envs": 4,
+    "ppo.rollout_steps": 8,
+    "evaluation.scenarios": 2,
+}
+
+
+@pytest.fixture
+def site(tmp_path):
+    path = tmp_path / "site.json"
+    path.write_text(json.dumps(small(0)))
+    return path
+
+
+def test_pretrained_beats_greedy_with_plans_that_the_scorer_accepts(jaxatc_command, shared_data):
+    path = shared_data / "allocation" / "optimal_12x10.json"
+    instances = load(shared_data, "optimal_12x10")
+    results = jaxatc_command.json("evaluate", "pretrained", "random", "--instances", path)[
+        "results"
+    ]
+    for result in results:
+        for instance, plan in zip(instances, result["plans"], strict=True):
+            makespan, starts = score(instance, plan["routes"])
+            assert (plan["name"], plan["makespan"]) == (instance["name"], pytest.approx(makespan))
+            assert plan["start_times"] == pytest.approx(starts)
+    optimum = np.mean([instance["solutions"]["cpsat"]["makespan"] for instance in instances])
+    assert results[0]["mean_makespan"] < 1.08 * optimum  # greedy: 1.16
+    assert results[1]["mean_makespan"] > 2 * optimum
+    assert (SHIPPED / "allocation.safetensors").stat().st_size < 2e6
+
+
+def test_pretrained_plays_in_python_and_only_in_its_own_order():
+    env, key = jaxatc.make("allocation", agents=3, tasks=2, skills=8), jax.random.key(0)
+    policy = jaxatc.load_policy("pretrained", env)
+    totals = quick_jit(lambda: play_episode(env, policy, key, key))()
+    assert totals["return"] == pytest.approx(-totals["makespan"]) and totals["makespan"] > 0
+    with pytest.raises(jaxatc.InputError, match="decides task-first"):
+        jaxatc.load_policy("pretrained", jaxatc.make("allocation", order="agent-first"))
+
+
+def test_a_legacy_readout_trains_and_plans_instances_up_to_its_size(jaxatc_command, site):
+    settings = [f"--set={k}={v}" for k, v in (TINY_RUN | {"network.readout": "cat"}).items()]
+    swept = jaxatc_command.json(
+        "sweep", "--env", "allocation", "--arch", "gat", "--seeds", 0, *settings
+    )
+    (run,) = swept["runs"]
+    assert (run["status"], len(run["evaluation"]["plans"])) == ("done", 2)
+    assert [b["evaluation"]["policy"] for b in swept["baselines"]] == ["greedy", "random"]
+    (result,) = jaxatc_command.json("evaluate", run["dir"], "--instances", site)["results"]
+    assert result["mean_makespan"] == pytest.approx(
+        score(small(0), result["plans"][0]["routes"])[0]
+    )
+    refusal = jaxatc_command.refusal("evaluate", run["dir"], "--env", "allocation")
+    assert "at most 3 agents, 4 tasks and 2 skills" in refusal
+
+
+def test_replay_writes_the_plan_that_evaluate_prints(jaxatc_command, site):
+    (result,) = jaxatc_command.json("evaluate", "greedy", "--instances", site)["results"]
+    jaxatc_command("replay", "greedy", "--instances", site, "--out", "plans/site.csv")
+    rows = list(csv.DictReader(Path("plans/site.csv").read_text().splitlines()))
+    routes = [[int(row["task"]) for row in rows if row["agent"] == agent] for agent in "012"]
+    assert routes == result["plans"][0]["routes"]
+    assert "task 3" in jaxatc_command("evaluate", "greedy", "--instances", site).out
+
+
+def test_inspect_shows_what_was_read(jaxatc_command, site):
+    (found,) = jaxatc_command.json("inspect", site)["instances"]
+    assert found["tasks"][2] == small(0)["tasks"][2] | {"name": "task 2"}
+    assert "site: 3 agents" in jaxatc_command("inspect", site).out
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("evaluate cpsat --instances site.json", "needs OR-Tools"),
+        ("evaluate gredy --instances site.json", "Did you mean 'greedy'"),
+        ("evaluate greedy --instances site.json --search --seconds nan", "seconds = nan"),
+        ("evaluate greedy --instances site.json --set env.tasks=3", "not to --instances"),
+        ("evaluate direct --env atc-stage1 --search", "apply to allocation"),
+        ("replay greedy --instances site.json --out plan.scn", ".html, .csv"),
+        ("sweep --env allocation --arch flatten", "Unknown architecture 'flatten'"),
+        (
+            "sweep --env allocation --set env.order=agent-first",
+            "pointer readout decides task-first",
+        ),
+    ],
+)
+def test_mistakes_get_one_message(jaxatc_command, site, monkeypatch, words, message):
+    monkeypatch.setitem(sys.modules, "ortools.sat.python", None)
+    assert message in jaxatc_command.refusal(*words.split())

@@ -1,0 +1,63 @@
+import numpy as np
+import pytest
+
+import jaxatc
+from jaxatc.envs.allocation.rules import Plan
+from jaxatc.planning.planner import Planner, PlanningConfig
+from jaxatc.planning.timetable import timetable
+from jaxatc.runs.policies import Player
+from tests.envs.allocation.examples import arrays, document, small
+from tests.envs.allocation.scorer import load, optimum, score
+
+ENV = jaxatc.make("allocation")
+# The last is smaller, and so is padded.
+SMALL = [small(seed) for seed in range(4)] + [small(4) | {"tasks": small(4)["tasks"][:3]}]
+
+
+def plan(instances, policy="greedy", use_solver=False, **settings):
+    """The plans, and their makespans by the independent scorer."""
+    planner = Planner(ENV, Player(policy), PlanningConfig(**settings), use_solver)
+    planned = planner.plan_all([arrays(instance) for instance in instances], None, seed=0)
+    scores = [score(i, found.timetable.routes) for i, found in zip(instances, planned, strict=True)]
+    for found, (makespan, starts) in zip(planned, scores, strict=True):
+        assert found.timetable.makespan == pytest.approx(makespan, abs=1e-4)
+        np.testing.assert_allclose(found.timetable.start, starts, atol=1e-4)
+    return planned, np.array([makespan for makespan, _ in scores])
+
+
+@pytest.fixture(scope="module")
+def optima():
+    best = np.array([optimum(instance) for instance in SMALL])
+    assert (plan(SMALL)[1] > best + 0.1).any()  # so that reaching them takes more than greedy
+    return best
+
+
+def test_the_best_of_many_random_plans_is_optimal(optima):
+    np.testing.assert_allclose(plan(SMALL, "random", samples=1024)[1], optima, rtol=1e-5)
+
+
+def test_the_search_reaches_the_optimum_within_its_time(optima):
+    planned, makespans = plan(SMALL, search=True, seconds=0.3)
+    np.testing.assert_allclose(makespans, optima, rtol=1e-5)
+    assert 0.25 < np.median([found.seconds for found in planned]) < 0.45
+
+
+def test_cpsat_proves_the_optimum(optima):
+    pytest.importorskip("ortools")
+    planned, makespans = plan(SMALL, use_solver=True, seconds=20)
+    np.testing.assert_allclose(makespans, optima, rtol=1e-4)
+    assert all(found.proved_optimal for found in planned)
+
+
+def test_cpsat_out_of_time_claims_no_proof_and_is_no_worse_than_greedy(shared_data):
+    pytest.importorskip("ortools")
+    instance = load(shared_data, "heteromrta_15x20")[0]
+    (found,), (makespan,) = plan([instance], use_solver=True, seconds=0.3)
+    assert not found.proved_optimal
+    assert makespan <= instance["solutions"]["greedy"]["makespan"] + 1e-4
+
+
+def test_a_plan_that_leaves_a_task_uncovered_is_never_reported():
+    instance = arrays(document([([0, 0], [1], 1)] * 2, [([1, 0], [2], 1)]))
+    with pytest.raises(ValueError, match="does not cover task 0"):
+        timetable(instance, Plan(np.array([0]), np.array([[True, False]])))

@@ -1,0 +1,45 @@
+import csv
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from jaxatc.envs.allocation.rules import Plan
+from jaxatc.formats.instances import NamedInstance
+from jaxatc.planning.timetable import timetable
+from jaxatc.viewer.plan_figure import draw
+from jaxatc.viewer.plans import write_plans
+from tests.envs.allocation.examples import arrays, document
+
+HOSTILE = "<script>$x^$"
+
+
+@pytest.fixture
+def shown():
+    """Agent 1 waits from 1.5 to 5 for agent 0. They work until 12, and are home at 17 and 13.5."""
+    instance = arrays(document([([0, 0], [1], 1), ([6, 4], [1], 2)], [([3, 4], [2], 7)]))
+    named = NamedInstance(HOSTILE, instance, (HOSTILE, "=1+1"), ("roof",))
+    return named, timetable(instance, Plan(np.array([0]), np.ones((1, 2), bool)))
+
+
+def test_the_chart_shows_travel_waiting_and_work(shown):
+    routes, gantt = draw(shown).axes
+    spans = [tuple(bars.get_paths()[0].get_extents().intervalx) for bars in gantt.collections]
+    assert spans == [(0, 17), (5, 5), (5, 12), (0, 13.5), (1.5, 5), (5, 12)]
+    np.testing.assert_allclose(routes.lines[3].get_xydata(), [[6, 4], [3, 4]], atol=0.1)
+
+
+def test_names_stay_text_in_pages_and_tables(shown, tmp_path):
+    for name in ("plan.html", "plan.csv"):
+        write_plans(tmp_path / name, HOSTILE, [shown])
+    page = (tmp_path / "plan.html").read_text()
+    assert "<script" not in page and "&lt;script&gt;$x^$" in page and "<svg" in page
+    rows = list(csv.reader((tmp_path / "plan.csv").read_text().splitlines()))
+    assert rows[2] == [HOSTILE, "1", "'=1+1", "0", "roof", "1.5", "5.0", "12.0"]
+
+
+def test_the_animation_moves(shown, tmp_path, monkeypatch):
+    monkeypatch.setattr("jaxatc.viewer.plan_figure.FRAMES", 4)
+    write_plans(tmp_path / "plan.gif", "", [shown])
+    with Image.open(tmp_path / "plan.gif") as animation:
+        assert animation.n_frames == 4  # Pillow would merge frames that are the same
