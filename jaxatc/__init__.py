@@ -22,7 +22,7 @@ _HOMES = {
     "make": "envs.registry",
     "train": "runs.interactive",
 }
-_SUBPACKAGES = ("envs", "formats", "networks", "ppo")
+_SUBPACKAGES = ("compiling", "envs", "formats", "networks", "ppo")
 
 
 def __getattr__(name: str) -> Any:

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 Entry = Mapping[str, Any]  # a run or a baseline, as in the sweep's JSON
+COSTS = ("steps", "steps_per_s")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -19,6 +20,10 @@ class Comparison:
         return _label(self.env, self.varied, " ")
 
     @property
+    def scored_on(self) -> str:
+        return "The training recording" if self.env.startswith("traffic-") else "Held-out scenarios"
+
+    @property
     def path_stem(self) -> str:
         return _label(self.env, self.varied, "-")
 
@@ -26,7 +31,7 @@ class Comparison:
         """Each policy's name and its results, baselines first."""
         baselines = [(b["evaluation"]["policy"], [b["evaluation"]]) for b in self.baselines]
         trained = [
-            (name, [run["evaluation"] | {"steps_per_s": run["steps_per_s"]} for run in runs])
+            (name, [run["evaluation"] | {key: run[key] for key in COSTS} for run in runs])
             for name, runs in self.contenders.items()
         ]
         return baselines + trained
@@ -44,8 +49,18 @@ def comparisons(runs: Sequence[Entry], baselines: Sequence[Entry]) -> list[Compa
             )
             if same_scenarios and run["status"] == "done":
                 rest = {k: v for k, v in run["varied"].items() if k not in group.varied}
-                group.contenders.setdefault(_label(run["arch"], rest, " "), []).append(run)
+                group.contenders.setdefault(_contender(run, rest), []).append(run)
     return [group for group in groups.values() if group.contenders]
+
+
+def _contender(run: Entry, varied: Mapping[str, Any]) -> str:
+    """Runs are pooled by this name, so it says whatever sets one apart."""
+    lines = [_label(run["arch"], varied, " ")]
+    if run["extended_from"]:
+        lines.append(f"(extended from {run['extended_from'][0]:,})")
+    if run["arch"] == "flatten":
+        lines.append("(not a fair comparison)")
+    return "\n".join(lines)
 
 
 def _label(name: str, varied: Mapping[str, Any], separator: str) -> str:

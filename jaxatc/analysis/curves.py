@@ -32,8 +32,10 @@ def plot_learning_curves(comparison: Comparison, path: Path) -> None:
     likeliest.axhline(reference["mean_return"], **style)
     losses.axhline(100 * reference["los_events"] / reference["flights"], **style)
     sampled.set(title="Training scenarios, sampled actions", ylabel="return a flight")
-    likeliest.set(title="Held-out scenarios, likeliest action", ylabel="return a flight")
-    losses.set(title="Held-out scenarios, likeliest action", ylabel="LoS events per 100 flights")
+    likeliest.set(title=f"{comparison.scored_on}, likeliest action", ylabel="return a flight")
+    losses.set(
+        title=f"{comparison.scored_on}, likeliest action", ylabel="LoS events per 100 flights"
+    )
     losses.set_yscale("symlog", linthresh=1)
     losses.yaxis.set_major_formatter("{x:g}")
     losses.set_ylim(0, 1.5 * max(losses.get_ylim()[1], 1))

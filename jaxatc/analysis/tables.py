@@ -6,8 +6,6 @@ from typing import NamedTuple
 
 from jaxatc.analysis.comparison import Entry
 
-UNFAIR = "flatten"
-
 
 class Column(NamedTuple):
     heading: str
@@ -15,9 +13,14 @@ class Column(NamedTuple):
     value: Callable[[Entry], float | None]
 
 
+def _percent(part: int, whole: int) -> float | None:
+    """Rounded down to a tenth, so that 100.0 means all."""
+    return 1000 * part // whole / 10 if whole else None
+
+
 def _columns(direct_events: int) -> list[Column]:
     def removed(result: Entry) -> float | None:
-        return 100 * (1 - result["los_events"] / direct_events) if direct_events else None
+        return _percent(direct_events - result["los_events"], direct_events)
 
     def thousands_per_s(result: Entry) -> float | None:
         return result["steps_per_s"] / 1000 if "steps_per_s" in result else None
@@ -25,12 +28,12 @@ def _columns(direct_events: int) -> list[Column]:
     return [
         Column("LoS\nevents", ".0f", lambda r: r["los_events"]),
         Column("LoS\nremoved %", "z.1f", removed),
-        Column("arrived\n%", ".1f", lambda r: 100 * r["arrived"] / r["flights"]),
+        Column("arrived\n%", ".1f", lambda r: _percent(r["arrived"], r["flights"])),
         Column("extra\ndistance %", "z.2f", lambda r: 100 * r["extra_distance"]),
         Column("instr.\na flight", ".1f", lambda r: r["instructions_per_flight"]),
         Column("entry\ndelay s", ".1f", lambda r: r["entry_delay_s"] or None),
-        Column("threats\nunseen %", ".1f", lambda r: 100 * r["threats_outside_k"] or None),
         Column("mean\nreturn", "z.1f", lambda r: r["mean_return"]),
+        Column("million\nsteps", ".1f", lambda r: r.get("steps", 0) / 1e6 or None),
         Column("thousand\nsteps/s", ".0f", thousands_per_s),
     ]
 
@@ -53,8 +56,7 @@ def comparison_table(
 
 
 def _name(name: str, seeds: int) -> str:
-    notes = [f"{seeds} seeds"] * (seeds > 1) + ["not a fair comparison"] * (name == UNFAIR)
-    return "\n".join([name, *(f"({note})" for note in notes)])
+    return name if seeds == 1 else f"{name}\n({seeds} seeds)"
 
 
 def _spread(values: Sequence[float | None], spec: str) -> str:
@@ -62,4 +64,5 @@ def _spread(values: Sequence[float | None], spec: str) -> str:
         return ""
     known = [value or 0.0 for value in values]
     median = format(statistics.median(known), spec)
-    return median if len(known) == 1 else f"{median}\n({min(known):{spec}}-{max(known):{spec}})"
+    low, high = format(min(known), spec), format(max(known), spec)
+    return median if low == high else f"{median}\n({low}{' to ' if '-' in low else '-'}{high})"

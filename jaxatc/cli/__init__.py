@@ -27,5 +27,5 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(f"jaxatc: {error}", file=sys.stderr)
         return BAD_INPUT
     except KeyboardInterrupt:
-        print("jaxatc: Stopped. The same command goes on from here.", file=sys.stderr)
+        print("jaxatc: Stopped. For a sweep, the same command goes on from here.", file=sys.stderr)
         return INTERRUPTED

@@ -1,7 +1,6 @@
 """`jaxatc evaluate`."""
 
 import argparse
-import logging
 
 from jaxatc.analysis.tables import comparison_table
 from jaxatc.cli.output import print_json, print_table
@@ -10,8 +9,6 @@ from jaxatc.runs.experiment import parse_assignments
 from jaxatc.runs.scoring import evaluate_policies
 from jaxatc.runs.sources import Source
 
-log = logging.getLogger(__name__)
-
 
 def run(args: argparse.Namespace) -> int:
     if args.samples not in (None, 1):
@@ -19,10 +16,6 @@ def run(args: argparse.Namespace) -> int:
     flags = {"evaluation.scenarios": args.scenarios, "evaluation.seed": args.seed}
     values = parse_assignments(args.set) | {k: v for k, v in flags.items() if v is not None}
     source = Source.either(args.env, args.traffic)
-    if source.traffic and source.traffic.skipped:
-        count = len(source.traffic.skipped)
-        log.warning("Skipped %d rows or flights; `jaxatc inspect` lists them.", count)
-
     results = evaluate_policies(args.policies, source, values, sample=args.samples == 1)
     if args.json:
         print_json({"results": results})

@@ -42,7 +42,7 @@ def progress_bars(runs: Sequence[PlannedRun]) -> Iterator[Report]:
                 left = f", about {sweep.time_remaining:.0f} s left" if sweep.time_remaining else ""
                 console.print(f"{sweep.percentage:.0f}% done{left}")
 
-    console.print(f"Runs to train: {len(runs)}. Each architecture compiles first.")
+    console.print(f"Runs in this sweep: {len(runs)}. Each architecture compiles first.")
     with bars if console.is_terminal else contextlib.nullcontext():
         yield report
 

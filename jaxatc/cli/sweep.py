@@ -73,7 +73,7 @@ def _show_results(results: sweeping.SweepResults, out: Path, as_json: bool) -> N
         plot_learning_curves(comparison, picture)
         pictures.append(str(picture.absolute()))
         if not as_json:
-            title = f"{comparison.title}: median (lowest to highest) over seeds"
+            title = f"{comparison.title}. {comparison.scored_on}: median (range) over seeds"
             print_table(title, *comparison_table(comparison.evaluations()))
             print(f"\nLearning curves: {picture}")
     if as_json:

@@ -9,8 +9,9 @@ from jaxatc.formats.traffic import Traffic
 UNSUPPORTED = {".parquet": "Parquet", ".pq": "Parquet", ".scn": "BlueSky scenario"}
 
 
-def read_traffic(path: Path) -> Traffic:
+def read_traffic(path: str | Path) -> Traffic:
     """The flights in a file, of which there is at least one, and what was left out."""
+    path = Path(path)
     kind = UNSUPPORTED.get(Path(path.name.lower().removesuffix(".gz")).suffix)
     if kind:
         raise InputError(f"{path}: {kind} files are not supported. Give an ADS-B table as CSV.")

@@ -1,4 +1,4 @@
-"""Dense layers whose gradients are fast on a CPU."""
+"""Dense layers whose gradients are fast on a CPU. They have no forward-mode derivative."""
 
 import functools
 from collections.abc import Sequence

@@ -10,7 +10,8 @@ import jax
 import numpy as np
 import orbax.checkpoint as ocp
 
-from jaxatc.runs.storage import FORMAT_VERSION, digest
+from jaxatc.errors import InputError
+from jaxatc.runs.storage import FORMAT_VERSION, check_format, digest
 from jaxatc.types import PyTree
 
 log = logging.getLogger(__name__)
@@ -28,23 +29,36 @@ def save(folder: Path, steps: int, state: PyTree, notes: dict[str, Any]) -> None
 
 
 def load_latest(folder: Path) -> tuple[int, dict[str, np.ndarray], dict[str, Any]] | None:
-    """The steps, arrays and notes of the newest intact checkpoint."""
+    """The steps, arrays and notes of the newest intact checkpoint; None if there never was one."""
     items = {"state": ocp.args.StandardRestore(), "notes": ocp.args.JsonRestore()}
-    saved = [int(entry.name) for entry in folder.glob("*") if entry.name.isdigit()]
-    for steps in sorted(saved, reverse=True):
+    saved = sorted((int(e.name) for e in folder.glob("*") if e.name.isdigit()), reverse=True)
+    cause = "its digest does not match"
+    for position, steps in enumerate(saved):
         try:
             with _ORBAX_LOCK, _manager(folder) as manager:
                 stored = manager.restore(steps, args=ocp.args.Composite(**items))
-            if digest(stored.state) == stored.notes["sha256"]:
-                return steps, stored.state, stored.notes
-        except Exception:  # Orbax and TensorStore report damage with many types
-            log.debug("Could not read a checkpoint", exc_info=True)
-        log.warning("Checkpoint %s is damaged; going back to the one before.", folder / str(steps))
-        # Orbax would refuse to save at any step up to this one.
-        aside = folder.with_name("damaged-checkpoint")
-        shutil.rmtree(aside, ignore_errors=True)
-        (folder / str(steps)).rename(aside)
+            intact = digest(stored.state) == stored.notes["sha256"]
+        except Exception as error:  # Orbax and TensorStore report damage with many types
+            intact, cause = False, " ".join(str(error).split())[:200]
+        if intact:
+            check_format(stored.notes, folder / str(steps))
+            for newer in saved[:position]:
+                _set_aside(folder / str(newer))
+            return steps, stored.state, stored.notes
+    if saved:
+        raise InputError(
+            f"No checkpoint in {folder} can be read ({cause}). "
+            "If they are damaged, delete that folder to train this run afresh."
+        )
     return None
+
+
+def _set_aside(checkpoint: Path) -> None:
+    """Orbax would refuse to save at any step up to this one."""
+    log.warning("Checkpoint %s is damaged; going back to the one before.", checkpoint)
+    aside = checkpoint.parent.with_name(f"damaged-checkpoint-{checkpoint.name}")
+    shutil.rmtree(aside, ignore_errors=True)
+    checkpoint.rename(aside)
 
 
 def fill(blank: PyTree, arrays: dict[str, np.ndarray]) -> PyTree:

@@ -1,6 +1,7 @@
 """All that decides one run, resolved from defaults and dotted settings."""
 
 import dataclasses
+import numbers
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
@@ -113,7 +114,11 @@ def resolve(source: Source, arch: str, seed: int, values: Settings) -> RunConfig
     problem = source.problem
     if arch not in problem.architectures():
         raise unknown("architecture", arch, problem.architectures())
-    if isinstance(seed, bool) or not isinstance(seed, int) or not 0 <= seed <= MAX_SEED:
+    if (
+        isinstance(seed, bool)
+        or not isinstance(seed, numbers.Integral)
+        or not 0 <= seed <= MAX_SEED
+    ):
         raise InputError(f"Seed {seed!r} must be a whole number from 0 to {MAX_SEED}.")
     groups = setting_groups(problem)
     chosen = split_by_group(values, groups)
@@ -134,7 +139,7 @@ def resolve(source: Source, arch: str, seed: int, values: Settings) -> RunConfig
     return RunConfig(
         source=source,
         arch=arch,
-        seed=seed,
+        seed=int(seed),
         env=env,
         network=fill("network"),
         ppo=fill("ppo", total_steps=total_steps, num_envs=num_envs),

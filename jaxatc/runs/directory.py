@@ -3,6 +3,7 @@
 import csv
 import dataclasses
 import importlib.metadata
+import logging
 import os
 import platform
 from collections.abc import Mapping, Sequence
@@ -14,6 +15,9 @@ import jax
 from jaxatc.errors import InputError
 from jaxatc.runs.config import RunConfig
 from jaxatc.runs.storage import FORMAT_VERSION, read_json, write_json
+from jaxatc.runs.workers import usable_cores
+
+log = logging.getLogger(__name__)
 
 METRICS, CURVE = "metrics.csv", "curve.csv"
 POLICY_FILE = "policy.safetensors"
@@ -54,27 +58,39 @@ class RunDirectory:
             return
         stored, wanted = _identity(read_json(self.config_file)), _identity(_describe(config))
         for key, value in wanted.items():
-            # A setting newer than the run cannot have been changed in it.
-            was = stored.get(key, value)
+            was = stored[key] if key in stored else _default(config, key)
             if was != value and not (key == TOTAL_STEPS and value > was):
                 raise InputError(
                     f"{self.path} was made with {key} = {was}, not {value}. "
                     "Use the same settings to resume it, or choose another --out."
                 )
 
+    def earlier_budgets(self, config: RunConfig) -> list[int]:
+        """The smaller budgets that this run has been, or is about to be, extended from."""
+        if not self.config_file.exists():
+            return []
+        record = read_json(self.config_file)
+        budgets = [*record["extended_from"], record["settings"][TOTAL_STEPS]]
+        return [budget for budget in budgets if budget < config.ppo.total_steps]
+
     def open(self, config: RunConfig) -> int:
         """Start the run's record, or note an extension. Returns the budget that it began with."""
+        earlier = self.earlier_budgets(config)
         if not self.config_file.exists():
-            self.path.mkdir(parents=True, exist_ok=True)
             write_json(self.config_file, _describe(config) | _provenance() | {"extended_from": []})
         record = read_json(self.config_file)
-        before = record["settings"][TOTAL_STEPS]
-        if before < config.ppo.total_steps:
+        if record["extended_from"] != earlier:
+            log.warning(
+                "%s was planned for %d decisions, and goes on at its last learning rate. "
+                "For a fresh run, choose another --out.",
+                self.path,
+                earlier[-1],
+            )
             self.result_file.unlink(missing_ok=True)
-            record["extended_from"].append(before)
+            record["extended_from"] = earlier
             record["settings"][TOTAL_STEPS] = config.ppo.total_steps
             write_json(self.config_file, record)
-        return [*record["extended_from"], before][0]
+        return [*earlier, config.ppo.total_steps][0]
 
     def append(self, table: str, rows: Sequence[Mapping[str, Any]]) -> None:
         with (self.path / table).open("a", newline="") as file:
@@ -114,6 +130,13 @@ def _identity(record: Mapping[str, Any]) -> dict[str, Any]:
     return named | {k: v for k, v in settings.items() if not k.startswith("checkpoint.")}
 
 
+def _default(config: RunConfig, key: str) -> Any:
+    """What a run from before this setting existed must have used."""
+    group, _, name = key.partition(".")
+    value = getattr(type(getattr(config, group))(), name)
+    return list(value) if isinstance(value, tuple) else value
+
+
 def _provenance() -> dict[str, Any]:
     device = jax.local_devices()[0]
     return {
@@ -123,5 +146,7 @@ def _provenance() -> dict[str, Any]:
             "platform": device.platform,
             "kind": device.device_kind,
             "machine": platform.machine(),
+            "cores": usable_cores(),
+            "xla_flags": os.environ.get("XLA_FLAGS", ""),
         },
     }

@@ -13,7 +13,7 @@ from jaxatc.runs.experiment import PlannedRun
 from jaxatc.runs.policies import load_policy
 from jaxatc.runs.scoring import evaluate_policies
 from jaxatc.runs.sources import Source
-from jaxatc.runs.sweeping import sweep
+from jaxatc.runs.sweeping import check, sweep
 from jaxatc.types import Policy
 
 
@@ -40,7 +40,9 @@ def train(
     """
     config = resolve(Source.named(env), arch, seed, settings or {})
     path = Path(directory or tempfile.mkdtemp(prefix="jaxatc-"))
-    (result,), _ = sweep([PlannedRun(config, {}, path)], lambda *_: None, baselines=False)
+    runs = [PlannedRun(config, {}, path)]
+    check(runs)
+    (result,), _ = sweep(runs, lambda *_: None, baselines=False)
     if result["status"] != "done":
         raise FloatingPointError(f"Training failed: {result['cause']}.")
     return TrainedRun(

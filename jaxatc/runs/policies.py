@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import logging
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,8 @@ from jaxatc.runs.problems import PROBLEMS, Problem
 from jaxatc.runs.storage import FORMAT_VERSION, check_format, digest, write_whole
 from jaxatc.settings import build
 from jaxatc.types import Env, Policy, PyTree
+
+log = logging.getLogger(__name__)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -58,6 +61,8 @@ def read_policy(name: str | Path, problem: Problem, network_settings: Settings) 
         raise InputError(f"{path} is damaged: its parameters do not match their digest.")
     if record["problem"] != problem.name:
         raise InputError(f"{name} is a policy for {record['problem']}, not for {problem.name}.")
+    if record["env_version"] != problem.env_class.version:
+        log.warning("%s was trained on version %s of the environment.", name, record["env_version"])
     config: Any = build(
         problem.network_config, {**record["network"], **network_settings}, "network."
     )
@@ -94,4 +99,8 @@ def load_policy(name: str | Path, env: Env, *, sample: bool = False) -> Policy:
     if isinstance(name, str) and name in problem.baselines:
         return problem.baselines[name](env)
     stored = read_policy(name, problem, {})
+    for key in problem.observation_settings:
+        trained, given = stored.env_settings[key], getattr(vars(env)["config"], key)
+        if trained != given:
+            log.warning("%s was trained with %s=%r, and now gets %r.", name, key, trained, given)
     return as_policy(stored.network, stored.params, sample=sample)

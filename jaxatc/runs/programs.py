@@ -37,6 +37,6 @@ def program(*identity: Hashable) -> Program:
         return _program(jax.default_device.value, identity)
 
 
-@functools.lru_cache(maxsize=16)  # each holds tens of megabytes of machine code
+@functools.lru_cache(maxsize=64)  # each holds tens of megabytes of machine code
 def _program(device: Any, identity: Hashable) -> Program:
     return Program()

@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import hashlib
+import logging
 import math
 import re
 from pathlib import Path
@@ -15,6 +16,8 @@ from jaxatc.errors import InputError
 from jaxatc.formats import Traffic, TrafficConfig
 from jaxatc.runs.problems import ATC, RECORDING_BUDGET, Budget, Problem, problem_of
 from jaxatc.types import Env
+
+log = logging.getLogger(__name__)
 
 # Detours and held entries keep more aircraft in the sector than the plans do.
 SLOT_MARGIN, SPARE_SLOTS = 1.25, 4
@@ -37,6 +40,9 @@ class Source:
     @classmethod
     def recorded(cls, path: Path) -> "Source":
         traffic = formats.read_traffic(path)
+        if traffic.skipped:
+            count = len(traffic.skipped)
+            log.warning("%s: skipped %d rows or flights; `jaxatc inspect` says why.", path, count)
         # Of the flights, not the bytes, so that saving the file another way changes nothing.
         sha256 = hashlib.sha256(repr(traffic.flights).encode()).hexdigest()
         stem = re.sub(r"[^\w-]+", "_", path.name.split(".")[0])

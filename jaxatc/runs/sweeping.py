@@ -43,6 +43,7 @@ def describe(run: PlannedRun, result: Result | None = None) -> Result:
         "status": "planned",
         "steps": 0,
         "resumed_from_step": 0,
+        "extended_from": RunDirectory(run.directory).earlier_budgets(config),
         **dict.fromkeys(UNKNOWN_UNTIL_DONE),
         **(result or {}),
     }
@@ -65,7 +66,7 @@ def sweep(
     workers: int | None = None,
     baselines: bool = True,
 ) -> SweepResults:
-    check(runs)
+    """Train the runs, which `check` has passed."""
     stop = threading.Event()
 
     def train(index: int) -> Result:
@@ -74,6 +75,7 @@ def sweep(
         try:
             with filelock.FileLock(run.directory / ".lock", blocking=False):
                 directory = RunDirectory(run.directory)
+                directory.check(run.config)  # again: another sweep may have been here since
                 result = train_run(run.config, directory, functools.partial(report, index), stop)
         except filelock.Timeout:
             raise InputError(f"Another sweep is training {run.directory}. Wait for it.") from None

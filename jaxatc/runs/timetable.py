@@ -16,12 +16,15 @@ class Timetable:
     config: RunConfig
     schedule_steps: int  # the budget that the run began with
 
+    def stage_at(self, steps: int) -> str | None:
+        """The curriculum's stage, or None once the run is on its own environment."""
+        return next((stage for stage, end in self._lead_in() if steps < end), None)
+
     def learner_at(self, steps: int) -> Ppo:
         config = self.config
         env, num_envs = config.make_env(), config.ppo.num_envs
-        ahead = [stage for stage, end in self._lead_in() if steps < end]
-        if ahead:
-            stage = make_env(Source.named(ahead[0]), config.env, TrafficConfig())
+        if name := self.stage_at(steps):
+            stage = make_env(Source.named(name), config.env, TrafficConfig())
             # As many actors in an update as the main stage has.
             env, num_envs = stage, max(num_envs * env.num_actors // stage.num_actors, 1)
         ppo = dataclasses.replace(config.ppo, total_steps=self.schedule_steps, num_envs=num_envs)

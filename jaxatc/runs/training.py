@@ -1,6 +1,7 @@
 """The host's side of one run: compiled chunks, with logging and saving between them."""
 
 import dataclasses
+import functools
 import threading
 import time
 from collections.abc import Callable
@@ -40,7 +41,7 @@ def train_run(
         report(run.steps)
         run.advance()
         if not all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(run.state.params)):
-            cause = "the parameters became NaN or infinite; try a lower ppo.learning_rate"
+            cause = "the parameters became NaN; try a lower ppo.learning_rate in another --out"
             return {"status": "failed", "steps": run.steps, "cause": cause}
         if time.monotonic() - saved_at >= config.checkpoint.every_s:
             run.save()
@@ -63,20 +64,26 @@ def _blank_state(learner: Ppo, seed: int) -> TrainState:
 class _Run:
     timetable: Timetable
     directory: RunDirectory
+    learner: Ppo
     state: TrainState
     saved_steps: int
     train_s: float  # in the compiled loop
-    compile_s: float = 0.0
+    compile_s: float  # of that loop
+    chunk: Callable[..., Any] | None = None  # the learner's loop, once compiled
 
     @classmethod
     def resume(cls, timetable: Timetable, directory: RunDirectory) -> "_Run":
         steps, arrays, notes = checkpoints.load_latest(directory.checkpoints) or (0, {}, {})
-        state = _blank_state(timetable.learner_at(steps), timetable.config.seed)
+        learner = timetable.learner_at(steps)
+        state = _blank_state(learner, timetable.config.seed)
         if arrays:
             state = checkpoints.fill(state, arrays)
         directory.rewind_tables(notes.get("table_sizes", {}))
         train_s, compile_s = notes.get("train_s", 0.0), notes.get("compile_s", 0.0)
-        return cls(timetable, directory, state, steps, train_s, compile_s)
+        run = cls(timetable, directory, learner, state, steps, train_s, compile_s)
+        if steps == 0:
+            run._add_to_curve()
+        return run
 
     @property
     def steps(self) -> int:
@@ -84,26 +91,28 @@ class _Run:
 
     def advance(self) -> None:
         """One chunk of updates, then whatever the timetable has due."""
-        config, before = self.timetable.config, self.steps
-        learner = self.timetable.learner_at(before)
-        self._update(learner, np.uint32(self.timetable.next_stop(before)))
-        if self.steps >= self.timetable.next_evaluation(before):
-            score = exam_of(config).score(self._player(), self.state.params, brief=True)
-            self.directory.append(CURVE, [{"steps": self.steps, "train_s": self.train_s} | score])
-        next_learner = self.timetable.learner_at(self.steps)
-        if next_learner != learner:
-            episodes = _blank_state(next_learner, config.seed).episodes
+        timetable, before = self.timetable, self.steps
+        self._update(np.uint32(timetable.next_stop(before)))
+        if self.steps >= timetable.next_evaluation(before):
+            self._add_to_curve()
+        if timetable.stage_at(self.steps) != timetable.stage_at(before):
+            self.learner, self.chunk = timetable.learner_at(self.steps), None
+            episodes = _blank_state(self.learner, timetable.config.seed).episodes
             self.state = self.state._replace(episodes=episodes)
 
-    def _update(self, learner: Ppo, until_steps: np.uint32) -> None:
-        length = self.timetable.config.checkpoint.updates_per_chunk
-        loop = program(learner, length)
-        chunk = loop.compile(
-            lambda state, until: learner.run(state, until, length), self.state, until_steps
-        )
-        self.compile_s = max(self.compile_s, loop.compile_s)
+    def _add_to_curve(self) -> None:
+        score = exam_of(self.timetable.config).score(self._player(), self.state.params, brief=True)
+        self.directory.append(CURVE, [{"steps": self.steps, "train_s": self.train_s} | score])
+
+    def _update(self, until_steps: np.uint32) -> None:
+        if self.chunk is None:
+            length = self.timetable.config.checkpoint.updates_per_chunk
+            loop = program(self.learner, length)
+            run = functools.partial(self.learner.run, iterations=length)
+            self.chunk = loop.compile(run, self.state, until_steps)
+            self.compile_s = max(self.compile_s, loop.compile_s)
         started = time.perf_counter()
-        self.state, metrics = chunk(self.state, until_steps)
+        self.state, metrics = self.chunk(self.state, until_steps)
         metrics = jax.device_get(metrics)
         self.train_s += time.perf_counter() - started
         names = sorted(metrics, key=lambda name: name not in ("iteration", "steps"))
@@ -137,4 +146,4 @@ class _Run:
         return result
 
     def _player(self) -> Player:
-        return Player(network=self.timetable.learner_at(self.steps).network)
+        return Player(network=self.learner.network)

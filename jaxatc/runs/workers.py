@@ -20,9 +20,7 @@ def prefer_side_by_side() -> None:
     jax.config.update("jax_cpu_enable_async_dispatch", False)
 
 
-def default_workers() -> int:
-    if jax.default_backend() != "cpu":
-        return jax.local_device_count()
+def usable_cores() -> int:
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1
@@ -42,7 +40,8 @@ def run_side_by_side(
         with jax.default_device(own.device):
             return job()
 
-    count = workers or default_workers()
+    on_cpu = jax.default_backend() == "cpu"
+    count = workers or (usable_cores() if on_cpu else jax.local_device_count())
     with concurrent.futures.ThreadPoolExecutor(count, initializer=take_a_device) as pool:
         futures = [pool.submit(on_own_device, job) for job in jobs]
         try:

@@ -15,7 +15,7 @@ import pandas as pd
 import pytest
 
 import jaxatc
-from jaxatc.runs import checkpoints, training
+from jaxatc.runs import checkpoints, sweeping, training
 
 TINY = {
     "ppo.num_envs": 8,
@@ -122,6 +122,26 @@ def test_a_damaged_checkpoint_falls_back_to_the_one_before(
     assert_same_run(run, alone)
 
 
+def test_checkpoints_that_cannot_be_read_are_left_as_they_are(
+    jaxatc_command, copy_of_alone, monkeypatch
+):
+    def too_many_open_files(folder):
+        raise OSError(24, "Too many open files")
+
+    (copy_of_alone / "result.json").unlink()
+    before = contents(copy_of_alone)
+    monkeypatch.setattr(checkpoints, "_manager", too_many_open_files)
+    assert "Too many open files" in jaxatc_command(*sweep(1), status=2).err
+    assert contents(copy_of_alone) == before
+
+
+def test_a_run_that_appears_after_planning_is_checked_too(
+    jaxatc_command, copy_of_alone, monkeypatch
+):
+    monkeypatch.setattr(sweeping, "check", lambda runs: None)
+    assert "was made with ppo.clip" in jaxatc_command(*sweep(1, ppo__clip=0.3), status=2).err
+
+
 def test_a_finished_run_is_not_trained_again_and_is_tabled_beside_the_baselines(
     jaxatc_command, copy_of_alone
 ):
@@ -147,6 +167,7 @@ def test_a_larger_budget_extends_a_run_at_its_last_learning_rate(
     (run,) = jaxatc_command.json(*sweep(1, ppo__total_steps=4000))["runs"]
     assert run["resumed_from_step"] == alone.metrics["steps"].iloc[-1]
     assert run["steps"] >= 4000
+    assert run["extended_from"] == [3000]
     metrics = pd.read_csv(copy_of_alone / "metrics.csv")
     pd.testing.assert_frame_equal(metrics[: len(alone.metrics)], alone.metrics)
     last_rate = 0.05 * metrics["learning_rate"][0]
