@@ -45,6 +45,7 @@ class Env(abc.ABC, Generic[State]):
 
     version: int = 1  # changes with the rules; results compare only within one version
     num_actors: int
+    config: Any = None  # its settings, if it has any
     action_kinds: tuple[str, ...] = ("action",)
 
     @abc.abstractmethod

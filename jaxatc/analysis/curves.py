@@ -34,7 +34,7 @@ def plot_learning_curves(comparison: Comparison, path: Path) -> None:
     likeliest.axhline(reference["mean_return"], **style)
     measure = "return a flight" if is_atc else "return (minus the makespan)"
     sampled.set(title="Training scenarios, sampled actions", ylabel=measure)
-    likeliest.set(title="Held-out scenarios, likeliest action", ylabel=measure)
+    likeliest.set(title=f"{comparison.scored_on}, likeliest action", ylabel=measure)
     for losses in extra:
         losses.axhline(100 * reference["los_events"] / reference["flights"], **style)
         losses.set(title=likeliest.get_title(), ylabel="LoS events per 100 flights")

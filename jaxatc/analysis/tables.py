@@ -6,8 +6,6 @@ from typing import NamedTuple
 
 from jaxatc.analysis.comparison import Entry
 
-UNFAIR = "flatten"
-
 
 class Column(NamedTuple):
     heading: str
@@ -15,7 +13,10 @@ class Column(NamedTuple):
     value: Callable[[Entry], float | None]
 
 
-SPEED = Column("thousand\nsteps/s", ".0f", lambda r: r.get("steps_per_s", 0) / 1000 or None)
+TRAINING_COLUMNS = [
+    Column("million\nsteps", ".1f", lambda r: r.get("steps", 0) / 1e6 or None),
+    Column("thousand\nsteps/s", ".0f", lambda r: r.get("steps_per_s", 0) / 1000 or None),
+]
 ALLOCATION_COLUMNS = [
     Column("mean\nmakespan", ".3f", lambda r: r["mean_makespan"]),
     Column(
@@ -23,6 +24,11 @@ ALLOCATION_COLUMNS = [
     ),
     Column("seconds\nan instance", ".3f", lambda r: r["seconds_per_instance"]),
 ]
+
+
+def _percent(part: int, whole: int) -> float | None:
+    """Rounded down to a tenth, so that 100.0 means all."""
+    return 1000 * part // whole / 10 if whole else None
 
 
 def _columns(policies: Sequence[tuple[str, Sequence[Entry]]]) -> list[Column]:
@@ -33,16 +39,15 @@ def _columns(policies: Sequence[tuple[str, Sequence[Entry]]]) -> list[Column]:
     )
 
     def removed(result: Entry) -> float | None:
-        return 100 * (1 - result["los_events"] / direct_events) if direct_events else None
+        return _percent(direct_events - result["los_events"], direct_events)
 
     return [
         Column("LoS\nevents", ".0f", lambda r: r["los_events"]),
         Column("LoS\nremoved %", "z.1f", removed),
-        Column("arrived\n%", ".1f", lambda r: 100 * r["arrived"] / r["flights"]),
+        Column("arrived\n%", ".1f", lambda r: _percent(r["arrived"], r["flights"])),
         Column("extra\ndistance %", "z.2f", lambda r: 100 * r["extra_distance"]),
         Column("instr.\na flight", ".1f", lambda r: r["instructions_per_flight"]),
         Column("entry\ndelay s", ".1f", lambda r: r["entry_delay_s"] or None),
-        Column("threats\nunseen %", ".1f", lambda r: 100 * r["threats_outside_k"] or None),
         Column("mean\nreturn", "z.1f", lambda r: r["mean_return"]),
     ]
 
@@ -52,7 +57,7 @@ def comparison_table(
 ) -> tuple[list[str], list[list[str]]]:
     """Headings and rows for policies that met the same scenarios. Empty columns are left out."""
     table = {"policy": [_name(name, len(results)) for name, results in policies]}
-    for column in (*_columns(policies), SPEED):
+    for column in (*_columns(policies), *TRAINING_COLUMNS):
         cells = [
             _spread([column.value(r) for r in results], column.spec) for _, results in policies
         ]
@@ -62,8 +67,7 @@ def comparison_table(
 
 
 def _name(name: str, seeds: int) -> str:
-    notes = [f"{seeds} seeds"] * (seeds > 1) + ["not a fair comparison"] * (name == UNFAIR)
-    return "\n".join([name, *(f"({note})" for note in notes)])
+    return name if seeds == 1 else f"{name}\n({seeds} seeds)"
 
 
 def _spread(values: Sequence[float | None], spec: str) -> str:
@@ -71,4 +75,5 @@ def _spread(values: Sequence[float | None], spec: str) -> str:
         return ""
     known = [value or 0.0 for value in values]
     median = format(statistics.median(known), spec)
-    return median if len(known) == 1 else f"{median}\n({min(known):{spec}}-{max(known):{spec}})"
+    low, high = format(min(known), spec), format(max(known), spec)
+    return median if low == high else f"{median}\n({low}{' to ' if '-' in low else '-'}{high})"

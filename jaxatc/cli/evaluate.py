@@ -1,7 +1,6 @@
 """`jaxatc evaluate`."""
 
 import argparse
-import logging
 from typing import Any
 
 from jaxatc.analysis.tables import comparison_table
@@ -11,8 +10,6 @@ from jaxatc.runs.experiment import parse_assignments
 from jaxatc.runs.problems import ALLOCATION
 from jaxatc.runs.scoring import evaluate_policies
 from jaxatc.runs.sources import Source
-
-log = logging.getLogger(__name__)
 
 
 def run(args: argparse.Namespace) -> int:
@@ -43,9 +40,6 @@ def source_and_settings(args: argparse.Namespace) -> tuple[Source, dict[str, Any
         raise InputError("Air traffic cannot be flown twice to keep the best. Use --samples 1.")
     elif args.search or args.seconds is not None:
         raise InputError("--search and --seconds apply to allocation, not to air traffic.")
-    if source.traffic and source.traffic.skipped:
-        count = len(source.traffic.skipped)
-        log.warning("Skipped %d rows or flights; `jaxatc inspect` lists them.", count)
     return source, parse_assignments(args.set) | {k: v for k, v in flags.items() if v is not None}
 
 

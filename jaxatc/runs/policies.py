@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import logging
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,7 +12,6 @@ import safetensors
 import safetensors.numpy
 from flax.traverse_util import flatten_dict, unflatten_dict
 
-from jaxatc.envs.allocation import AllocationEnv
 from jaxatc.errors import InputError, unknown
 from jaxatc.ppo import as_policy
 from jaxatc.runs.config import RunConfig, Settings
@@ -20,6 +20,8 @@ from jaxatc.runs.problems import PROBLEMS, Problem
 from jaxatc.runs.storage import FORMAT_VERSION, check_format, digest, write_whole
 from jaxatc.settings import build
 from jaxatc.types import Env, Policy, PyTree
+
+log = logging.getLogger(__name__)
 
 PRETRAINED = "pretrained"
 SHIPPED = Path(__file__).parents[1] / PRETRAINED  # a policy file for each problem
@@ -83,6 +85,8 @@ def read_policy(name: str | Path, problem: Problem, network_settings: Settings) 
         raise InputError(f"{path} is damaged: its parameters do not match their digest.")
     if record["problem"] != problem.name:
         raise InputError(f"{name} is a policy for {record['problem']}, not for {problem.name}.")
+    if record["env_version"] != problem.env_class.version:
+        log.warning("%s was trained on version %s of the environment.", name, record["env_version"])
     config: Any = build(
         problem.network_config, {**record["network"], **network_settings}, "network."
     )
@@ -122,9 +126,12 @@ def load_policy(name: str | Path, env: Env, *, sample: bool = False) -> Policy:
     if name != PRETRAINED and name in problem.other_policies:
         raise InputError(f"{name} plans whole instances. Use it through jaxatc.evaluate.")
     stored = read_policy(name, problem, {})
-    order = stored.env_settings.get("order")
-    if isinstance(env, AllocationEnv) and env.config.order != order:
-        raise InputError(f"{name} decides {order}. Use jaxatc.make('allocation', order={order!r}).")
+    for key in problem.observation_settings:
+        trained, given = stored.env_settings[key], getattr(env.config, key)
+        if trained != given and key == "order":  # it could not even read the observation
+            raise InputError(f"{name} decides {trained}. Make the environment with that order.")
+        if trained != given:
+            log.warning("%s was trained with %s=%r, and now gets %r.", name, key, trained, given)
     return as_policy(stored.network, stored.params, sample=sample)
 
 

@@ -33,6 +33,7 @@ class AllocationEnv(Env[Planning]):
 
     version = 1
     num_actors = 1
+    config: AllocationConfig
 
     def __init__(self, config: AllocationConfig) -> None:
         self.config = config

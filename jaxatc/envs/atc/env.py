@@ -26,6 +26,7 @@ class AtcEnv(Env[Airspace]):
 
     version = 1
     action_kinds = KINDS
+    config: AtcConfig
 
     def __init__(
         self, generate: Callable[[PRNGKeyArray], Scenario], slots: int, config: AtcConfig
