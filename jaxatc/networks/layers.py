@@ -35,6 +35,8 @@ class Mlp(nn.Module):
 
     @nn.compact
     def __call__(self, x: Float[Array, "... inputs"]) -> Float[Array, "... outputs"]:
+        rows = x.reshape(-1, x.shape[-1])
         for width in self.widths:
-            x = nn.relu(Dense(width, kernel_init=nn.initializers.he_normal())(x))
-        return x
+            rows = nn.relu(Dense(width, kernel_init=nn.initializers.he_normal())(rows))
+        # Without the barrier XLA repeats the last activation for each shape that it is used in.
+        return jax.lax.optimization_barrier(rows).reshape(*x.shape[:-1], -1)

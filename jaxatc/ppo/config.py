@@ -15,14 +15,14 @@ class PpoConfig:
     total_steps: Annotated[Integer, Field(ge=1, le=MAX_TOTAL_STEPS)] = 1_000_000
     num_envs: Annotated[Integer, Field(ge=1, le=1_048_576)] = 16
     rollout_steps: Annotated[Integer, Field(ge=1, le=4096)] = 16
-    epochs: Annotated[Integer, Field(ge=1, le=100)] = 2
+    epochs: Annotated[Integer, Field(ge=1, le=100)] = 1
     # A size, not a count, so that more scenarios mean more gradient steps. Counts empty slots too.
     minibatch_size: Annotated[Integer, Field(ge=1)] = 1024
     # Gradients are summed over blocks that fit a CPU's cache; blocks of empty slots are skipped.
     block_size: Annotated[Integer, Field(ge=1)] = 256
 
     optimiser: Literal["adam", "soap"] = "adam"
-    learning_rate: Positive = 0.004
+    learning_rate: Positive = 0.005
     final_learning_rate_share: Fraction = 0.05
     max_gradient_norm: Positive = 0.5
     discount: Fraction = 0.96

@@ -23,6 +23,16 @@ def make_optimiser(config: PpoConfig) -> optax.GradientTransformation:
     return optax.chain(optax.clip_by_global_norm(config.max_gradient_norm), scale)
 
 
+def _shuffled_active_first(
+    key: PRNGKeyArray, active: Bool[Array, " samples"]
+) -> Int[Array, " samples"]:
+    """Sort words of (inactive, random bits, index), which is much faster than `argsort`."""
+    index_bits = (len(active) - 1).bit_length()
+    draws = jax.random.bits(key, active.shape, jnp.uint32) >> (index_bits + 1) << index_bits
+    words = jnp.where(active, draws, jnp.uint32(2**31)) | jnp.arange(len(active), dtype=jnp.uint32)
+    return (jnp.sort(words, stable=False) & (2**index_bits - 1)).astype(jnp.int32)
+
+
 def deal_minibatches(
     key: PRNGKeyArray, active: Bool[Array, " samples"], minibatch_size: int, block_size: int
 ) -> tuple[Int[Array, "minibatches blocks block"], Bool[Array, "minibatches blocks block"]]:
@@ -37,8 +47,7 @@ def deal_minibatches(
     block = min(block_size, size)
     blocks = math.ceil(size / block)
 
-    draws = jax.random.bits(key, (total,), jnp.uint32) >> 1
-    order = jnp.argsort(jnp.where(active, draws, jnp.uint32(2**31)))
+    order = _shuffled_active_first(key, active)
     rank = jnp.arange(blocks * block * minibatches).reshape(blocks, block, minibatches)
     rank = rank.transpose(2, 0, 1)
     counted = rank < active.sum()

@@ -48,10 +48,10 @@ ATC = Problem(
     name="atc",
     env_class=AtcEnv,
     budgets={
-        "atc-stage1": Budget(total_steps=1_000_000, test_scenarios=1000),
-        "atc-stage2": Budget(total_steps=1_000_000, test_scenarios=1000),
-        "atc-stage3": Budget(total_steps=2_000_000, test_scenarios=250),
-        "atc-stage4": Budget(total_steps=6_000_000, test_scenarios=100),
+        "atc-stage1": Budget(total_steps=1_500_000, test_scenarios=1000),
+        "atc-stage2": Budget(total_steps=1_500_000, test_scenarios=1000),
+        "atc-stage3": Budget(total_steps=3_000_000, test_scenarios=250),
+        "atc-stage4": Budget(total_steps=8_000_000, test_scenarios=100),
     },
     env_config=AtcConfig,
     network_config=NetworkConfig,
@@ -60,7 +60,7 @@ ATC = Problem(
     make_network=AtcNetwork,
     baselines={"direct": lambda env: direct, "random": lambda env: env.sample_action},
 )
-RECORDING_BUDGET = Budget(total_steps=6_000_000, test_scenarios=1)
+RECORDING_BUDGET = Budget(total_steps=8_000_000, test_scenarios=1)
 
 
 def _allocation_defaults(
@@ -73,8 +73,6 @@ def _allocation_defaults(
         "env.order": order,
         "ppo.num_envs": 64,
         "ppo.rollout_steps": 64,
-        "ppo.epochs": 1,
-        "ppo.minibatch_size": 1024,
         "ppo.block_size": 64,
         "ppo.optimiser": "soap" if network.readout == "pointer" else "adam",
         "ppo.learning_rate": 0.007 if network.readout == "pointer" else 0.002,
