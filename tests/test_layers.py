@@ -12,7 +12,7 @@ LOWEST_FIRST = [
     ["ppo", "evaluation"],
     ["formats", "planning"],
     ["runs"],
-    ["analysis", "viewer"],
+    ["analysis", "viewer", "bench"],
     ["cli"],
     ["__init__", "__main__", "sweep"],
 ]

@@ -27,7 +27,8 @@ def _count(text: str) -> int:
 
 def make_parser() -> argparse.ArgumentParser:
     parser = _Parser(
-        prog="jaxatc", description="Train and compare policies for air-traffic control in JAX."
+        prog="jaxatc",
+        description="Train and compare policies for air-traffic control and task allocation.",
     )
     commands = parser.add_subparsers(dest="command", required=True, title="commands")
 
@@ -48,6 +49,8 @@ def make_parser() -> argparse.ArgumentParser:
     _add_replay(command("replay", "draw what a policy does"))
     inspect = command("inspect", "show what is read from a file of traffic or instances")
     inspect.add_argument("file", type=Path, metavar="FILE")
+    bench = command("bench", "measure the speed of this machine", "Run nothing else beside it.")
+    bench.add_argument("names", nargs="*", metavar="NAME", help="as env-50 (default: all)")
     return parser
 
 

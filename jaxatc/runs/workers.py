@@ -26,6 +26,10 @@ def usable_cores() -> int:
     return os.cpu_count() or 1
 
 
+def default_workers() -> int:
+    return usable_cores() if jax.default_backend() == "cpu" else jax.local_device_count()
+
+
 def run_side_by_side(
     jobs: Sequence[Callable[[], Outcome]], workers: int | None, stop: threading.Event
 ) -> list[Outcome]:
@@ -40,8 +44,7 @@ def run_side_by_side(
         with jax.default_device(own.device):
             return job()
 
-    on_cpu = jax.default_backend() == "cpu"
-    count = workers or (usable_cores() if on_cpu else jax.local_device_count())
+    count = workers or default_workers()
     with concurrent.futures.ThreadPoolExecutor(count, initializer=take_a_device) as pool:
         futures = [pool.submit(on_own_device, job) for job in jobs]
         try:

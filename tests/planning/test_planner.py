@@ -1,8 +1,12 @@
+import itertools
+import types
+
 import numpy as np
 import pytest
 
 import jaxatc
 from jaxatc.envs.allocation.rules import Plan
+from jaxatc.planning import planner
 from jaxatc.planning.planner import Planner, PlanningConfig
 from jaxatc.planning.timetable import timetable
 from jaxatc.runs.policies import Player
@@ -16,8 +20,8 @@ SMALL = [small(seed) for seed in range(4)] + [small(4) | {"tasks": small(4)["tas
 
 def plan(instances, policy="greedy", use_solver=False, **settings):
     """The plans, and their makespans by the independent scorer."""
-    planner = Planner(ENV, Player(policy), PlanningConfig(**settings), use_solver)
-    planned = planner.plan_all([arrays(instance) for instance in instances], None, seed=0)
+    plan_all = Planner(ENV, Player(policy), PlanningConfig(**settings), use_solver).plan_all
+    planned = plan_all([arrays(instance) for instance in instances], None, seed=0)
     scores = [score(i, found.timetable.routes) for i, found in zip(instances, planned, strict=True)]
     for found, (makespan, starts) in zip(planned, scores, strict=True):
         assert found.timetable.makespan == pytest.approx(makespan, abs=1e-4)
@@ -36,10 +40,13 @@ def test_the_best_of_many_random_plans_is_optimal(optima):
     np.testing.assert_allclose(plan(SMALL, "random", samples=1024)[1], optima, rtol=1e-5)
 
 
-def test_the_search_reaches_the_optimum_within_its_time(optima):
-    planned, makespans = plan(SMALL, search=True, seconds=0.3)
+def test_the_search_reaches_the_optimum_and_stops_at_its_deadline(optima, monkeypatch):
+    # A clock that moves one slice each time it is read, so that no machine is too slow.
+    ticks = itertools.count(step=planner.SEARCH_SLICE_S)
+    monkeypatch.setattr(planner, "time", types.SimpleNamespace(perf_counter=lambda: next(ticks)))
+    planned, makespans = plan(SMALL, search=True, seconds=3)
     np.testing.assert_allclose(makespans, optima, rtol=1e-5)
-    assert 0.25 < np.median([found.seconds for found in planned]) < 0.45
+    assert [found.seconds for found in planned] == pytest.approx([3] * len(SMALL), abs=0.02)
 
 
 def test_cpsat_proves_the_optimum(optima):

@@ -1,0 +1,1 @@
+"""Benchmarks: how much work this machine does in a second."""
