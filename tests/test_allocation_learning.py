@@ -1,5 +1,6 @@
 """Default settings learn to allocate. docs/allocation.md has the full table."""
 
+import numpy as np
 import pytest
 
 import jaxatc
@@ -23,3 +24,24 @@ def test_the_pointer_beats_its_prior_and_greedy(tmp_path):
 @pytest.mark.parametrize("readout", ["pooled", "cat", "gated"])
 def test_legacy_readouts_beat_random(readout, tmp_path):
     assert trained(tmp_path, **{"network.readout": readout}) < 0.9 * mean_makespan("random")
+
+
+@pytest.mark.parametrize("readout", ["pooled", "gat", "cat", "gated"])
+def test_jraph_trains_each_readout_as_the_dense_back_end_does(readout):
+    settings = {
+        "network.readout": readout,
+        "ppo.total_steps": 1024,
+        "ppo.num_envs": 8,
+        "ppo.minibatch_size": 128,
+        "evaluation.points": 1,
+        "evaluation.scenarios": 2,
+    }
+    dense, jraph = (
+        jaxatc.train(
+            "allocation", "gat", 0, settings | {"network.backend": b}, tmp_path / b
+        ).metrics
+        for b in ("dense", "jraph")
+    )
+    assert (jraph["approx_kl"] > 1e-6).all()  # the policy moved
+    columns = ["approx_kl", "policy_loss", "value_loss"]
+    np.testing.assert_allclose(jraph[columns][:1], dense[columns][:1], rtol=0.02, atol=1e-5)

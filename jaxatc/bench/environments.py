@@ -11,7 +11,7 @@ from jaxatc.types import Env, PyTree
 
 
 def random_play(env: Env, scenarios: int, most_steps: int) -> Work:
-    """Start new episodes, and play until all end or `most_steps`. Counts active actors' decisions."""
+    """Play new episodes to their end or `most_steps`. Counts the decisions of active actors."""
 
     def play(key: PRNGKeyArray) -> tuple[Array, PyTree]:
         def advance(carry: tuple) -> tuple:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from jaxatc.envs.allocation.config import MAX_COUNT
-from jaxatc.envs.allocation.instance import Instance
+from jaxatc.envs.allocation.instance import COVER_TOLERANCE, Instance
 from jaxatc.errors import InputError
 
 MAX_SKILLS = 64
@@ -84,11 +84,11 @@ def assemble(
         task = _describe(where, TASK, index, tasks[index])
         if not needs.any():
             raise InputError(f"{task} requires no skill. Give it a requirement, or remove it.")
-        for skill in np.flatnonzero(needs > supply * (1 + 1e-9)):
+        for skill in np.flatnonzero(needs * (1 - COVER_TOLERANCE / 2) > supply):
             raise InputError(
-                f"{task} needs {needs[skill]:g} of skill "
+                f"{task} needs {needs[skill]:.9g} of skill "
                 f"{_shown(skill_names[skill]) if skill_names else skill}, but the whole team has "
-                f"{supply[skill]:g}. Add agents, or lower the requirement."
+                f"{supply[skill]:.9g}. Add agents, or lower the requirement."
             )
     instance = Instance(home, speed, capabilities, position, requirements, duration)
     return NamedInstance(name, instance, _names(AGENT, agents), _names(TASK, tasks))

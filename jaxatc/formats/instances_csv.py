@@ -1,6 +1,7 @@
 """Instances as one table, with a row for each agent and each task."""
 
 import collections
+import logging
 from pathlib import Path
 
 import pandas as pd
@@ -9,6 +10,8 @@ from jaxatc.errors import InputError
 from jaxatc.formats.cells import decimal_mark, to_numbers
 from jaxatc.formats.instances import AGENT, TASK, Entry, NamedInstance, assemble
 from jaxatc.formats.table import OVERFLOW, Table
+
+log = logging.getLogger(__name__)
 
 REQUIRED = ("kind", "x", "y", "speed", "duration")
 OPTIONAL = ("instance", "name")
@@ -29,6 +32,8 @@ def read_csv(path: Path) -> list[NamedInstance]:
             raise InputError(
                 f"{path}, line {table.header_line}: no column {name!r}. Use a header like {HEADER}."
             )
+    if unused := [name for name in table.names if name not in ("", *REQUIRED, *OPTIONAL, *skills)]:
+        log.warning("%s: ignored the columns %s. A skill's begins with `skill`.", path, unused)
     chunks = list(table.chunks([*REQUIRED, *(set(OPTIONAL) & set(table.names)), *skills]))
     if not chunks:
         raise InputError(f"{path}: no rows under the header. Give one for each agent and task.")

@@ -85,11 +85,13 @@ def _mean(
 
 
 def _graph(nodes: Float[Array, "batch nodes width"], seen: Candidates) -> MatrixGraph:
-    """An agent and a task share their pair's features. Padding and finished tasks have no edge."""
-    _, tasks, agents, _ = seen.pairs.shape
-    to_tasks = jnp.pad(seen.pairs, ((0, 0), (agents, 0), (0, tasks), (0, 0)))
-    present = seen.present.astype(
-        jnp.float32
-    )  # products of floats vectorise; those of flags do not
+    """Padding and finished tasks have no edge.
+
+    An edge says only whether it comes from an agent. Attention alone reads edges, so anything
+    that the nodes do not also show would give it more information than its rivals have.
+    """
+    agents, tasks = seen.agents.shape[1], seen.tasks.shape[1]
+    present = seen.present.astype(jnp.float32)  # products of floats vectorise; flags do not
     adjacent = team_edges(agents, tasks) * present[:, None] * present[:, :, None] > 0
-    return MatrixGraph(nodes, to_tasks + to_tasks.swapaxes(1, 2), adjacent)
+    from_agent = (jnp.arange(agents + tasks) < agents).astype(jnp.float32)
+    return MatrixGraph(nodes, jnp.broadcast_to(from_agent, adjacent.shape)[..., None], adjacent)

@@ -1,28 +1,48 @@
 """The problem as a CP-SAT model. OR-Tools is an optional extra."""
 
+import concurrent.futures
 import itertools
+import logging
 from typing import Any
 
 import numpy as np
 
-from jaxatc.envs.allocation.instance import Instance
+from jaxatc.envs.allocation.instance import COVER_TOLERANCE, Instance
 from jaxatc.envs.allocation.rules import Plan
 from jaxatc.errors import InputError
 from jaxatc.planning.timetable import timetable
+
+log = logging.getLogger(__name__)
 
 # Times are rounded up to this many ticks of the first plan's makespan; a proof holds to that.
 TICKS = 1_000_000
 FRACTION_STEPS = 100_000_000
 # Fewer would leave out the solver's neighbourhood searches, which matter even on two cores.
 WORKERS = 8
+# A model's size is agents x tasks x tasks. Building the largest takes about a minute.
+MAX_SIZE = 2_000_000
+# Above this size for each second allowed, presolving and proving would use up the time.
+SIZE_PROVED_PER_S = 2000
 
 
 def import_solver() -> Any:
     try:
         from ortools.sat.python import cp_model
     except ImportError:
-        raise InputError("cpsat needs OR-Tools. Install it: pip install 'jaxatc[cpsat]'.") from None
+        raise InputError("cpsat needs OR-Tools. Install it: pip install ortools.") from None
     return cp_model
+
+
+def _size(instance: Instance) -> int:
+    return len(instance.speed) * len(instance.duration) ** 2
+
+
+def check_size(name: str, instance: Instance) -> None:
+    if _size(instance) > MAX_SIZE:
+        raise InputError(
+            f"Instance {name!r} is too large for cpsat: agents x tasks x tasks is "
+            f"{_size(instance):,}, and at most {MAX_SIZE:,} fits. Use pretrained with --search."
+        )
 
 
 def solve(instance: Instance, first: Plan, seconds: float, seed: int) -> tuple[Plan, bool]:
@@ -37,11 +57,11 @@ def solve(instance: Instance, first: Plan, seconds: float, seed: int) -> tuple[P
     model = _Model(cp_model.CpModel(), instance, TICKS / known)
     model.start_from(first)
     solver = cp_model.CpSolver()
-    solver.parameters.max_time_in_seconds = seconds
-    solver.parameters.num_workers = WORKERS
-    solver.parameters.random_seed = seed % 2**31
-    status = solver.solve(model.model)
+    for name, value in _parameters(_size(instance), seconds, seed).items():
+        setattr(solver.parameters, name, value)
+    status = _solve_interruptibly(solver, model.model)
     if status not in (cp_model.OPTIMAL, cp_model.FEASIBLE):
+        log.warning("cpsat found nothing in %g s, so this plan is greedy's.", seconds)
         return first, False
     start = [solver.value(variable) for variable in model.start]
     joins = [[solver.boolean_value(joined) for joined in row] for row in model.joins]
@@ -51,6 +71,33 @@ def solve(instance: Instance, first: Plan, seconds: float, seed: int) -> tuple[P
     order[: len(start)] = np.lexsort((model.duration, start))
     coalitions[: len(joins), : len(joins[0])] = joins
     return Plan(order, coalitions), status == cp_model.OPTIMAL
+
+
+def _parameters(size: int, seconds: float, seed: int) -> dict[str, Any]:
+    usual = {
+        "max_time_in_seconds": seconds,
+        "random_seed": seed % 2**31,
+        "num_workers": WORKERS,
+        "catch_sigint_signal": False,  # it would pass a cut-short search off as a whole one
+    }
+    if size <= SIZE_PROVED_PER_S * seconds:
+        return usual
+    return usual | {
+        "cp_model_presolve": False,
+        "cp_model_probing_level": 0,
+        "symmetry_level": 0,
+        "use_lns_only": True,
+        "num_workers": 2,
+    }
+
+
+def _solve_interruptibly(solver: Any, model: Any) -> Any:
+    """On another thread, since Python handles Ctrl-C only between its own instructions."""
+    with concurrent.futures.ThreadPoolExecutor(1) as thread:
+        try:
+            return thread.submit(solver.solve, model).result()
+        finally:
+            solver.stop_search()
 
 
 class _Model:
@@ -89,8 +136,9 @@ class _Model:
                 offers, need = self.capabilities[:, skill], self.requirements[task, skill]
                 offers = np.minimum(offers, need)
                 scale = FRACTION_STEPS / need if (offers % 1).any() or need % 1 else 1
+                enough = int(np.ceil(need * scale * (1 - COVER_TOLERANCE)))
                 terms = zip(np.ceil(offers * scale).astype(int), joins, strict=True)
-                self.model.add(sum(offer * joined for offer, joined in terms) >= int(need * scale))
+                self.model.add(sum(offer * joined for offer, joined in terms) >= enough)
             for agent, joined in enumerate(joins):
                 if not self.useful[task, agent]:
                     self.model.add(joined == 0)

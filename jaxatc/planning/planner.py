@@ -17,7 +17,7 @@ from jaxatc.envs.allocation.rules import Plan
 from jaxatc.envs.allocation.sampling import best_of
 from jaxatc.keys import Purpose, derive_key
 from jaxatc.planning import cpsat
-from jaxatc.planning.timetable import Timetable, timetable
+from jaxatc.planning.timetable import ROUNDING_PER_AGENT, Timetable, timetable
 from jaxatc.settings import Integer, Real, settings
 from jaxatc.types import Policy, PyTree
 
@@ -64,9 +64,12 @@ class Planner:
     def plan_all(self, instances: Sequence[Instance], params: PyTree, seed: int) -> list[Planned]:
         params = jax.device_put(params)
         sizes = [self.fixed_size or size for size in _shared_sizes(instances)]
+        # A policy of fixed size reads the coordinates themselves, so they may not be moved.
+        moved = instances if self.fixed_size else map(_centred, instances)
+        padded = map(_pad, map(_with_rounding_slack, moved), sizes)
         return [
-            self._plan(instance, _pad(instance, *size), params, seed, index)
-            for index, (instance, size) in enumerate(zip(instances, sizes, strict=True))
+            self._plan(*versions, params, seed, index)
+            for index, versions in enumerate(zip(instances, padded, strict=True))
         ]
 
     def _plan(
@@ -140,7 +143,23 @@ def _shared_sizes(instances: Sequence[Instance]) -> list[Size]:
     return [largest[index] for index in classes]
 
 
-def _pad(instance: Instance, agents: int, tasks: int, skills: int) -> Instance:
+def _centred(instance: Instance) -> Instance:
+    """Float32 would blur a small site that is far from the origin, as on a national grid."""
+    centre = np.mean(instance.position, axis=0)
+    return instance._replace(home=instance.home - centre, position=instance.position - centre)
+
+
+def _with_rounding_slack(instance: Instance) -> Instance:
+    """Ask for a little less of each skill whose sums float32 rounds, so the team can cover it."""
+    amounts = np.vstack([instance.capabilities, instance.requirements])
+    exact = (amounts % 1 == 0).all(0) & (amounts.sum(0) < 2**24)
+    slack = np.where(exact, 0, len(instance.speed) * ROUNDING_PER_AGENT)
+    return instance._replace(requirements=instance.requirements * (1 - slack))
+
+
+def _pad(instance: Instance, size: Size) -> Instance:
+    agents, tasks, skills = size
+
     def grown(array: Any, *shape: int, like_the_last: bool = False) -> jax.Array:
         extra = [(0, size - now) for size, now in zip(shape, array.shape, strict=True)]
         padded = np.pad(array, extra, "edge") if like_the_last else np.pad(array, extra)

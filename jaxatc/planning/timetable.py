@@ -8,6 +8,9 @@ from jaxtyping import Float
 from jaxatc.envs.allocation.instance import COVER_TOLERANCE, Instance
 from jaxatc.envs.allocation.rules import Plan
 
+# The most that adding one agent's skill in float32 can be off by, as a share of the requirement.
+ROUNDING_PER_AGENT = 2.0**-23
+
 
 @dataclass(frozen=True)
 class Timetable:
@@ -28,7 +31,8 @@ def timetable(instance: Instance, plan: Plan) -> Timetable:
         np.asarray(leaf, np.float64) for leaf in instance
     )
     coalitions = np.asarray(plan.coalitions)[: len(duration), : len(speed)]
-    short = (coalitions @ capabilities < requirements * (1 - 2 * COVER_TOLERANCE)).any(1)
+    tolerance = 2 * (COVER_TOLERANCE + len(speed) * ROUNDING_PER_AGENT)
+    short = (coalitions @ capabilities < requirements * (1 - tolerance)).any(1)
     if short.any():
         raise ValueError(f"The plan does not cover task {short.argmax()}.")
 

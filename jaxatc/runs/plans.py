@@ -88,12 +88,14 @@ def plan_policies(names: Sequence[str], source: Source, values: Settings) -> Ite
     count = len(source.instances) or source.budget.test_scenarios
     evaluation = build(EvaluationConfig, {"scenarios": count} | chosen["evaluation"], "evaluation.")
     planning = build(PlanningConfig, chosen["planning"], "planning.")
+    if "seconds" in chosen["planning"] and not planning.search and SOLVER not in names:
+        raise InputError("--seconds is the time for --search or cpsat. Add one of them.")
     config = build(AllocationConfig, chosen["env"], "env.")
     instances = source.instances[: evaluation.scenarios] or _generated(config, evaluation)
 
     entrants = [_named(name, chosen["network"], planning) for name in names]
     for name, entrant in zip(names, entrants, strict=True):  # refuse before any long work
-        _check_size(name, entrant.planner.fixed_size, instances)
+        _check_size(name, entrant.planner, instances)
     return (_plan(entrant, instances, evaluation.seed) for entrant in entrants)
 
 
@@ -139,8 +141,11 @@ def _env(order: Order) -> AllocationEnv:
     return ORDERS[order](AllocationConfig(order=order))
 
 
-def _check_size(policy: str, limit: Size | None, instances: Sequence[NamedInstance]) -> None:
+def _check_size(policy: str, planner: Planner, instances: Sequence[NamedInstance]) -> None:
+    limit = planner.fixed_size
     for named in instances:
+        if planner.use_solver:
+            cpsat.check_size(named.name, named.instance)
         size = Size.of(named.instance)
         if limit and np.greater(size, limit).any():
             raise InputError(

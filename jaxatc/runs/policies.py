@@ -126,10 +126,11 @@ def load_policy(name: str | Path, env: Env, *, sample: bool = False) -> Policy:
     if name != PRETRAINED and name in problem.other_policies:
         raise InputError(f"{name} plans whole instances. Use it through jaxatc.evaluate.")
     stored = read_policy(name, problem, {})
+    for key in problem.fixed_by_training(stored.network.config):
+        if (trained := stored.env_settings[key]) != getattr(env.config, key):
+            raise InputError(f"{name} needs an environment made with {key}={trained!r}.")
     for key in problem.observation_settings:
         trained, given = stored.env_settings[key], getattr(env.config, key)
-        if trained != given and key == "order":  # it could not even read the observation
-            raise InputError(f"{name} decides {trained}. Make the environment with that order.")
         if trained != given:
             log.warning("%s was trained with %s=%r, and now gets %r.", name, key, trained, given)
     return as_policy(stored.network, stored.params, sample=sample)

@@ -42,6 +42,8 @@ class Problem:
     other_policies: tuple[str, ...] = ()  # names that the command line knows besides
     # Dotted settings that suit a network's config. It may refuse those that the user chose.
     defaults: Callable[[Any, Mapping[str, Any]], Mapping[str, Any]] = lambda network, chosen: {}
+    # The `env.` settings without which a network could not even read the observation.
+    fixed_by_training: Callable[[Any], tuple[str, ...]] = lambda network: ()
 
 
 ATC = Problem(
@@ -101,6 +103,9 @@ ALLOCATION = Problem(
     baselines={"greedy": _greedy, "random": lambda env: env.sample_action},
     other_policies=("pretrained", "untrained", "cpsat"),
     defaults=_allocation_defaults,
+    fixed_by_training=lambda network: (
+        ("order",) if network.readout == "pointer" else ("order", "agents", "tasks", "skills")
+    ),
 )
 
 PROBLEMS = {problem.name: problem for problem in [ATC, ALLOCATION]}

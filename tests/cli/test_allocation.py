@@ -44,7 +44,7 @@ def test_pretrained_beats_greedy_with_plans_that_the_scorer_accepts(jaxatc_comma
             assert (plan["name"], plan["makespan"]) == (instance["name"], pytest.approx(makespan))
             assert plan["start_times"] == pytest.approx(starts)
     optimum = np.mean([instance["solutions"]["cpsat"]["makespan"] for instance in instances])
-    assert results[0]["mean_makespan"] < 1.08 * optimum  # greedy: 1.16
+    assert results[0]["mean_makespan"] < 1.06 * optimum  # greedy: 1.16
     assert results[1]["mean_makespan"] > 2 * optimum
     assert (SHIPPED / "allocation.safetensors").stat().st_size < 2e6
 
@@ -54,7 +54,7 @@ def test_pretrained_plays_in_python_and_only_in_its_own_order():
     policy = jaxatc.load_policy("pretrained", env)
     totals = quick_jit(lambda: play_episode(env, policy, key, key))()
     assert totals["return"] == pytest.approx(-totals["makespan"]) and totals["makespan"] > 0
-    with pytest.raises(jaxatc.InputError, match="decides task-first"):
+    with pytest.raises(jaxatc.InputError, match="made with order='task-first'"):
         jaxatc.load_policy("pretrained", jaxatc.make("allocation", order="agent-first"))
 
 
@@ -72,6 +72,8 @@ def test_a_legacy_readout_trains_and_plans_instances_up_to_its_size(jaxatc_comma
     )
     refusal = jaxatc_command.refusal("evaluate", run["dir"], "--env", "allocation")
     assert "at most 3 agents, 4 tasks and 2 skills" in refusal
+    with pytest.raises(jaxatc.InputError, match="made with agents=3"):
+        jaxatc.load_policy(run["dir"], jaxatc.make("allocation", order="agent-first"))
 
 
 def test_replay_writes_the_plan_that_evaluate_prints(jaxatc_command, site):
@@ -96,6 +98,7 @@ def test_inspect_shows_what_was_read(jaxatc_command, site):
         ("evaluate gredy --instances site.json", "Did you mean 'greedy'"),
         ("evaluate greedy --instances site.json --search --seconds nan", "seconds = nan"),
         ("evaluate greedy --instances site.json --set env.tasks=3", "not to --instances"),
+        ("evaluate greedy --instances site.json --seconds 5", "time for --search or cpsat"),
         ("evaluate direct --env atc-stage1 --search", "apply to allocation"),
         ("replay greedy --instances site.json --out plan.scn", ".html, .csv"),
         ("sweep --env allocation --arch flatten", "Unknown architecture 'flatten'"),

@@ -122,3 +122,16 @@ def test_json_of_the_wrong_shape_is_refused(read, content, message):
 def test_a_bad_csv_is_refused_with_its_line(read, old, new, message):
     with pytest.raises(InputError, match=message):
         read(SITE_CSV.replace(old, new), "site.csv")
+
+
+def test_a_misspelt_skill_column_is_not_dropped_in_silence(read, caplog):
+    read(SITE_CSV.replace("skill_camera", "skil_camera").replace(",0,,1", ",0,1,1"), "site.csv")
+    assert "skilcamera" in caplog.text.replace("_", "")
+
+
+def test_thirds_as_people_type_them_make_a_whole(read):
+    third = SITE["agents"][0] | {"capabilities": [0.3333333]}
+    task = SITE["tasks"][0] | {"requirements": [1]}
+    assert len(read({"agents": [third] * 3, "tasks": [task]})) == 1
+    with pytest.raises(InputError, match=r"needs 1.00001 .* has 0.9999999\."):
+        read({"agents": [third] * 3, "tasks": [task | {"requirements": [1.00001]}]})

@@ -1,3 +1,5 @@
+import functools
+
 import chex
 import jax
 import jax.numpy as jnp
@@ -121,6 +123,19 @@ def test_readouts_have_the_notes_widths(view, readout, width):
     params = random_params(network(readout=readout), view)["params"]
     assert len(params["actor_trunk"]["Dense_0"]["kernel"]) == width
     assert params["actor"]["bias"].shape == (10,)
+
+
+def test_pooled_reads_the_flat_view_the_deciding_agents_node_and_the_mean_node(view):
+    pooled, view = network(readout="pooled"), jax.device_get(view)._replace(agent=np.array([7]))
+    params = random_params(pooled, view)
+    apply = functools.partial(pooled.apply, capture_intermediates=True)
+    seen = quick_jit(apply)(params, view)[1]["intermediates"]
+    (nodes,) = seen["encoder"]["__call__"][0]
+    flat = [part.ravel() for part in (view.ego, view.tasks, view.others)]
+    layer = params["params"]["actor_trunk"]["Dense_0"]
+    expected = np.hstack([*flat, nodes[7], nodes.mean(0)]) @ layer["kernel"] + layer["bias"]
+    actual = seen["actor_trunk"]["Dense_0"]["__call__"][0][0]
+    np.testing.assert_allclose(actual, expected, rtol=1e-4, atol=1e-4)
 
 
 def test_the_gate_starts_shut_and_opens_to_the_cat_readout(view):

@@ -1,3 +1,4 @@
+import copy
 import itertools
 import types
 
@@ -6,12 +7,12 @@ import pytest
 
 import jaxatc
 from jaxatc.envs.allocation.rules import Plan
-from jaxatc.planning import planner
+from jaxatc.planning import cpsat, planner
 from jaxatc.planning.planner import Planner, PlanningConfig
 from jaxatc.planning.timetable import timetable
 from jaxatc.runs.policies import Player
 from tests.envs.allocation.examples import arrays, document, small
-from tests.envs.allocation.scorer import load, optimum, score
+from tests.envs.allocation.scorer import SETS, load, optimum, score
 
 ENV = jaxatc.make("allocation")
 # The last is smaller, and so is padded.
@@ -21,7 +22,7 @@ SMALL = [small(seed) for seed in range(4)] + [small(4) | {"tasks": small(4)["tas
 def plan(instances, policy="greedy", use_solver=False, **settings):
     """The plans, and their makespans by the independent scorer."""
     plan_all = Planner(ENV, Player(policy), PlanningConfig(**settings), use_solver).plan_all
-    planned = plan_all([arrays(instance) for instance in instances], None, seed=0)
+    planned = plan_all([arrays(instance, float) for instance in instances], None, seed=0)
     scores = [score(i, found.timetable.routes) for i, found in zip(instances, planned, strict=True)]
     for found, (makespan, starts) in zip(planned, scores, strict=True):
         assert found.timetable.makespan == pytest.approx(makespan, abs=1e-4)
@@ -56,12 +57,43 @@ def test_cpsat_proves_the_optimum(optima):
     assert all(found.proved_optimal for found in planned)
 
 
-def test_cpsat_out_of_time_claims_no_proof_and_is_no_worse_than_greedy(shared_data):
+def test_cpsat_out_of_time_says_so_and_keeps_greedys_plan(caplog):
     pytest.importorskip("ortools")
-    instance = load(shared_data, "heteromrta_15x20")[0]
-    (found,), (makespan,) = plan([instance], use_solver=True, seconds=0.3)
+    (found,), makespans = plan(SMALL[:1], use_solver=True, seconds=1e-9)
     assert not found.proved_optimal
-    assert makespan <= instance["solutions"]["greedy"]["makespan"] + 1e-4
+    assert makespans == pytest.approx(plan(SMALL[:1])[1])
+    assert "found nothing" in caplog.text
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", SETS)
+def test_search_and_cpsat_both_improve_on_greedy_at_full_size(shared_data, name):
+    pytest.importorskip("ortools")
+    instances = load(shared_data, name)[:3]
+    greedy = np.mean([instance["solutions"]["greedy"]["makespan"] for instance in instances])
+    assert plan(instances, search=True, seconds=4)[1].mean() < 0.97 * greedy
+    assert plan(instances, use_solver=True, seconds=4)[1].mean() < 0.995 * greedy
+
+
+def test_a_model_too_large_for_cpsat_is_refused():
+    instance = arrays(document([([0, 0], [1], 1)] * 201, [([1, 0], [1], 1)] * 100))
+    with pytest.raises(jaxatc.InputError, match="2,010,000"):
+        cpsat.check_size("big", instance)
+
+
+def test_a_site_far_from_the_origin_gets_the_same_plan():
+    far = copy.deepcopy(SMALL)
+    for instance in far:
+        for entry in (*instance["agents"], *instance["tasks"]):
+            key = "start" if "start" in entry else "position"
+            entry[key] = [value + 1e8 for value in entry[key]]
+    assert plan(far)[1] == pytest.approx(plan(SMALL)[1], abs=1e-5)
+
+
+def test_many_fractions_that_just_add_up_cover_a_task():
+    agents = [([0, 0], [0, 1], 1), *[([0, 0], [0.3, 0], 1)] * 104]
+    instance = document(agents, [([1, 0], [31.2, 0], 1), ([0, 1], [0, 1], 1)])
+    assert plan([instance])[1] == pytest.approx([3])
 
 
 def test_a_plan_that_leaves_a_task_uncovered_is_never_reported():

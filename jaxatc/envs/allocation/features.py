@@ -32,7 +32,6 @@ class Facts(NamedTuple):
 class Candidates(NamedTuple):
     agents: Float[Array, "agents agent_features"]
     tasks: Float[Array, "tasks task_features"]
-    pairs: Float[Array, "tasks agents pair_features"]
     context: Float[Array, " context_features"]
     present: Bool[Array, " agents+tasks"]  # false for padding and finished tasks
     chosen: Bool[Array, " tasks"]  # the task that is taking members, if any
@@ -56,7 +55,6 @@ def describe(instance: Instance, schedule: Schedule, task: Array, unit: Array) -
     return Candidates(
         agents=_stack(agents, instance.agent_present),
         tasks=_stack(tasks, schedule.open),
-        pairs=jnp.stack([4 * ahead.members, 4 * jnp.minimum(ahead.trip, FEATURE_LIMIT)], axis=-1),
         context=_stack(_context_features(instance, schedule, ahead, task), jnp.bool(True)),
         present=jnp.concatenate([instance.agent_present, schedule.open]),
         chosen=chosen,

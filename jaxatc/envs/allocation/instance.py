@@ -41,10 +41,15 @@ class Instance(NamedTuple):
         """How long each agent takes from its `location` to each task."""
         return distance(self.position[:, None], location) / self.speed
 
+    def typical_speed(self) -> Float[Array, ""]:
+        """A geometric mean, so that one very slow or very fast agent does not set the scale."""
+        return jnp.exp(jnp.log(self.speed).mean(where=self.agent_present))
+
     def time_unit(self) -> Float[Array, ""]:
         """A typical trip plus a typical task. Times divided by it are free of the user's units."""
         pairs = self.task_present[:, None] & self.agent_present
-        times = self.travel_times(self.home) + self.duration[:, None]
+        trips = distance(self.position[:, None], self.home) / self.typical_speed()
+        times = trips + self.duration[:, None]
         return jnp.maximum(times.mean(where=pairs), TINY)
 
 

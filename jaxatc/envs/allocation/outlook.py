@@ -6,13 +6,23 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
 
-from jaxatc.envs.allocation.instance import TINY, Instance, PerAgent, PerPair, PerTask, distance
+from jaxatc.envs.allocation.instance import (
+    TINY,
+    Coalitions,
+    Instance,
+    PerAgent,
+    PerPair,
+    PerTask,
+    distance,
+)
 from jaxatc.envs.allocation.rules import Schedule, makespan, time_home
 
 TaskPairs = Float[Array, "tasks tasks"]
 
 # Travel and waiting between two tasks, in time units.
 TYPICAL_GAP = 0.4
+# Up to this many agents, comparing every pair is faster than sorting.
+MOST_AGENTS_COMPARED = 40
 
 
 class Outlook(NamedTuple):
@@ -21,7 +31,7 @@ class Outlook(NamedTuple):
     trip: PerPair
     arrival: PerPair
     way_home: PerPair
-    hop: TaskPairs  # at the team's mean pace
+    hop: TaskPairs  # at the team's typical speed
 
     # If the task came next, with those who can be there first.
     members: PerPair  # 1, or a half for one that the others might do without
@@ -63,12 +73,11 @@ def look_ahead(instance: Instance, schedule: Schedule) -> Outlook:
     distinct = ~jnp.eye(len(share), dtype=bool)
     clash = (share.T[:, :, None] + share.T[:, None] > 1.001).any(0) & distinct
     work = (instance.duration + TYPICAL_GAP) * is_open
-    pace = jnp.mean(1 / instance.speed, where=instance.agent_present)
     outlook = Outlook(
         trip=trip,
         arrival=arrival,
         way_home=instance.travel_times(instance.home),
-        hop=distance(instance.position[:, None], instance.position) * pace,
+        hop=distance(instance.position[:, None], instance.position) / instance.typical_speed(),
         members=members,
         start=start,
         now=now,
@@ -91,16 +100,35 @@ def _earliest_members(instance: Instance, schedule: Schedule, arrival: PerPair) 
     """Take free agents in order of arrival, each if it adds something that is still lacking."""
     offered = instance.capabilities * ~schedule.waiting[:, None]
     needed = schedule.lacking - instance.tolerance
-    # [rival, own, task], so that the long axis is last. Ties go to the lower index.
+    recruit = recruit_by_comparing if len(offered) <= MOST_AGENTS_COMPARED else recruit_by_sorting
+    recruits = recruit(offered, needed, arrival)
+    surplus = recruits @ offered - needed
+    essential = (offered.T[:, None] > surplus.T[..., None]).any(0)
+    return recruits * jnp.where(essential, 1.0, 0.5) + schedule.coalitions
+
+
+def recruit_by_comparing(
+    offered: Float[Array, "agents skills"], needed: Float[Array, "tasks skills"], arrival: PerPair
+) -> Coalitions:
+    """Who has a skill that those who arrive earlier leave short. Ties go to the lower index."""
+    # [rival, own, task], so that the long axis is last.
     by_agent, index = jax.lax.optimization_barrier(arrival.T), jnp.arange(len(offered))
     lower = jax.lax.optimization_barrier((index[:, None] < index).astype(jnp.float32))
     lead = by_agent - by_agent[:, None]
     earlier = jnp.where(lead == 0, lower[..., None], jnp.where(lead > 0, 1.0, 0.0))
     supplied = jnp.einsum("rs,rat->sat", offered, earlier)
-    recruits = ((supplied < needed.T[:, None]) & (offered.T[..., None] > 0)).any(0).T
-    surplus = recruits @ offered - needed
-    essential = (offered.T[:, None] > surplus.T[..., None]).any(0)
-    return recruits * jnp.where(essential, 1.0, 0.5) + schedule.coalitions
+    return ((supplied < needed.T[:, None]) & (offered.T[..., None] > 0)).any(0).T
+
+
+def recruit_by_sorting(
+    offered: Float[Array, "agents skills"], needed: Float[Array, "tasks skills"], arrival: PerPair
+) -> Coalitions:
+    """The same, at a cost that does not grow with the square of the team."""
+    queue = jnp.argsort(arrival, axis=1, stable=True)
+    offers = offered[queue]
+    supplied = jnp.cumsum(offers, axis=1) - offers
+    taken = ((supplied < needed[:, None]) & (offers > 0)).any(-1)
+    return jnp.put_along_axis(jnp.zeros_like(taken), queue, taken, axis=1, inplace=False)
 
 
 def skill_finish(instance: Instance, schedule: Schedule, unit: Array) -> Float[Array, " skills"]:

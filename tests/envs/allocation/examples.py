@@ -24,11 +24,11 @@ def small(seed):
     )
 
 
-def arrays(instance):
+def arrays(instance, dtype=np.float32):
     agents = ([a[key] for a in instance["agents"]] for key in ("start", "speed", "capabilities"))
     keys = ("position", "requirements", "duration")
     tasks = ([task[key] for task in instance["tasks"]] for key in keys)
-    return Instance(*(np.array(column, np.float32) for column in (*agents, *tasks)))
+    return Instance(*(np.array(column, dtype) for column in (*agents, *tasks)))
 
 
 def stacked(instances):
