@@ -19,3 +19,8 @@ def shared_data():
             pytest.fail(reason)
         pytest.skip(reason)
     return SHARED_DATA
+
+
+def pytest_configure(config):
+    if config.option.markexpr == "not slow":  # these programs are tiny, so optimising is waste
+        os.environ.setdefault("XLA_FLAGS", "--xla_backend_optimization_level=0")

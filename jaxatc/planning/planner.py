@@ -8,7 +8,7 @@ from typing import Annotated, Any, NamedTuple
 
 import jax
 import numpy as np
-from jaxtyping import PRNGKeyArray
+from jaxtyping import Array, PRNGKeyArray
 from pydantic import Field
 
 from jaxatc.compiling import jit
@@ -23,8 +23,9 @@ from jaxatc.types import Policy, PyTree
 
 SEARCH_SLICE_S = 0.01  # between looks at the clock
 
-# Parameters stay apart from the program, so that seeds share one. Must be hashable.
-PolicyMaker = Callable[[AllocationEnv, PyTree], Policy]
+# From parameters and a temperature. Parameters stay apart from the program, so that seeds share
+# one. Must be hashable.
+PolicyMaker = Callable[[AllocationEnv, PyTree, Array], Policy]
 
 
 @settings
@@ -103,7 +104,7 @@ def _first_plan(
     instance: Instance,
     key: PRNGKeyArray,
 ) -> Plan:
-    return best_of(env, make_policy(env, params), instance, key, samples)
+    return best_of(env, functools.partial(make_policy, env, params), instance, key, samples)
 
 
 class _Improver:

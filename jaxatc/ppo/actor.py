@@ -4,7 +4,7 @@ import warnings
 
 import flax.linen as nn
 import jax
-from jaxtyping import Array, Bool, Float, PRNGKeyArray
+from jaxtyping import Array, ArrayLike, Bool, Float, PRNGKeyArray
 
 from jaxatc.types import Action, Policy, PyTree, TimeStep, mask_logits
 
@@ -27,11 +27,15 @@ def act_and_value(
     return distrax.Categorical(logits=masked), value.reshape(batch)  # type: ignore[union-attr]
 
 
-def as_policy(network: nn.Module, params: PyTree, *, sample: bool = False) -> Policy:
-    """The policy that takes the likeliest action, or draws one."""
+def as_policy(
+    network: nn.Module, params: PyTree, *, sample: bool = False, temperature: ArrayLike = 1.0
+) -> Policy:
+    """The policy that takes the likeliest action, or draws one with logits / `temperature`."""
 
     def policy(key: PRNGKeyArray, step: TimeStep) -> Action:
         choices, _ = act_and_value(network, params, step.observation, step.action_mask)
-        return choices.sample(seed=key) if sample else choices.mode()
+        if not sample:
+            return choices.mode()
+        return distrax.Categorical(logits=choices.logits / temperature).sample(seed=key)
 
     return policy

@@ -11,6 +11,7 @@ import numpy as np
 import safetensors
 import safetensors.numpy
 from flax.traverse_util import flatten_dict, unflatten_dict
+from jaxtyping import ArrayLike
 
 from jaxatc.errors import InputError, unknown
 from jaxatc.ppo import as_policy
@@ -34,10 +35,10 @@ class Player(NamedTuple):
     network: nn.Module | None = None
     sample: bool = False
 
-    def __call__(self, env: Env, params: PyTree) -> Policy:
+    def __call__(self, env: Env, params: PyTree, temperature: ArrayLike = 1.0) -> Policy:
         if self.network is None:
             return _problem_of(env).baselines[str(self.baseline)](env)
-        return as_policy(self.network, params, sample=self.sample)
+        return as_policy(self.network, params, sample=self.sample, temperature=temperature)
 
 
 @dataclasses.dataclass(frozen=True)

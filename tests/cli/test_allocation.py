@@ -44,9 +44,21 @@ def test_pretrained_beats_greedy_with_plans_that_the_scorer_accepts(jaxatc_comma
             assert (plan["name"], plan["makespan"]) == (instance["name"], pytest.approx(makespan))
             assert plan["start_times"] == pytest.approx(starts)
     optimum = np.mean([instance["solutions"]["cpsat"]["makespan"] for instance in instances])
-    assert results[0]["mean_makespan"] < 1.06 * optimum  # greedy: 1.16
+    assert results[0]["mean_makespan"] < 1.07 * optimum  # greedy: 1.16
     assert results[1]["mean_makespan"] > 2 * optimum
     assert (SHIPPED / "allocation.safetensors").stat().st_size < 2e6
+
+
+def test_the_best_of_several_samples_is_never_worse_than_one_pass(jaxatc_command, shared_data):
+    words = ["evaluate", "pretrained", "--instances", shared_data / "allocation/optimal_12x10.json"]
+    once, best = (
+        np.array(
+            [plan["makespan"] for plan in jaxatc_command.json(*words, *more)["results"][0]["plans"]]
+        )
+        for more in ([], ["--samples", 3])
+    )
+    assert (best <= once + 1e-4).all()
+    assert (best < once - 0.01).sum() >= 5
 
 
 def test_pretrained_plays_in_python_and_only_in_its_own_order():

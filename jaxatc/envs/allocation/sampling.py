@@ -1,7 +1,10 @@
 """Whole plans from a policy."""
 
+from collections.abc import Callable
+
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, Float, PRNGKeyArray
 
 from jaxatc.envs.allocation.env import AllocationEnv
@@ -11,6 +14,10 @@ from jaxatc.types import Policy, take
 
 # Rollouts run side by side until they hold this many pairs of nodes, which bounds memory.
 PAIRS_AT_ONCE = 65_536
+# A trained policy varies too little to gain much from many samples, and a large instance wants
+# less variety than a small one. So the samples span these temperatures.
+COLDEST, HOTTEST = 0.5, 4.0
+NEAR_ZERO = 1e-4
 
 
 def roll_out(
@@ -32,15 +39,26 @@ def roll_out(
 
 
 def best_of(
-    env: AllocationEnv, policy: Policy, instance: Instance, key: PRNGKeyArray, samples: int
+    env: AllocationEnv,
+    policy_at: Callable[[Array], Policy],
+    instance: Instance,
+    key: PRNGKeyArray,
+    samples: int,
 ) -> Plan:
-    """The shortest plan of `samples` rollouts."""
+    """The shortest plan of `samples` rollouts, each by the policy at its own temperature."""
     room = max(PAIRS_AT_ONCE // (len(instance.speed) + len(instance.duration)) ** 2, 1)
     # A divisor, since a remainder would be compiled a second time.
     at_once = max(size for size in range(1, room + 1) if samples % size == 0)
     plans, makespans = jax.lax.map(
-        lambda key: roll_out(env, policy, instance, key),
-        jax.random.split(key, samples),
+        lambda draw: roll_out(env, policy_at(draw[0]), instance, draw[1]),
+        (_temperatures(samples), jax.random.split(key, samples)),
         batch_size=at_once,
     )
     return take(plans, makespans.argmin())
+
+
+def _temperatures(samples: int) -> Float[Array, " samples"]:
+    """One sample is the policy as it is. Of more, the first takes the likeliest choices."""
+    if samples == 1:
+        return jnp.ones(1)
+    return jnp.asarray([NEAR_ZERO, *np.geomspace(COLDEST, HOTTEST, samples - 1)])
