@@ -12,18 +12,19 @@ def mean_makespan(policy):
     return jaxatc.evaluate(policy, env="allocation")["mean_makespan"].item()
 
 
-def trained(directory, **settings):
-    run = jaxatc.train("allocation", "gat", settings=settings, directory=directory)
+def trained(directory, steps, **settings):
+    short = {"ppo.total_steps": steps, "evaluation.points": 1}
+    run = jaxatc.train("allocation", "gat", settings=short | settings, directory=directory)
     return run.evaluation["mean_makespan"]
 
 
 def test_the_pointer_beats_its_prior_and_greedy(tmp_path):
-    assert trained(tmp_path) < 0.96 * min(map(mean_makespan, ["untrained", "greedy"]))
+    assert trained(tmp_path, 300_000) < 0.96 * min(map(mean_makespan, ["untrained", "greedy"]))
 
 
 @pytest.mark.parametrize("readout", ["pooled", "cat", "gated"])
 def test_legacy_readouts_beat_random(readout, tmp_path):
-    assert trained(tmp_path, **{"network.readout": readout}) < 0.9 * mean_makespan("random")
+    assert trained(tmp_path, 80_000, **{"network.readout": readout}) < 0.7 * mean_makespan("random")
 
 
 @pytest.mark.parametrize("readout", ["pooled", "gat", "cat", "gated"])
