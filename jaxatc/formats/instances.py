@@ -84,7 +84,7 @@ def assemble(
         task = _describe(where, TASK, index, tasks[index])
         if not needs.any():
             raise InputError(f"{task} requires no skill. Give it a requirement, or remove it.")
-        for skill in np.flatnonzero(needs * (1 - COVER_TOLERANCE / 2) > supply):
+        for skill in np.flatnonzero(needs * (1 - COVER_TOLERANCE / 2) > supply).tolist():
             raise InputError(
                 f"{task} needs {needs[skill]:.9g} of skill "
                 f"{_shown(skill_names[skill]) if skill_names else skill}, but the whole team has "

@@ -25,7 +25,7 @@ class SetEncoder(nn.Module):
     config: AllocationNetworkConfig
 
     @nn.compact
-    def __call__(self, seen: Candidates) -> tuple[Array, Array, Bool, Float[Array, "batch trunk"]]:
+    def __call__(self, seen: Candidates) -> tuple[Array, Array, Float[Array, "batch trunk"]]:
         agents = Mlp([self.config.width], name="agents")(seen.agents)
         tasks = Mlp([self.config.width], name="tasks")(seen.tasks)
         agent_present, task_open = jnp.split(seen.present, [agents.shape[1]], axis=1)

@@ -29,7 +29,7 @@ class _Moments(NamedTuple):
 
 
 class SoapState(NamedTuple):
-    count: Int[Array, ""]
+    steps: Int[Array, ""]
     moments: list[_Moments]  # for each leaf of the parameters
 
 
@@ -39,7 +39,7 @@ def scale_by_soap() -> optax.GradientTransformation:
 
     def update(gradients: PyTree, state: SoapState, _: PyTree = None) -> tuple[PyTree, SoapState]:
         leaves, structure = jax.tree.flatten(gradients)
-        count, directions, moments = state.count + 1, [], []
+        count, directions, moments = state.steps + 1, [], []
         for leaf, before in zip(leaves, state.moments, strict=True):
             direction, after = _advance(_matrix(leaf), before, count)
             directions.append(direction.reshape(leaf.shape))

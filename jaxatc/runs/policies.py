@@ -4,7 +4,7 @@ import dataclasses
 import json
 import logging
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import flax.linen as nn
 import numpy as np
@@ -28,7 +28,8 @@ PRETRAINED = "pretrained"
 SHIPPED = Path(__file__).parents[1] / PRETRAINED  # a policy file for each problem
 
 
-class Player(NamedTuple):
+@dataclasses.dataclass(frozen=True)
+class Player:
     """A baseline by name, or a network. Parameters stay apart, so seeds share one program."""
 
     baseline: str | None = None

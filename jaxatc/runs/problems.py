@@ -93,7 +93,7 @@ def _greedy(env: AllocationEnv) -> Policy:
 
 ALLOCATION = Problem(
     name="allocation",
-    env_class=AllocationEnv,
+    env_class=AllocationEnv,  # type: ignore[type-abstract]
     budgets={"allocation": Budget(total_steps=500_000, test_scenarios=100)},
     env_config=AllocationConfig,
     network_config=AllocationNetworkConfig,

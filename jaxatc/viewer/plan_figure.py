@@ -38,7 +38,8 @@ def write_gif(path: Path, shown: Shown) -> None:
     canvas, (routes, gantt) = FigureCanvasAgg(figure), figure.axes
     times = np.linspace(0, shown[1].makespan, FRAMES)
     places = np.stack([_track(shown, agent, times) for agent in range(len(shown[1].routes))], 1)
-    dots = routes.scatter(*places[0].T, 70, _colours(shown[1]), edgecolors="k", animated=True)
+    x, y = places[0].T
+    dots = routes.scatter(x, y, s=70, c=_colours(shown[1]), edgecolors="k", animated=True)
     cursor = gantt.axvline(0, color="r", animated=True)
     canvas.draw()
     background, frames = canvas.copy_from_bbox(figure.bbox), []
