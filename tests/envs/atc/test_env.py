@@ -6,6 +6,7 @@ import jax
 import numpy as np
 import pytest
 
+from jaxatc.compiling import compiler_options
 from tests.envs.atc import reference
 from tests.envs.atc.flying import fly
 
@@ -77,7 +78,8 @@ def test_the_compared_episodes_have_losses_holds_and_arrivals(controller):
 
 
 def test_the_optimised_step_matches_the_reference_too():
-    flown, expected = both("random", 0, jit=jax.jit)
+    options = compiler_options() | {"xla_backend_optimization_level": 3}
+    flown, expected = both("random", 0, jit=functools.partial(jax.jit, compiler_options=options))
     assert_same_tracks(flown, expected)
     assert_same_counts(flown, expected)
 
