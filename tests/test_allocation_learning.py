@@ -28,7 +28,7 @@ def test_legacy_readouts_beat_random(readout, tmp_path):
 
 
 @pytest.mark.parametrize("readout", ["pooled", "gat", "cat", "gated"])
-def test_jraph_trains_each_readout_as_the_dense_back_end_does(readout):
+def test_jraph_trains_each_readout_as_the_dense_back_end_does(readout, tmp_path):
     settings = {
         "network.readout": readout,
         "ppo.total_steps": 1024,
