@@ -11,6 +11,8 @@ CPU_OPTIONS = {
     "xla_disable_hlo_passes": "cse_barrier_expander",
     # The older code generator compiles these many small kernels faster, and they run no slower.
     "xla_cpu_use_fusion_emitters": False,
+    # Order kernels so that buffers are reused soon, while they are in the cache.
+    "xla_cpu_enable_concurrency_optimized_scheduler": False,
 }
 
 
@@ -28,6 +30,15 @@ def _accepted(options: dict[str, Any]) -> bool:
     except jax.errors.JaxRuntimeError:
         return False
     return True
+
+
+def settle(array: jax.Array) -> jax.Array:
+    """The same values, worked out once and into a buffer of their own.
+
+    On a CPU, a kernel that writes over one of its inputs does not vectorise. XLA reuses a buffer
+    only for the same shape, so the result passes through another.
+    """
+    return jax.lax.optimization_barrier(array[None])[0]
 
 
 def jit(function: Callable[..., Any], **options: Any) -> Any:

@@ -18,6 +18,8 @@ Action = Int[Array, "actors kinds"]
 
 # Finite, because a row of -inf logits gives NaN.
 ILLEGAL_LOGIT = -1e9
+# Reducing a short last axis is slow on a CPU, so up to this length it is written out.
+MOST_CHOICES_UNROLLED = 8
 
 
 class TimeStep(NamedTuple):
@@ -58,7 +60,8 @@ class Env(abc.ABC, Generic[State]):
 
     def sample_action(self, key: PRNGKeyArray, step: TimeStep) -> Action:
         """Choose uniformly among the legal actions."""
-        return jax.random.categorical(key, mask_logits(jnp.zeros(()), step.action_mask))
+        draws = jax.random.uniform(key, step.action_mask.shape[:-1])
+        return pick(step.action_mask.astype(jnp.float32), draws)
 
     def learning_reward(self, step: TimeStep) -> Float[Array, " actors"]:
         """The reward as a learner should see it: of order 1, less what no action can change."""
@@ -71,6 +74,23 @@ class Env(abc.ABC, Generic[State]):
 
 def mask_logits(logits: Float[Array, "..."], legal: Bool[Array, "..."]) -> Float[Array, "..."]:
     return jnp.where(legal, logits, ILLEGAL_LOGIT)
+
+
+def pick(weights: Float[Array, "*batch choices"], draws: Float[Array, " *batch"]) -> Array:
+    """The choice that each uniform draw stands for. One of weight 0 is never picked.
+
+    That takes one random number a decision, where Gumbel noise takes one a choice.
+    """
+    choices = weights.shape[-1]
+    if choices > MOST_CHOICES_UNROLLED:
+        reached = jnp.cumsum(weights, axis=-1)
+        passed = reached - weights <= draws[..., None] * reached[..., -1:]
+        return jnp.where(passed & (weights > 0), jnp.arange(choices), 0).max(-1)
+    columns = jnp.unstack(weights, axis=-1)
+    left, picked = draws * sum(columns), jnp.zeros(draws.shape, jnp.int32)
+    for choice, weight in enumerate(columns):
+        left, picked = left - weight, jnp.where((left >= 0) & (weight > 0), choice, picked)
+    return picked
 
 
 def masked_sum(values: Array, mask: Bool[Array, "..."], axis: Axes = None) -> Array:

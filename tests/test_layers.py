@@ -6,7 +6,7 @@ import jaxatc
 PACKAGE = Path(jaxatc.__file__).parent
 LOWEST_FIRST = [
     ["errors", "keys", "compiling", "types"],
-    ["settings"],
+    ["settings", "programs"],
     ["envs"],
     ["networks"],
     ["ppo", "evaluation"],

@@ -1,46 +1,78 @@
 """The benchmarks by name."""
 
-from collections.abc import Callable, Iterator, Sequence
+import math
+from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
+from jaxatc.bench import learning
 from jaxatc.bench.environments import random_play
-from jaxatc.bench.timing import Work, measure
+from jaxatc.bench.rivals import Peer
+from jaxatc.bench.timing import Work, batch_size
+from jaxatc.envs.atc import AtcConfig
+from jaxatc.envs.atc.sectors import SPACING_NM
 from jaxatc.envs.registry import make
-from jaxatc.errors import unknown
+from jaxatc.networks.atc import architectures
 
-SECONDS, REPEATS = 2.0, 3
+# Flights are followed for about as long as they take when they are well controlled.
+FLIGHT_STEPS = 80
 
 
 class Benchmark(NamedTuple):
     unit: str
     make_work: Callable[[], Work]
+    peer: Peer | None = None
 
 
-def _environment(name: str, scenarios: int, most_steps: int, **settings: Any) -> Benchmark:
-    return Benchmark(
-        "decisions", lambda: random_play(make(name, **settings), scenarios, most_steps)
-    )
+def _environment(name: str, on_a_core: int, most_steps: int, **settings: Any) -> Benchmark:
+    def make_work() -> Work:
+        return random_play(make(name, **settings), batch_size(on_a_core), most_steps)
+
+    return Benchmark("decisions", make_work)
 
 
-# Flights are followed for about as long as they take when they are well controlled.
+def _airspace(sectors: int, on_a_core: int) -> Benchmark:
+    same_work = {
+        "aircraft": 50 * sectors,
+        "side_nm": SPACING_NM * math.sqrt(sectors),
+        "step_s": AtcConfig().step_s,
+        "neighbours": AtcConfig().neighbours,
+    }
+    peer = Peer("BlueSky", "bluesky_steps.py", same_work) if sectors <= 10 else None
+    return _environment("atc-stage4", on_a_core, FLIGHT_STEPS, sectors=sectors)._replace(peer=peer)
+
+
+def _many_scenarios(count: int) -> Benchmark:
+    return Benchmark("decisions", lambda: random_play(make("atc-stage3"), count, 48))
+
+
 BENCHMARKS = {
     "env-8": _environment("atc-stage3", 64, 48),
-    "env-50": _environment("atc-stage4", 16, 80),
+    "env-50": _airspace(1, 16),
+    "env-500": _airspace(10, 1),
+    "env-5000": _airspace(100, 1),
     "env-allocation": _environment("allocation", 32, 200),
     "env-allocation-agent-first": _environment("allocation", 32, 200, order="agent-first"),
+    "scenarios-1000": _many_scenarios(1000),
+    "scenarios-10000": _many_scenarios(10_000),
+    **{
+        f"network-{arch}-{backend}": Benchmark(
+            "observations", partial(learning.atc_network, arch, backend)
+        )
+        for arch in architectures()
+        for backend in ("dense", "jraph")
+        if (arch, backend) != ("flatten", "jraph")  # it has no graph
+    },
+    "legacy-gat": Benchmark(
+        "graphs",
+        partial(learning.legacy_gat, "dense"),
+        Peer("PyTorch Geometric", "pyg_gat.py", learning.LEGACY_SIZES),
+    ),
+    "legacy-gat-jraph": Benchmark("graphs", partial(learning.legacy_gat, "jraph")),
+    "train-atc": Benchmark(
+        "decisions",
+        partial(learning.training, "atc-stage4", "gat"),
+        Peer("bluesky-gym with Stable-Baselines3", "bluesky_gym_training.py", {}),
+    ),
+    "train-allocation": Benchmark("decisions", partial(learning.training, "allocation", "gat")),
 }
-
-
-def run_benchmarks(names: Sequence[str]) -> Iterator[dict[str, Any]]:
-    """A result for each name in turn, or for every benchmark if there is none."""
-    for name in names:
-        if name not in BENCHMARKS:
-            raise unknown("benchmark", name, BENCHMARKS)
-    return map(_run, names or BENCHMARKS)
-
-
-def _run(name: str) -> dict[str, Any]:
-    benchmark = BENCHMARKS[name]
-    rate = measure(benchmark.make_work(), SECONDS, REPEATS)
-    no_peer = dict.fromkeys(["peer", "peer_per_s", "ratio"])
-    return {"name": name, "unit": benchmark.unit, **rate._asdict(), **no_peer}

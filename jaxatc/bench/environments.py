@@ -6,7 +6,7 @@ import numpy as np
 from jaxtyping import Array, PRNGKeyArray
 
 from jaxatc.bench.timing import Work
-from jaxatc.runs.programs import program
+from jaxatc.programs import program
 from jaxatc.types import Env, PyTree
 
 
@@ -36,4 +36,4 @@ def random_play(env: Env, scenarios: int, most_steps: int) -> Work:
         decisions, _ = jax.block_until_ready(compiled(np.uint32(piece)))
         return int(np.sum(decisions))
 
-    return work
+    return Work(work, program(env, scenarios, most_steps))

@@ -4,14 +4,23 @@ import functools
 import statistics
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
+import jax
+
+from jaxatc.programs import Program
 from jaxatc.runs.workers import default_workers, run_side_by_side
 
-# Does the numbered piece of work to its end, and returns how many units that was.
-Work = Callable[[int], int]
+ACCELERATOR_BATCH_FACTOR = 128
+
 Clock = Callable[[], float]
+
+
+class Work(NamedTuple):
+    do: Callable[[int], int]  # does the numbered piece to its end, and says how many units that was
+    program: Program
+    flop_per_unit: float | None = None  # in the matrix products that the result needs
 
 
 class Rate(NamedTuple):
@@ -21,9 +30,13 @@ class Rate(NamedTuple):
     low_per_s: float
     high_per_s: float
 
+    @classmethod
+    def of(cls, repeats: Sequence[float]) -> "Rate":
+        return cls(statistics.median(repeats), min(repeats), max(repeats))
+
 
 def measure(
-    work: Work,
+    work: Callable[[int], int],
     seconds: float,
     repeats: int,
     workers: int | None = None,
@@ -43,5 +56,8 @@ def measure(
         return 0.0
 
     on_each_worker(work)  # compiles
-    rates = [sum(on_each_worker(own_rate)) for _ in range(repeats)]
-    return Rate(statistics.median(rates), min(rates), max(rates))
+    return Rate.of([sum(on_each_worker(own_rate)) for _ in range(repeats)])
+
+
+def batch_size(on_a_core: int) -> int:
+    return on_a_core * (1 if jax.default_backend() == "cpu" else ACCELERATOR_BATCH_FACTOR)

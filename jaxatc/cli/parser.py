@@ -51,6 +51,10 @@ def make_parser() -> argparse.ArgumentParser:
     inspect.add_argument("file", type=Path, metavar="FILE")
     bench = command("bench", "measure the speed of this machine", "Run nothing else beside it.")
     bench.add_argument("names", nargs="*", metavar="NAME", help="as env-50 (default: all)")
+    bench.add_argument("--list", action="store_true", help="name the benchmarks, and run none")
+    bench.add_argument(
+        "--install-peers", action="store_true", help="set up the rivals in their own environment"
+    )
     return parser
 
 
@@ -66,6 +70,10 @@ def _add_sweep(sweep: argparse.ArgumentParser) -> None:
     add("--out", type=Path, metavar="DIR", help="where runs go (default: runs)")
     add("--workers", type=_count, metavar="N", help="runs at once (default: cores or devices)")
     add("--dry-run", action="store_true", help="check everything and list the runs")
+    add = sweep.add_argument_group("many machines").add_argument
+    add("--slurm", nargs="*", metavar="KEY=VALUE", help="as a job array; as in timeout_min=60")
+    add("--coordinator", metavar="HOST:PORT", help="spread each run over processes; or auto")
+    add("--process", metavar="I/N", help="this process's number, from 0, and their count")
 
 
 def _add_evaluate(evaluate: argparse.ArgumentParser) -> None:

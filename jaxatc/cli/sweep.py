@@ -1,17 +1,22 @@
 """`jaxatc sweep`."""
 
 import argparse
+import contextlib
 import dataclasses
+import functools
 import logging
 from collections.abc import Sequence
 from pathlib import Path
+
+import jax
 
 from jaxatc.analysis.comparison import comparisons
 from jaxatc.analysis.curves import plot_learning_curves
 from jaxatc.analysis.tables import comparison_table
 from jaxatc.cli.output import print_json, print_table
 from jaxatc.cli.progress import progress_bars
-from jaxatc.runs import sweeping
+from jaxatc.errors import InputError
+from jaxatc.runs import cluster, memory, placement, slurm, sweeping
 from jaxatc.runs.experiment import (
     Experiment,
     PlannedRun,
@@ -27,14 +32,28 @@ log = logging.getLogger(__name__)
 def run(args: argparse.Namespace) -> int:
     prefer_side_by_side()
     experiment = _experiment(args)
+    if args.coordinator or args.process:
+        if args.slurm is not None or args.dry_run:
+            raise InputError("--coordinator goes with neither --slurm nor --dry-run.")
+        experiment = _across_processes(experiment, args)
     runs = experiment.plan()
-    sweeping.check(runs)
-    if args.dry_run:
-        _show_plan(runs, args.json)
+    if args.coordinator and jax.process_index() > 0:
+        cluster.follow([run.config for run in runs])
         return 0
-
-    with progress_bars(runs) as report:
-        results = sweeping.sweep(runs, report, workers=args.workers)
+    with cluster.leading() if args.coordinator else contextlib.nullcontext():
+        sweeping.check(runs)
+        if args.slurm is None:
+            placement.fit([run.config for run in runs], 1)
+            train = functools.partial(sweeping.sweep, workers=args.workers)
+        else:
+            options = parse_assignments(args.slurm, "--slurm")
+            slurm.check(experiment, options)
+            train = functools.partial(slurm.sweep_on_slurm, experiment, options)
+        if args.dry_run:
+            _show_plan(runs, args.json)
+            return 0
+        with progress_bars(runs) as report:
+            results = train(runs, report)
     _show_results(results, experiment.out, args.json)
     failed = [entry for entry in results.runs if entry["status"] == "failed"]
     for entry in failed:
@@ -56,14 +75,33 @@ def _experiment(args: argparse.Namespace) -> Experiment:
     )
 
 
+def _across_processes(experiment: Experiment, args: argparse.Namespace) -> Experiment:
+    experiment.plan()  # refuse a bad setting before waiting for the others
+    cluster.join(args.coordinator, args.process)
+    every_device = {"placement.devices": jax.device_count()}
+    return dataclasses.replace(experiment, settings=every_device | dict(experiment.settings))
+
+
 def _show_plan(runs: Sequence[PlannedRun], as_json: bool) -> None:
+    entries = [
+        sweeping.describe(run)
+        | {"settings": run.config.settings(), "memory_mb": memory.estimate_bytes(run.config) / 1e6}
+        for run in runs
+    ]
     if as_json:
-        print_json(
-            {"runs": [sweeping.describe(r) | {"settings": r.config.settings()} for r in runs]}
-        )
+        print_json({"runs": entries})
         return
-    rows = [(r.directory, f"{r.config.ppo.total_steps:,}", r.config.ppo.num_envs) for r in runs]
-    print_table(f"{len(runs)} runs planned", ["directory", "decisions", "scenarios at once"], rows)
+    rows = [
+        (
+            r.directory,
+            f"{r.config.ppo.total_steps:,}",
+            r.config.ppo.num_envs,
+            f"{e['memory_mb']:,.0f}",
+        )
+        for r, e in zip(runs, entries, strict=True)
+    ]
+    headings = ["directory", "decisions", "scenarios at once", "MB a device"]
+    print_table(f"{len(runs)} runs planned", headings, rows)
 
 
 def _show_results(results: sweeping.SweepResults, out: Path, as_json: bool) -> None:

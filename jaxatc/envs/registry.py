@@ -1,9 +1,11 @@
 """Environments by name."""
 
+import functools
 from typing import Any
 
 from jaxatc.envs.allocation import ORDERS, AllocationConfig
 from jaxatc.envs.atc import AtcConfig, AtcEnv
+from jaxatc.envs.atc.sectors import side_by_side
 from jaxatc.envs.atc.stages import STAGES
 from jaxatc.errors import unknown
 from jaxatc.settings import build
@@ -21,4 +23,7 @@ def make(name: str, **settings: Any) -> Env:
         return ORDERS[config.order](config)
     if name not in STAGES:
         raise unknown("environment", name, names())
-    return AtcEnv(*STAGES[name], build(AtcConfig, settings))
+    (generate, slots), airspace = STAGES[name], build(AtcConfig, settings)
+    if airspace.sectors > 1:
+        generate = functools.partial(side_by_side, generate, airspace.sectors)
+    return AtcEnv(generate, slots * airspace.sectors, airspace)

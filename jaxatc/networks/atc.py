@@ -43,10 +43,10 @@ class AtcNetwork(nn.Module):
         hidden = trunk(jnp.concatenate([own, traffic], axis=-1))
 
         small = nn.initializers.normal(0.01)
-        logits = Dense(len(KINDS) * NUM_CHOICES, kernel_init=small, name="actor")(hidden)
+        # The logits and the value share one product, since a narrow one costs nearly as much.
+        heads = Dense(len(KINDS) * NUM_CHOICES + 1, kernel_init=small, name="heads")(hidden)
         prior = INITIAL_NONE_LOGIT * (jnp.arange(NUM_CHOICES) == NONE)
-        value = Dense(1, kernel_init=small, name="critic")(hidden)
-        return logits.reshape(-1, len(KINDS), NUM_CHOICES) + prior, value[:, 0]
+        return heads[:, :-1].reshape(-1, len(KINDS), NUM_CHOICES) + prior, heads[:, -1]
 
     def _pool(
         self, own: Array, encoder: Mlp, observation: Observation

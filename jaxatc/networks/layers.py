@@ -1,33 +1,64 @@
-"""Dense layers whose gradients are fast on a CPU. They have no forward-mode derivative."""
+"""Dense layers that are fast on a CPU. They have no forward-mode derivative."""
 
 import functools
+import math
 from collections.abc import Sequence
-from typing import Any
 
 import flax.linen as nn
 import jax
+import jax.numpy as jnp
 from jaxtyping import Array, Float
 
+from jaxatc.compiling import settle
 
-@jax.custom_vjp
-def _matmul(x: Float[Array, "rows inputs"], w: Float[Array, "inputs outputs"]) -> Array:
-    return x @ w
+# A CPU does not vectorise short rows, so the bias is added to this many laid end to end.
+ROWS_JOINED = 8
 
 
-def _matmul_backward(saved: tuple[Array, Array], cotangent: Array) -> tuple[Array, Array]:
-    x, w = saved
+@functools.partial(jax.custom_vjp, nondiff_argnums=(0,))
+def _affine(
+    relu: bool,
+    x: Float[Array, "rows inputs"],
+    w: Float[Array, "inputs outputs"],
+    bias: Float[Array, " outputs"] | None,
+) -> Float[Array, "rows outputs"]:
+    joined = math.gcd(len(x), ROWS_JOINED)
+    y = (x @ w).reshape(-1, joined * w.shape[1])
+    if bias is not None:
+        y += jax.lax.optimization_barrier(jnp.tile(bias, joined))
+    return settle(jnp.maximum(y, 0) if relu else y).reshape(len(x), -1)
+
+
+def _affine_forward(relu: bool, x: Array, w: Array, bias: Array | None) -> tuple[Array, tuple]:
+    y = _affine(relu, x, w, bias)
+    return y, (x, w, bias, y)
+
+
+def _affine_backward(relu: bool, saved: tuple, cotangent: Array) -> tuple:
+    x, w, bias, y = saved
+    cotangent = settle(jnp.where(y > 0, cotangent, 0) if relu else cotangent)
     # XLA's fast CPU kernel takes no transposed left operand, so transpose it for real first.
-    return cotangent @ w.T, jax.lax.optimization_barrier(x.T) @ cotangent
+    for_w = jax.lax.optimization_barrier(x.T) @ cotangent
+    return cotangent @ w.T, for_w, None if bias is None else cotangent.sum(0)
 
 
-_matmul.defvjp(lambda x, w: (x @ w, (x, w)), _matmul_backward)
+_affine.defvjp(_affine_forward, _affine_backward)
 
 
-def _dot_general(x: Array, w: Array, *_: Any, **__: Any) -> Array:
-    return _matmul(x.reshape(-1, x.shape[-1]), w).reshape(*x.shape[:-1], -1)
+class Dense(nn.Module):
+    """flax's layer of this name, with the same parameters, and a ReLU if asked."""
 
+    features: int
+    use_bias: bool = True
+    kernel_init: nn.initializers.Initializer = nn.linear.default_kernel_init
+    relu: bool = False
 
-Dense = functools.partial(nn.Dense, dot_general=_dot_general)
+    @nn.compact
+    def __call__(self, x: Float[Array, "... inputs"]) -> Float[Array, "... outputs"]:
+        w = self.param("kernel", self.kernel_init, (x.shape[-1], self.features))
+        bias = self.param("bias", nn.initializers.zeros, self.features) if self.use_bias else None
+        rows = x.reshape(-1, len(w)).astype(w.dtype)
+        return _affine(self.relu, rows, w, bias).reshape(*x.shape[:-1], self.features)
 
 
 class Mlp(nn.Module):
@@ -35,8 +66,6 @@ class Mlp(nn.Module):
 
     @nn.compact
     def __call__(self, x: Float[Array, "... inputs"]) -> Float[Array, "... outputs"]:
-        rows = x.reshape(-1, x.shape[-1])
         for width in self.widths:
-            rows = nn.relu(Dense(width, kernel_init=nn.initializers.he_normal())(rows))
-        # Without the barrier XLA repeats the last activation for each shape that it is used in.
-        return jax.lax.optimization_barrier(rows).reshape(*x.shape[:-1], -1)
+            x = Dense(width, kernel_init=nn.initializers.he_normal(), relu=True)(x)
+        return x

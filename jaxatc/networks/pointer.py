@@ -23,11 +23,17 @@ class SetEncoder(nn.Module):
     """Each node on its own, and one vector for the whole decision."""
 
     config: AllocationNetworkConfig
+    residual: bool = False  # adds a second layer
 
     @nn.compact
     def __call__(self, seen: Candidates) -> tuple[Array, Array, Float[Array, "batch trunk"]]:
-        agents = Mlp([self.config.width], name="agents")(seen.agents)
-        tasks = Mlp([self.config.width], name="tasks")(seen.tasks)
+        def encode(features: Array, name: str) -> Array:
+            nodes = Mlp([self.config.width], name=name)(features)
+            if self.residual:
+                nodes += Mlp([self.config.width], name=f"{name}_residual")(nodes)
+            return nodes
+
+        agents, tasks = encode(seen.agents, "agents"), encode(seen.tasks, "tasks")
         agent_present, task_open = jnp.split(seen.present, [agents.shape[1]], axis=1)
         parts = [
             seen.context,
@@ -49,7 +55,7 @@ class Scorer(nn.Module):
         key = Dense(self.width, kernel_init=init, use_bias=False, name="key")(nodes)
         query = Dense(self.width, kernel_init=init, name="query")(context)
         weights = self.param("weights", nn.initializers.zeros, (self.width,))
-        return nn.relu(key + query[:, None]) @ weights
+        return (nn.relu(key + query[:, None]) * weights).sum(-1)
 
 
 class PointerNetwork(nn.Module):
@@ -61,7 +67,7 @@ class PointerNetwork(nn.Module):
         self, seen: Candidates
     ) -> tuple[Float[Array, "batch 1 nodes"], Float[Array, " batch"]]:
         config, count = self.config, seen.agents.shape[1]
-        agents, tasks, context = SetEncoder(config, name="encoder")(seen)
+        agents, tasks, context = SetEncoder(config, residual=True, name="encoder")(seen)
         graph = _graph(jnp.concatenate([agents, tasks], axis=1), seen)
         heard = GraphLayer(self.arch, config.backend, config.width, name="graph")(graph, count)
         # The graph has no self-loops, so a node's own features are joined to what it hears.

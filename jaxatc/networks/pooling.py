@@ -10,6 +10,7 @@ import jax.numpy as jnp
 import jraph
 from jaxtyping import Array, Float
 
+from jaxatc.compiling import settle
 from jaxatc.networks import graphs
 from jaxatc.networks.graphs import MatrixGraph, Neighbourhood
 from jaxatc.networks.layers import Dense
@@ -88,7 +89,9 @@ class Attention(Pooling):
 
     def dense(self, around: Neighbourhood) -> Pooled:
         scores = self.score(around.own[:, None], around.neighbours, around.edges)
-        weights = nn.softmax(mask_logits(scores, around.present), axis=1) * around.present
+        # With the batch last, the softmax vectorises.
+        scores = settle(mask_logits(scores, around.present).T)
+        weights = settle(nn.softmax(scores, axis=0)).T * around.present
         return jnp.einsum("bk,bkw->bw", weights, around.neighbours)
 
     def on_matrix(self, graph: MatrixGraph) -> BatchedNodes:

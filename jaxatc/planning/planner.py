@@ -11,13 +11,13 @@ import numpy as np
 from jaxtyping import Array, PRNGKeyArray
 from pydantic import Field
 
-from jaxatc.compiling import jit
 from jaxatc.envs.allocation import AllocationEnv, Instance, search
 from jaxatc.envs.allocation.rules import Plan
 from jaxatc.envs.allocation.sampling import best_of
 from jaxatc.keys import Purpose, derive_key
 from jaxatc.planning import cpsat
 from jaxatc.planning.timetable import ROUNDING_PER_AGENT, Timetable, timetable
+from jaxatc.programs import program
 from jaxatc.settings import Integer, Real, settings
 from jaxatc.types import Policy, PyTree
 
@@ -127,13 +127,9 @@ class _Improver:
 
 
 def _compiled(function: Callable[..., Any], fixed: tuple, *arguments: Any) -> Any:
-    """Compiled ahead of the call, so that no time budget pays for it. JAX caches each shape."""
-    return _jitted(function, fixed).lower(*arguments).compile()
-
-
-@functools.lru_cache(maxsize=32)
-def _jitted(function: Callable[..., Any], fixed: tuple) -> Any:
-    return jit(functools.partial(function, *fixed))
+    """Compiled ahead of the call, so that no time budget pays for it."""
+    shapes = tuple(map(np.shape, jax.tree.leaves(arguments)))
+    return program(function, fixed, shapes).compile(functools.partial(function, *fixed), *arguments)
 
 
 def _shared_sizes(instances: Sequence[Instance]) -> list[Size]:

@@ -4,6 +4,7 @@ import warnings
 
 import flax.linen as nn
 import jax
+import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Bool, Float, PRNGKeyArray
 
 from jaxatc.types import Action, Policy, PyTree, TimeStep, mask_logits
@@ -25,6 +26,11 @@ def act_and_value(
     logits, value = network.apply({"params": params}, rows)
     masked = mask_logits(logits.reshape(action_mask.shape), action_mask)
     return distrax.Categorical(logits=masked), value.reshape(batch)  # type: ignore[union-attr]
+
+
+def log_prob_of(choices: distrax.Categorical, action: Action) -> Float[Array, "*batch kinds"]:
+    """As `choices.log_prob`, without its reduction over a short axis, which is slow on a CPU."""
+    return jnp.take_along_axis(choices.logits, action[..., None], -1, mode="clip")[..., 0]
 
 
 def as_policy(

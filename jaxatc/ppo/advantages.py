@@ -5,7 +5,8 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
 
-from jaxatc.types import masked_mean
+from jaxatc.ppo.shards import UNSHARDED, Shards
+from jaxatc.types import masked_sum
 
 Series = Float[Array, "time *actors"]
 
@@ -37,7 +38,10 @@ def generalised_advantages(
     return jax.lax.scan(accumulate, start, (delta, terminated | cut), reverse=True)[1]
 
 
-def standardise(values: Series, active: Bool[Array, "time *actors"]) -> Series:
-    """Zero mean and unit variance over the active actors."""
-    centred = values - masked_mean(values, active)
-    return centred / jnp.sqrt(masked_mean(centred**2, active) + 1e-8)
+def standardise(
+    values: Series, active: Bool[Array, "time *actors"], shards: Shards = UNSHARDED
+) -> Series:
+    """Zero mean and unit variance over the active actors of every device."""
+    count = jnp.maximum(shards.sum(active.sum()), 1)
+    centred = values - shards.sum(masked_sum(values, active)) / count
+    return centred / jnp.sqrt(shards.sum(masked_sum(centred**2, active)) / count + 1e-8)

@@ -6,11 +6,11 @@ from typing import NamedTuple
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
+from jaxtyping import Array, ArrayLike, Bool, Float, Int, PRNGKeyArray
 
 from jaxatc.keys import Purpose, derive_key
-from jaxatc.ppo.actor import act_and_value
-from jaxatc.types import Env, PyTree, TimeStep, masked_sum, take
+from jaxatc.ppo.actor import act_and_value, log_prob_of
+from jaxatc.types import Env, PyTree, TimeStep, masked_sum, pick, take
 
 PerActor = Float[Array, "envs actors"]
 
@@ -53,7 +53,7 @@ def value_of(network: nn.Module, params: PyTree, step: TimeStep) -> PerActor:
 
 
 def _restart_finished(
-    env: Env, network: nn.Module, params: PyTree, seed: Array, episodes: Episodes
+    env: Env, network: nn.Module, params: PyTree, seed: Array, first: ArrayLike, episodes: Episodes
 ) -> tuple[Episodes, PerActor]:
     """Value the last observation of each finished episode, then replace it with a new one."""
     num_envs = len(episodes.started)
@@ -61,7 +61,7 @@ def _restart_finished(
 
     def reset(index: Array, count: Array) -> tuple[PyTree, TimeStep]:
         # The key depends on nothing a policy does, so all architectures meet the same scenarios.
-        return env.reset(derive_key(seed, Purpose.TRAINING_SCENARIOS, index, count))
+        return env.reset(derive_key(seed, Purpose.TRAINING_SCENARIOS, first + index, count))
 
     def restart_group(carry: tuple[Episodes, PerActor, Array]) -> tuple[Episodes, PerActor, Array]:
         episodes, _, pending = carry
@@ -88,15 +88,25 @@ def collect(
     params: PyTree,
     seed: Array,
     episodes: Episodes,
-    keys: PRNGKeyArray,
+    key: PRNGKeyArray,
+    steps: int,
+    first: ArrayLike = 0,
 ) -> tuple[Episodes, Transition, dict[str, Array]]:
-    """Take one step for each key. Returns transitions as [time, envs, ...], and sums for logs."""
+    """Returns transitions as [steps, envs, ...], and sums for logs.
 
-    def advance(episodes: Episodes, key: PRNGKeyArray) -> tuple[Episodes, tuple]:
-        episodes, replaced_value = _restart_finished(env, network, params, seed, episodes)
+    Environments are numbered from `first`, and each one's keys depend on its number alone.
+    """
+    num_envs, actors, kinds, _ = episodes.step.action_mask.shape
+
+    def draws_of(index: Array) -> Float[Array, "steps actors kinds"]:
+        return jax.random.uniform(jax.random.fold_in(key, index), (steps, actors, kinds))
+
+    def advance(episodes: Episodes, draws: Array) -> tuple[Episodes, tuple]:
+        episodes, replaced_value = _restart_finished(env, network, params, seed, first, episodes)
         now = episodes.step
         choices, value = act_and_value(network, params, now.observation, now.action_mask)
-        action = choices.sample(seed=key)
+        action = pick(choices.probs, draws)
+        log_prob = log_prob_of(choices, action)
         state, then = jax.vmap(env.step)(episodes.state, action)
 
         earned = episodes.earned + jnp.where(now.active, then.reward, 0.0)
@@ -105,7 +115,7 @@ def collect(
         sums = {
             "finished": finished.sum(),
             "return": masked_sum(earned, finished),
-            "entropy": masked_sum(choices.entropy(), active, axis=(0, 1)),
+            "entropy": masked_sum(-log_prob, active, axis=(0, 1)),  # as sampled
             "use": masked_sum(action != 0, active, axis=(0, 1)),
             "terms": jax.tree.map(lambda term: masked_sum(term, now.active), then.reward_terms),
         }
@@ -115,7 +125,7 @@ def collect(
             action_mask=now.action_mask,
             active=now.active,
             action=action,
-            log_prob=choices.log_prob(action).sum(-1),
+            log_prob=log_prob.sum(-1),
             value=value,
             reward=jax.vmap(env.learning_reward)(then),
             terminated=then.terminated,
@@ -124,5 +134,6 @@ def collect(
         )
         return episodes, (transition, sums)
 
-    episodes, (transitions, sums) = jax.lax.scan(advance, episodes, keys)
+    draws = jax.vmap(draws_of, out_axes=1)(first + jnp.arange(num_envs))
+    episodes, (transitions, sums) = jax.lax.scan(advance, episodes, draws)
     return episodes, transitions, jax.tree.map(lambda leaf: leaf.sum(0), sums)

@@ -15,6 +15,7 @@ from jaxatc.ppo.advantages import generalised_advantages, standardise
 from jaxatc.ppo.config import PpoConfig
 from jaxatc.ppo.loss import Samples, summed_loss
 from jaxatc.ppo.rollout import Episodes, Transition, blank_episodes, collect, value_of
+from jaxatc.ppo.shards import UNSHARDED, Shards
 from jaxatc.ppo.update import improve, make_optimiser
 from jaxatc.types import Env, PyTree, take
 
@@ -38,6 +39,7 @@ class Ppo:
     env: Env
     network: nn.Module
     config: PpoConfig
+    shards: Shards = UNSHARDED
 
     def init(self, seed: ArrayLike) -> TrainState:
         seed = jnp.asarray(seed, jnp.uint32)
@@ -61,25 +63,33 @@ class Ppo:
 
         Idle rows of the metrics are all zero. How a run is cut into calls changes no bit of it.
         """
-        idle = jax.tree.map(jnp.zeros_like, jax.eval_shape(self.iterate, state)[1])
+        state = state._replace(episodes=self.shards.own_part(state.episodes))
+        iterate = jax.jit(self.iterate)  # so that it is traced once, not twice
+        idle = jax.tree.map(jnp.zeros_like, jax.eval_shape(iterate, state)[1])
 
         def iterate_or_idle(state: TrainState, _: None) -> tuple[TrainState, Metrics]:
             unfinished = state.steps < jnp.asarray(until_steps, jnp.uint32)
-            return jax.lax.cond(unfinished, self.iterate, lambda state: (state, idle), state)
+            return jax.lax.cond(unfinished, iterate, lambda state: (state, idle), state)
 
-        return jax.lax.scan(iterate_or_idle, state, length=iterations)
+        state, metrics = jax.lax.scan(iterate_or_idle, state, length=iterations)
+        return state._replace(episodes=self.shards.join(state.episodes)), metrics
 
     def iterate(self, state: TrainState) -> tuple[TrainState, Metrics]:
         """Roll out, estimate advantages, update."""
-        config = self.config
-        action_key = derive_key(state.seed, Purpose.ACTIONS, state.iteration)
-        step_keys = jax.random.split(action_key, config.rollout_steps)
+        config, shards = self.config, self.shards
         episodes, transitions, sums = collect(
-            self.env, self.network, state.params, state.seed, state.episodes, step_keys
+            self.env,
+            self.network,
+            state.params,
+            state.seed,
+            state.episodes,
+            derive_key(state.seed, Purpose.ACTIONS, state.iteration),
+            config.rollout_steps,
+            first=shards.index() * len(state.episodes.started),
         )
         samples = self.samples(transitions, value_of(self.network, state.params, episodes.step))
 
-        decisions = transitions.active.sum(dtype=jnp.uint32)
+        decisions, sums = shards.sum((transitions.active.sum(dtype=jnp.uint32), sums))
         means = jax.tree.map(lambda total: total / jnp.maximum(decisions, 1), sums)
         progress = jnp.minimum(state.steps / state.schedule_steps, 1.0)
         schedule = optax.linear_schedule(1.0, config.final_learning_rate_share, 1)
@@ -92,9 +102,10 @@ class Ppo:
             state.params,
             state.optimiser_state,
             samples,
-            transitions.active.reshape(-1),
+            transitions.active.reshape(config.rollout_steps, -1),
             learning_rate,
             config,
+            shards,
         )
         state = state._replace(
             iteration=state.iteration + 1,
@@ -135,7 +146,7 @@ class Ppo:
             action_mask=transitions.action_mask,
             action=transitions.action,
             log_prob=transitions.log_prob,
-            advantage=standardise(advantage, transitions.active),
+            advantage=standardise(advantage, transitions.active, self.shards),
             value_target=advantage + transitions.value,
         )
         return jax.tree.map(lambda leaf: leaf.reshape(-1, *leaf.shape[3:]), samples)

@@ -10,8 +10,9 @@ from jaxtyping import Array, Bool, Int, PRNGKeyArray
 
 from jaxatc.ppo.config import PpoConfig
 from jaxatc.ppo.loss import Samples
+from jaxatc.ppo.shards import UNSHARDED, Shards
 from jaxatc.ppo.soap import scale_by_soap
-from jaxatc.types import PyTree, select, take
+from jaxatc.types import PyTree, select
 
 # (params, samples, which of them count) -> (summed loss, summed diagnostics)
 Loss = Callable[[PyTree, Samples, Array], tuple[Array, dict[str, Array]]]
@@ -54,13 +55,35 @@ def deal_minibatches(
     return order[jnp.where(counted, rank, 0)], counted
 
 
+def _own_samples(
+    shards: Shards, index: Array, counted: Array, active: Bool[Array, "time actors"]
+) -> tuple[Array, Array]:
+    """This device's part of one minibatch, numbered as it stores them, in smaller blocks."""
+    if shards.count == 1:
+        return index, counted
+    actors, block = active.shape[1], math.ceil(index.shape[1] / shards.count)
+    time, actor = jnp.divmod(index.ravel(), actors * shards.count)
+    own = counted.ravel() & (actor // actors == shards.index())
+    rank = jnp.arange(len(index) * shards.count * block).reshape(-1, block)
+    (position,) = jnp.nonzero(own, size=rank.size)
+    local = (time * actors + actor % actors)[position].reshape(rank.shape)
+    return jnp.where(rank < own.sum(), local, local[0, 0]), rank < own.sum()
+
+
+def _rows(leaf: Array, index: Int[Array, " block"]) -> Array:
+    # Gathering flat rows is twice as fast on a CPU.
+    rows = leaf.reshape(len(leaf), -1).at[index].get(mode="promise_in_bounds")
+    return jax.lax.optimization_barrier(rows).reshape(len(index), *leaf.shape[1:])
+
+
 def _summed_gradient(
     loss: Loss, params: PyTree, samples: Samples, index: Array, counted: Array
 ) -> tuple[PyTree, dict[str, Array]]:
     """Add up one minibatch's gradients and diagnostics, over the blocks that are in use."""
 
     def of_block(block: Array | int) -> tuple[PyTree, dict[str, Array]]:
-        return jax.grad(loss, has_aux=True)(params, take(samples, index[block]), counted[block])
+        rows = jax.tree.map(lambda leaf: _rows(leaf, index[block]), samples)
+        return jax.grad(loss, has_aux=True)(params, rows, counted[block])
 
     if len(index) == 1:
         return of_block(0)
@@ -77,17 +100,22 @@ def improve(
     params: PyTree,
     optimiser_state: optax.OptState,
     samples: Samples,
-    active: Bool[Array, " samples"],
+    active: Bool[Array, "time actors"],
     learning_rate: Array,
     config: PpoConfig,
+    shards: Shards = UNSHARDED,
 ) -> tuple[PyTree, optax.OptState, dict[str, Array]]:
-    """All epochs over one rollout. Diagnostics are means over the active samples."""
-    optimiser = make_optimiser(config)
+    """All epochs over one rollout. Diagnostics are means over the active samples.
+
+    Every device deals the same minibatches, and works out the gradient of its own samples in each.
+    """
+    optimiser, everywhere = make_optimiser(config), shards.join(active, axis=-1).ravel()
 
     def descend(carry: tuple, minibatch: tuple[Array, Array]) -> tuple[tuple, dict[str, Array]]:
         params, optimiser_state = carry
         count = minibatch[1].sum()
-        gradient, sums = _summed_gradient(loss, params, samples, *minibatch)
+        own = _own_samples(shards, *minibatch, active)
+        gradient, sums = shards.sum(_summed_gradient(loss, params, samples, *own))
         gradient = jax.tree.map(lambda leaf: leaf / jnp.maximum(count, 1), gradient)
         direction, optimiser_state = optimiser.update(gradient, optimiser_state)
         params = optax.apply_updates(params, optax.tree.scale(-learning_rate, direction))
@@ -95,10 +123,10 @@ def improve(
         return select(count > 0, (params, optimiser_state), carry), sums
 
     def epoch(carry: tuple, key: PRNGKeyArray) -> tuple[tuple, dict[str, Array]]:
-        minibatches = deal_minibatches(key, active, config.minibatch_size, config.block_size)
+        minibatches = deal_minibatches(key, everywhere, config.minibatch_size, config.block_size)
         return jax.lax.scan(descend, carry, minibatches)
 
     keys = jax.random.split(key, config.epochs)
     (params, optimiser_state), sums = jax.lax.scan(epoch, (params, optimiser_state), keys)
-    seen = jnp.maximum(active.sum(), 1) * float(config.epochs)
+    seen = jnp.maximum(everywhere.sum(), 1) * float(config.epochs)
     return params, optimiser_state, {name: total.sum() / seen for name, total in sums.items()}

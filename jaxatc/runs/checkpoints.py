@@ -11,7 +11,7 @@ import numpy as np
 import orbax.checkpoint as ocp
 
 from jaxatc.errors import InputError
-from jaxatc.runs.storage import FORMAT_VERSION, check_format, digest
+from jaxatc.runs.storage import FORMAT_VERSION, check_format, digest, with_keys_like, without_keys
 from jaxatc.types import PyTree
 
 log = logging.getLogger(__name__)
@@ -24,6 +24,7 @@ def save(folder: Path, steps: int, state: PyTree, notes: dict[str, Any]) -> None
     arrays = {name: np.asarray(leaf) for name, leaf in _storable(state).items()}
     notes = notes | {"format_version": FORMAT_VERSION, "sha256": digest(arrays)}
     items = {"state": ocp.args.StandardSave(arrays), "notes": ocp.args.JsonSave(notes)}
+    folder.mkdir(exist_ok=True)
     with _ORBAX_LOCK, _manager(folder) as manager:
         manager.save(steps, args=ocp.args.Composite(**items))
 
@@ -65,33 +66,33 @@ def fill(blank: PyTree, arrays: dict[str, np.ndarray]) -> PyTree:
     """`blank` with its leaves replaced by the stored arrays."""
 
     def stored(path: Any, leaf: jax.Array) -> Any:
-        if leaf.size == 0:
-            return leaf
-        array = jax.numpy.asarray(arrays[_name(path)])
-        return jax.random.wrap_key_data(array) if _is_key(leaf) else array
+        return jax.numpy.asarray(arrays[_name(path)]) if leaf.size else leaf
 
-    return jax.tree.map_with_path(stored, blank)
+    return with_keys_like(blank, jax.tree.map_with_path(stored, without_keys(blank)))
 
 
 def _manager(folder: Path) -> Any:
+    # Of several processes only the first saves, so Orbax must not wait for the others.
+    alone = ocp.options.MultiprocessingOptions(active_processes={0})
     options = ocp.CheckpointManagerOptions(
-        max_to_keep=KEPT, enable_async_checkpointing=False, cleanup_tmp_directories=True
+        max_to_keep=KEPT,
+        enable_async_checkpointing=False,
+        cleanup_tmp_directories=True,
+        create=False,
+        multiprocessing_options=alone,
     )
-    return ocp.CheckpointManager(folder.resolve(), options=options)
+    handlers = {
+        "state": ocp.StandardCheckpointHandler(multiprocessing_options=alone),
+        "notes": ocp.JsonCheckpointHandler(multiprocessing_options=alone),
+    }
+    return ocp.CheckpointManager(folder.resolve(), options=options, item_handlers=handlers)
 
 
 def _storable(state: PyTree) -> dict[str, jax.Array]:
-    """Leaves by name. Orbax takes neither typed keys as NumPy arrays, nor empty arrays."""
-    return {
-        _name(path): jax.random.key_data(leaf) if _is_key(leaf) else leaf
-        for path, leaf in jax.tree.leaves_with_path(state)
-        if leaf.size
-    }
+    """Leaves by name. Orbax takes no empty array."""
+    leaves = jax.tree.leaves_with_path(without_keys(state))
+    return {_name(path): leaf for path, leaf in leaves if leaf.size}
 
 
 def _name(path: Any) -> str:
     return jax.tree_util.keystr(path, simple=True, separator="-")
-
-
-def _is_key(leaf: jax.Array) -> bool:
-    return jax.dtypes.issubdtype(leaf.dtype, jax.dtypes.prng_key)

@@ -51,6 +51,14 @@ class CheckpointConfig:
     updates_per_chunk: Annotated[Integer, Field(ge=1, le=10_000)] = 8
 
 
+@settings
+class PlacementConfig:
+    """Above 1, each of these changes rounding, and so is part of a run's identity."""
+
+    devices: Annotated[Integer, Field(ge=1, le=4096)] = 1  # that share one run's scenarios
+    seeds_at_once: Annotated[Integer, Field(ge=1, le=1024)] = 1  # vmapped into one program
+
+
 @dataclasses.dataclass(frozen=True)
 class RunConfig:
     source: Source
@@ -62,6 +70,7 @@ class RunConfig:
     traffic: TrafficConfig
     curriculum: CurriculumConfig
     evaluation: EvaluationConfig
+    placement: PlacementConfig
     checkpoint: CheckpointConfig
 
     def make_env(self) -> Env:
@@ -83,6 +92,7 @@ def setting_groups(problem: Problem) -> dict[str, type]:
         "traffic": TrafficConfig,
         "curriculum": CurriculumConfig,
         "evaluation": EvaluationConfig,
+        "placement": PlacementConfig,
         "checkpoint": CheckpointConfig,
     }
 
@@ -107,6 +117,10 @@ def build_traffic(source: Source, values: Settings) -> TrafficConfig:
     return traffic
 
 
+def round_up(count: int, multiple: int) -> int:
+    return count + -count % multiple
+
+
 def resolve(source: Source, arch: str, seed: int, values: Settings) -> RunConfig:
     """Check everything that a user chose, and fill in the rest."""
     problem = source.problem
@@ -129,8 +143,14 @@ def resolve(source: Source, arch: str, seed: int, values: Settings) -> RunConfig
 
     env, traffic = fill("env"), build_traffic(source, chosen["traffic"])
     actors = make_env(source, env, traffic).num_actors
-    num_envs = max(DEFAULT_SLOTS // actors, MIN_DEFAULT_ENVS)
+    placement = fill("placement")
+    num_envs = round_up(max(DEFAULT_SLOTS // actors, MIN_DEFAULT_ENVS), placement.devices)
     ppo = fill("ppo", num_envs=num_envs)
+    if ppo.num_envs % placement.devices:
+        raise InputError(
+            f"ppo.num_envs, {ppo.num_envs}, must be a multiple of placement.devices, "
+            f"{placement.devices}."
+        )
     enough_steps = MIN_DEFAULT_UPDATES * ppo.num_envs * ppo.rollout_steps * actors
     total_steps = min(max(source.budget.total_steps, enough_steps), MAX_TOTAL_STEPS)
     curriculum = fill("curriculum")
@@ -147,5 +167,6 @@ def resolve(source: Source, arch: str, seed: int, values: Settings) -> RunConfig
         traffic=traffic,
         curriculum=curriculum,
         evaluation=fill("evaluation", scenarios=source.budget.test_scenarios),
+        placement=placement,
         checkpoint=fill("checkpoint"),
     )

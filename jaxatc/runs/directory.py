@@ -65,6 +65,15 @@ class RunDirectory:
                     "Use the same settings to resume it, or choose another --out."
                 )
 
+    def is_finished(self, config: RunConfig) -> bool:
+        if not (self.result_file.exists() and self.policy_file.exists()):
+            return False
+        return read_json(self.config_file)["settings"][TOTAL_STEPS] == config.ppo.total_steps
+
+    def stored_result(self) -> dict[str, Any]:
+        result = read_json(self.result_file)
+        return result | {"resumed_from_step": result["steps"]}
+
     def earlier_budgets(self, config: RunConfig) -> list[int]:
         """The smaller budgets that this run has been, or is about to be, extended from."""
         if not self.config_file.exists():

@@ -87,13 +87,13 @@ def parse_seeds(words: Sequence[Any]) -> list[int]:
     return seeds
 
 
-def parse_assignments(assignments: Sequence[str]) -> dict[str, Any]:
+def parse_assignments(assignments: Sequence[str], flag: str = "--set") -> dict[str, Any]:
     """Settings from KEY=VALUE words. A value is a number, text, or a list of them in brackets."""
     values: dict[str, Any] = {}
     for assignment in assignments:
         key, equals, text = (part.strip() for part in assignment.partition("="))
         if not equals or not key or not text:
-            raise InputError(f"--set {assignment!r} should read KEY=VALUE, as in ppo.num_envs=64.")
+            raise InputError(f"{flag} {assignment!r} should read KEY=VALUE, with no spaces.")
         if text.startswith("[") and text.endswith("]"):
             values[key] = [_scalar(item) for item in text[1:-1].split(",") if item.strip()]
         else:

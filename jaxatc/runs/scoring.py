@@ -11,11 +11,11 @@ from jaxatc.envs.atc.metrics import summarise
 from jaxatc.evaluation import play_episode
 from jaxatc.formats import TrafficConfig
 from jaxatc.keys import Purpose, derive_key
+from jaxatc.programs import program
 from jaxatc.runs.config import STREAMS, EvaluationConfig, Settings, build_traffic, split_by_group
 from jaxatc.runs.plans import plan_generated, plan_policies
 from jaxatc.runs.policies import Player, check_network_settings, read_policy
 from jaxatc.runs.problems import ALLOCATION
-from jaxatc.runs.programs import program
 from jaxatc.runs.sources import Source, make_env
 from jaxatc.settings import build
 from jaxatc.types import Env, PyTree

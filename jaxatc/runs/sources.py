@@ -69,6 +69,8 @@ def make_env(source: Source, config: Any, traffic: TrafficConfig, slot_factor: i
     """Equal arguments give the same object, so programs compiled for it can be shared."""
     if source.traffic is None:
         return make(source.name, **dataclasses.asdict(config))
+    if config.sectors > 1:
+        raise InputError("env.sectors applies to generated traffic, not to --traffic FILE.")
     try:
         scenario = formats.to_scenario(source.traffic, traffic)
     except InputError as error:

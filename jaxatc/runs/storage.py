@@ -6,9 +6,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import jax
 import numpy as np
 
 from jaxatc.errors import InputError
+from jaxatc.types import PyTree
 
 FORMAT_VERSION = 1  # of run directories, checkpoints and policies
 
@@ -39,6 +41,21 @@ def check_format(document: Any, path: Path) -> None:
         raise InputError(f"{path} is damaged, or was not written by jaxatc.")
     if version > FORMAT_VERSION:
         raise InputError(f"{path} has format {version}, which needs a newer jaxatc. Upgrade it.")
+
+
+def without_keys(tree: PyTree) -> PyTree:
+    """Random keys as plain integers, which can be stored and sent."""
+    return jax.tree.map(lambda leaf: jax.random.key_data(leaf) if _is_key(leaf) else leaf, tree)
+
+
+def with_keys_like(example: PyTree, tree: PyTree) -> PyTree:
+    return jax.tree.map(
+        lambda like, leaf: jax.random.wrap_key_data(leaf) if _is_key(like) else leaf, example, tree
+    )
+
+
+def _is_key(leaf: jax.Array) -> bool:
+    return jax.dtypes.issubdtype(leaf.dtype, jax.dtypes.prng_key)
 
 
 def digest(arrays: Mapping[str, np.ndarray]) -> str:

@@ -5,7 +5,8 @@ import math
 
 from jaxatc.formats import TrafficConfig
 from jaxatc.ppo import Ppo
-from jaxatc.runs.config import RunConfig
+from jaxatc.ppo.shards import Shards
+from jaxatc.runs.config import RunConfig, round_up
 from jaxatc.runs.sources import Source, make_env
 
 
@@ -27,8 +28,11 @@ class Timetable:
             stage = make_env(Source.named(name), config.env, TrafficConfig())
             # As many actors in an update as the main stage has.
             env, num_envs = stage, max(num_envs * env.num_actors // stage.num_actors, 1)
+        shards = Shards(config.placement.devices)
+        num_envs = round_up(num_envs, shards.count)
         ppo = dataclasses.replace(config.ppo, total_steps=self.schedule_steps, num_envs=num_envs)
-        return Ppo(env, config.source.problem.make_network(config.arch, config.network), ppo)
+        network = config.source.problem.make_network(config.arch, config.network)
+        return Ppo(env, network, ppo, shards)
 
     def next_evaluation(self, steps: int) -> int:
         interval = math.ceil(self.schedule_steps / self.config.evaluation.points)

@@ -1,11 +1,17 @@
 import itertools
+import sys
 
 import pytest
 
-from jaxatc.bench.catalogue import run_benchmarks
+from jaxatc.bench import rivals
 from jaxatc.bench.environments import random_play
+from jaxatc.bench.learning import flop_per_decision
+from jaxatc.bench.running import run_benchmarks
 from jaxatc.bench.timing import measure
 from jaxatc.errors import InputError
+from jaxatc.runs.config import resolve
+from jaxatc.runs.sources import Source
+from jaxatc.runs.timetable import Timetable
 from tests.ppo import probes
 
 
@@ -29,4 +35,39 @@ def test_a_misspelt_benchmark_is_refused_before_any_runs():
 
 @pytest.mark.parametrize(("most_steps", "decisions"), [(2, 2 + 3), (100, 5 + 5 + 2)])
 def test_only_active_actors_count_and_only_until_the_episode_ends(most_steps, decisions):
-    assert random_play(probes.Scripted(), 4, most_steps)(0) == 4 * decisions
+    assert random_play(probes.Scripted(), 4, most_steps).do(0) == 4 * decisions
+
+
+def test_useful_flop_are_the_matrix_products_of_the_networks_equations():
+    learner = Timetable(resolve(Source.named("atc-stage4"), "deepsets", 0, {}), 1).learner_at(0)
+    first_layers, rest = 12 * 32 + 10 * 16 * 32, 2 * 64 * 64 + 64 * 13
+    # Backward, every layer has a weight gradient, and all but the first have an input gradient.
+    an_epoch = 2 * first_layers + 3 * rest
+    assert flop_per_decision(learner) == 2 * (
+        first_layers + rest + learner.config.epochs * an_epoch
+    )
+
+
+PEER = """
+import itertools, sys, time
+sys.path.insert(0, {scripts!r})
+from protocol import serve
+time.perf_counter = itertools.count().__next__
+
+def make_work(units):
+    print("chatter")
+    return lambda: units
+
+serve(make_work)
+"""
+
+
+def test_a_peers_rate_is_summed_over_one_process_a_core(tmp_path, monkeypatch):
+    (tmp_path / "peer.py").write_text(PEER.format(scripts=str(rivals.SCRIPTS)))
+    monkeypatch.setattr(rivals, "_python", lambda: sys.executable)
+    monkeypatch.setattr(rivals, "usable_cores", lambda: 3)
+    peer = rivals.Peer("Rival", tmp_path / "peer.py", {"units": 10})
+    # Its clock ticks when read: 2 pieces begin within 3 ticks, and it stops on the fourth.
+    assert rivals.measure_peer(peer, 3, 2) == (15, 15, 15)
+    with pytest.raises(InputError, match="Rival failed"):
+        rivals.measure_peer(peer._replace(arguments={}), 3, 2)

@@ -181,14 +181,14 @@ def test_a_run_that_another_sweep_holds_is_left_alone(jaxatc_command, copy_of_al
 
 
 def test_a_run_that_goes_nan_fails_alone(jaxatc_command, alone, monkeypatch):
-    blank_state = training._blank_state
+    blank_state = training.blank_state
 
     def poison_seed_0(learner, seed):
         state = blank_state(learner, seed)
         factor = np.float32(np.nan if seed == 0 else 1)
         return state._replace(params=jax.tree.map(lambda leaf: leaf * factor, state.params))
 
-    monkeypatch.setattr(training, "_blank_state", poison_seed_0)
+    monkeypatch.setattr(training, "blank_state", poison_seed_0)
     failed, sound = jaxatc_command.json(*sweep(0, 1), status=1)["runs"]
     assert (failed["status"], failed["evaluation"]) == ("failed", None)
     assert_same_run(sound, alone)

@@ -18,8 +18,8 @@ def rollout(network):
 
     def play(seed):
         state = ppo.init(seed)
-        keys = jax.random.split(jax.random.key(seed), EPISODES * Scripted.length)
-        return collect(ppo.env, network, state.params, state.seed, state.episodes, keys)[1:]
+        key, steps = jax.random.key(seed), EPISODES * Scripted.length
+        return collect(ppo.env, network, state.params, state.seed, state.episodes, key, steps)[1:]
 
     return jax.jit(play)
 

@@ -1,3 +1,5 @@
+import re
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -9,6 +11,9 @@ from jaxatc.networks import AtcNetwork, NetworkConfig
 from jaxatc.networks.atc import architectures
 from jaxatc.ppo import Ppo, PpoConfig
 from jaxatc.ppo.actor import act_and_value
+from jaxatc.runs.config import resolve
+from jaxatc.runs.sources import Source
+from jaxatc.runs.timetable import Timetable
 from tests.ppo.probes import Matching, Mlp, TwoSteps, train
 
 PROBE = {"num_envs": 16, "rollout_steps": 8, "learning_rate": 0.01, "discount": 0.5}
@@ -47,27 +52,33 @@ def test_no_key_is_used_twice():
     assert len(np.unique(metrics["use_action"])) >= 4
 
 
-@pytest.fixture(scope="module")
-def traced_stage4():
-    ppo = Ppo(jaxatc.make("atc-stage4"), AtcNetwork("gat", NetworkConfig()), PpoConfig())
+@pytest.fixture(scope="module", params=["atc-stage4", "allocation"])
+def whole_loop(request):
+    config = resolve(Source.named(request.param), "gat", 0, {})
+    ppo = Timetable(config, 10**6).learner_at(0)
     state = jax.eval_shape(ppo.init, 0)
-    return state, jax.jit(lambda state: ppo.run(state, 10**6, 4)).trace(state)
+    leaves, structure = jax.tree.flatten(state)
+    return leaves, jax.jit(lambda x: jax.tree.leaves(ppo.run(structure.unflatten(x), 10**6, 4)))
 
 
-def test_the_state_comes_out_as_it_went_in_so_the_loop_compiles_once(traced_stage4):
-    before, traced = traced_stage4
+def test_the_state_comes_out_as_it_went_in_so_the_loop_compiles_once(whole_loop):
+    before, loop = whole_loop
 
-    def types(state):
-        return [(x.shape, x.dtype, x.weak_type) for x in jax.tree.leaves(state)]
+    def types(leaves):
+        return [(x.shape, x.dtype, x.weak_type) for x in leaves]
 
-    assert types(traced.out_info[0]) == types(before)
+    assert types(loop.eval_shape(before)[: len(before)]) == types(before)
 
 
 @pytest.mark.parametrize("platform", ["cuda", "tpu"])
-def test_the_loop_lowers_for_accelerators_with_no_host_callback(traced_stage4, platform):
-    program = traced_stage4[1].lower(lowering_platforms=(platform,)).as_text()
+def test_the_loop_exports_for_accelerators_with_no_host_callback(whole_loop, platform):
+    state, loop = whole_loop
+    exported = jax.export.export(loop, platforms=[platform])(state)
+    assert exported.platforms == (platform,)
+    assert not exported.ordered_effects + exported.unordered_effects
+    program = exported.mlir_module()
     assert "stablehlo.while" in program
-    assert "callback" not in program
+    assert not re.search(r"custom_call @\w*callback|stablehlo\.(send|recv|infeed|outfeed)", program)
 
 
 @pytest.mark.parametrize("stage", STAGES)

@@ -111,13 +111,12 @@ def recruit_by_comparing(
     offered: Float[Array, "agents skills"], needed: Float[Array, "tasks skills"], arrival: PerPair
 ) -> Coalitions:
     """Who has a skill that those who arrive earlier leave short. Ties go to the lower index."""
-    # [rival, own, task], so that the long axis is last.
-    by_agent, index = jax.lax.optimization_barrier(arrival.T), jnp.arange(len(offered))
-    lower = jax.lax.optimization_barrier((index[:, None] < index).astype(jnp.float32))
-    lead = by_agent - by_agent[:, None]
-    earlier = jnp.where(lead == 0, lower[..., None], jnp.where(lead > 0, 1.0, 0.0))
-    supplied = jnp.einsum("rs,rat->sat", offered, earlier)
-    return ((supplied < needed.T[:, None]) & (offered.T[..., None] > 0)).any(0).T
+    # Floats that are not negative compare as their bits do, where adding 1 settles a tie.
+    bits, index = jax.lax.bitcast_convert_type(arrival, jnp.int32), jnp.arange(len(offered))
+    lower = jax.lax.optimization_barrier((index[:, None] > index).astype(jnp.int32))
+    earlier = bits[:, None] < bits[..., None] + lower  # [task, own, rival]
+    supplied = earlier.astype(jnp.float32) @ offered
+    return ((supplied < needed[:, None]) & (offered > 0)).any(-1)
 
 
 def recruit_by_sorting(

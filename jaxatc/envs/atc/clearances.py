@@ -6,7 +6,8 @@ from typing import NamedTuple
 import jax.numpy as jnp
 from jaxtyping import Array, Bool
 
-from jaxatc.envs.atc.geometry import Scalars, Vector, shortest_turn_deg
+from jaxatc.envs.atc.angles import arcsine_deg, shortest_turn_deg, sine
+from jaxatc.envs.atc.geometry import Scalars, Vector
 from jaxatc.envs.atc.motion import Body, Targets, turn_radius_nm
 from jaxatc.envs.atc.units import LEVEL_FT
 from jaxatc.types import Action
@@ -102,10 +103,10 @@ def targets_of(
     distance_nm = to_waypoint_nm.length()
     track_deg = to_waypoint_nm.bearing_deg() + clearance.turn_deg * turn_in_force(distance_nm)
     crosswind = Vector.towards(track_deg).rightward(wind_kt) / body.speed_kt
-    heading_deg = track_deg - jnp.rad2deg(jnp.arcsin(jnp.clip(crosswind, -1, 1)))
+    heading_deg = track_deg - arcsine_deg(crosswind)
 
     # Turning towards a point inside the turning circle would orbit it, so fly on until it is out.
-    off_nose = jnp.abs(jnp.sin(jnp.deg2rad(to_waypoint_nm.bearing_deg() - body.heading_deg)))
+    off_nose = jnp.abs(sine(to_waypoint_nm.bearing_deg() - body.heading_deg))
     inside_turn = distance_nm < 2 * turn_radius_nm(body.speed_kt) * off_nose
     sharp = jnp.abs(shortest_turn_deg(heading_deg - body.heading_deg)) > MAX_TURN_DEG
     return Targets(

@@ -12,6 +12,8 @@ class AtcConfig:
     step_s: Annotated[Real, Field(ge=1, le=60)] = 15.0
     neighbours: Annotated[Integer, Field(ge=1, le=64)] = 10
     ranking: Literal["threat", "distance"] = "threat"
+    # Copies of the stage side by side, as one airspace of the same density.
+    sectors: Annotated[Integer, Field(ge=1, le=400)] = 1
 
     wind_kt: Annotated[Real, Field(ge=0, le=150)] = 0.0
     position_noise_nm: Annotated[Real, Field(ge=0, le=5)] = 0.0

@@ -1,10 +1,13 @@
 """Flights take free slots in order, and enter when they are due and clear."""
 
 import jax.numpy as jnp
+from jaxtyping import Array, Int
 
-from jaxatc.envs.atc.fleet import Airspace, Flags
+from jaxatc.compiling import settle
+from jaxatc.envs.atc.fleet import Airspace, Flags, PerAircraft
 from jaxatc.envs.atc.motion import ground_velocity_kt
-from jaxatc.envs.atc.separation import Intent, as_other, as_own, urgency
+from jaxatc.envs.atc.pairs import PerPair, most_closed_nm, reduce_pairs
+from jaxatc.envs.atc.separation import Intent, urgency
 from jaxatc.envs.atc.units import SEPARATION_NM
 from jaxatc.types import select, take
 
@@ -41,11 +44,21 @@ def admit(state: Airspace) -> tuple[Airspace, Flags]:
         level_ft=fleet.clearance.level_ft,
         ends_in_s=jnp.full_like(body.speed_kt, CLEAR_FOR_S),
     )
-    doomed = urgency(as_own(intent), as_other(intent), SEPARATION_NM, CLEAR_FOR_S) > 0
     due = state.waiting & (fleet.due_step <= state.step_count)
-    clear = due & ~(doomed & as_other(state.airborne)).any(0)
-    ahead_in_queue = as_other(clear) & (as_other(fleet.flight) < as_own(fleet.flight))
-    entering = clear & ~(doomed & ahead_in_queue).any(0)
+    present = due | state.airborne
+    reach_nm = SEPARATION_NM + most_closed_nm(intent.velocity_kt, present, CLEAR_FOR_S)
+
+    def kernel(own: tuple, other: tuple, paired: PerPair) -> PerAircraft:
+        doom = settle(paired * urgency(own[0], other[0], SEPARATION_NM, CLEAR_FOR_S))
+        return settle(jnp.where(other[1] < own[1], doom, 0.0)).sum(0)
+
+    def gives_way(rank: Int[Array, " aircraft"]) -> Flags:
+        """Who is doomed by an aircraft of a lower rank."""
+        doom = reduce_pairs(kernel, (intent, rank), body.position_nm, present, lambda _: reach_nm)
+        return doom > 0
+
+    clear = due & ~gives_way(jnp.where(state.airborne, 0, 1))
+    entering = clear & ~gives_way(jnp.where(clear, fleet.flight, len(state.schedule.flight)))
     state = state._replace(airborne=state.airborne | entering, waiting=state.waiting & ~entering)
     return state, entering
 

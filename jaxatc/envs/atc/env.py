@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, PRNGKeyArray
 
-from jaxatc.envs.atc import entries, flight, forecast
+from jaxatc.envs.atc import entries, flight
 from jaxatc.envs.atc.clearances import KINDS, legal_actions
 from jaxatc.envs.atc.config import AtcConfig
 from jaxatc.envs.atc.fleet import Airspace, Fleet, PerAircraft
@@ -70,15 +70,12 @@ class AtcEnv(Env[Airspace]):
     def _begin_decision(
         self, state: Airspace, outcome: flight.Outcome, instructions: PerAircraft
     ) -> tuple[Airspace, TimeStep]:
-        """Admit, look ahead, reward, observe and count."""
+        """Admit, observe, reward and count."""
         state, entered = entries.admit(entries.skip_empty_sky(state))
-        threats = forecast.threats(state)
-        terms = reward_terms(state.fleet, outcome, instructions, threats, self.config)
         noise_key = jax.random.fold_in(state.key, state.step_count)
-        observation, observed_slots = observe(noise_key, state, self.config)
-        counts = count_step(
-            state, outcome, instructions, entered, threats > 0, observed_slots, self.config.step_s
-        )
+        observation, survey = observe(noise_key, state, self.config)
+        terms = reward_terms(state.fleet, outcome, instructions, survey.threat_load, self.config)
+        counts = count_step(state, outcome, instructions, entered, survey, self.config.step_s)
         totals = {name: state.totals.get(name, 0) + count for name, count in counts.items()}
         return state._replace(totals=totals), TimeStep(
             observation=observation,

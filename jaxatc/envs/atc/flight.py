@@ -6,9 +6,9 @@ import jax
 import jax.numpy as jnp
 
 from jaxatc.envs.atc import motion
+from jaxatc.envs.atc.angles import chord_share, shortest_turn_deg
 from jaxatc.envs.atc.clearances import NONE, Clearance, amend, back_to_plan
 from jaxatc.envs.atc.fleet import Airspace, Flags, PerAircraft
-from jaxatc.envs.atc.geometry import shortest_turn_deg
 from jaxatc.envs.atc.separation import losses_between
 from jaxatc.envs.atc.units import SECONDS_PER_HOUR
 from jaxatc.types import Action, select
@@ -78,7 +78,7 @@ def follow(state: Airspace, targets: motion.Targets, duration_s: float) -> tuple
     )
     turned_deg = shortest_turn_deg(body.heading_deg - before.body.heading_deg)
     chord_nm = (body.position_nm - before.body.position_nm).length()
-    flown_nm = chord_nm / jnp.sinc(turned_deg / 360.0)  # along the arc
+    flown_nm = chord_nm / chord_share(turned_deg)  # along the arc
     outcome = Outcome(
         flown_s=flown_s,
         detour_nm=flown_nm - (before.distance_to_go_nm() - after.distance_to_go_nm()),

@@ -3,17 +3,10 @@
 import jax.numpy as jnp
 
 from jaxatc.envs.atc.clearances import Clearance
-from jaxatc.envs.atc.fleet import Airspace, Fleet, PerAircraft
-from jaxatc.envs.atc.geometry import Vector
+from jaxatc.envs.atc.fleet import Fleet, PerAircraft
+from jaxatc.envs.atc.geometry import Scalars, Vector
 from jaxatc.envs.atc.motion import ground_velocity_kt
-from jaxatc.envs.atc.separation import (
-    Intent,
-    PerPair,
-    as_other,
-    as_own,
-    distinct_pairs,
-    urgency,
-)
+from jaxatc.envs.atc.separation import Intent, urgency
 from jaxatc.envs.atc.units import CLIMB_FT_PER_S
 
 # A threat is a conflict predicted this far ahead, with a margin on the 5 NM.
@@ -34,11 +27,9 @@ def intent_under(clearance: Clearance, fleet: Fleet, wind_kt: Vector) -> Intent:
     )
 
 
-def threats(state: Airspace) -> PerPair:
-    """The urgency of each pair's predicted conflict, or 0."""
-    intent = intent_under(state.fleet.clearance, state.fleet, state.wind_kt)
-    urgencies = urgency(as_own(intent), as_other(intent), THREAT_RADIUS_NM, THREAT_LOOKAHEAD_S)
-    return jnp.where(distinct_pairs(state.airborne, state.airborne), urgencies, 0.0)
+def threat(own: Intent, other: Intent) -> Scalars:
+    """The urgency of a predicted conflict, or 0."""
+    return urgency(own, other, THREAT_RADIUS_NM, THREAT_LOOKAHEAD_S)
 
 
 def level_urgency(fleet: Fleet) -> PerAircraft:

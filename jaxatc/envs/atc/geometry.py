@@ -4,9 +4,9 @@ import jax.numpy as jnp
 from flax import struct
 from jaxtyping import Array, ArrayLike, Float
 
+from jaxatc.envs.atc import angles
+from jaxatc.envs.atc.angles import Scalars
 from jaxatc.envs.atc.units import SECONDS_PER_HOUR, TINY
-
-Scalars = Float[Array, "..."]
 
 
 class Vector(struct.PyTreeNode):
@@ -23,7 +23,7 @@ class Vector(struct.PyTreeNode):
     @classmethod
     def towards(cls, bearing_deg: Scalars) -> "Vector":
         """The unit vector at a bearing, clockwise from north."""
-        return cls(jnp.sin(jnp.deg2rad(bearing_deg)), jnp.cos(jnp.deg2rad(bearing_deg)))
+        return cls(angles.sine(bearing_deg), angles.sine(90 - bearing_deg))
 
     def to_array(self) -> Float[Array, "... 2"]:
         return jnp.stack([self.east, self.north], axis=-1)
@@ -48,12 +48,7 @@ class Vector(struct.PyTreeNode):
         return jnp.sqrt(self.dot(self))
 
     def bearing_deg(self) -> Scalars:
-        return jnp.rad2deg(jnp.arctan2(self.east, self.north))
-
-
-def shortest_turn_deg(angle_deg: Scalars) -> Scalars:
-    """The same angle in [-180, 180)."""
-    return angle_deg - 360.0 * jnp.floor(angle_deg / 360.0 + 0.5)
+        return angles.bearing_deg(self.east, self.north)
 
 
 def time_to_closest_approach_s(offset_nm: Vector, velocity_kt: Vector) -> Scalars:

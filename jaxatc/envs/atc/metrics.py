@@ -4,12 +4,12 @@ from collections.abc import Mapping
 
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Int
+from jaxtyping import Array
 
 from jaxatc.envs.atc.entries import short_of_slots
 from jaxatc.envs.atc.fleet import Airspace, Flags, PerAircraft
 from jaxatc.envs.atc.flight import Outcome
-from jaxatc.envs.atc.separation import PairFlags
+from jaxatc.envs.atc.neighbours import Survey
 from jaxatc.envs.atc.units import SECONDS_PER_HOUR
 from jaxatc.types import masked_sum
 
@@ -19,12 +19,10 @@ def count_step(
     outcome: Outcome,
     instructions: PerAircraft,
     entered: Flags,
-    is_threat: PairFlags,
-    observed_slots: Int[Array, "k aircraft"],
+    survey: Survey,
     step_s: float,
 ) -> dict[str, Array]:
     """What the step that led to `state` adds to the episode's totals."""
-    threat_observed = jnp.take_along_axis(is_threat, observed_slots, 0, mode="clip")
     counts = {
         "flights": entered.sum(),
         "planned_nm": masked_sum(state.fleet.planned_nm, entered),
@@ -36,8 +34,8 @@ def count_step(
         "flights_with_los": outcome.first_los.sum(),
         "arrived": outcome.arrived.sum(),
         "instructions": instructions.sum(),
-        "threats": is_threat.sum(),
-        "threats_observed": (threat_observed & (observed_slots >= 0)).sum(),
+        "threats": survey.threats.sum(),
+        "threats_observed": survey.threats_observed.sum(),
         "steps_short_of_slots": short_of_slots(state),
     }
     return {name: count.astype(jnp.float32) for name, count in counts.items()}

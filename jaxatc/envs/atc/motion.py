@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import jax.numpy as jnp
 
-from jaxatc.envs.atc.geometry import Scalars, Vector, shortest_turn_deg
+from jaxatc.envs.atc.angles import chord_share, compass_deg, shortest_turn_deg
+from jaxatc.envs.atc.geometry import Scalars, Vector
 from jaxatc.envs.atc.units import (
     ACCELERATION_KT_PER_S,
     BANK_DEG,
@@ -76,12 +77,12 @@ def _fly_piece(body: Body, targets: Targets, wind_kt: Vector, duration_s: float)
     turning_s = jnp.abs(turned_deg) / rate_deg_per_s
     heading_deg = body.heading_deg + turned_deg
 
-    chord = Vector.towards(body.heading_deg + turned_deg / 2) * jnp.sinc(turned_deg / 360.0)
+    chord = Vector.towards(body.heading_deg + turned_deg / 2) * chord_share(turned_deg)
     path_s = chord * turning_s + Vector.towards(heading_deg) * (duration_s - turning_s)
     moved_nm = (path_s * mean_speed_kt + wind_kt * duration_s) * (1 / SECONDS_PER_HOUR)
     return Body(
         position_nm=body.position_nm + moved_nm,
         altitude_ft=approach(body.altitude_ft, targets.altitude_ft, CLIMB_FT_PER_S * duration_s),
-        heading_deg=heading_deg % 360.0,
+        heading_deg=compass_deg(heading_deg),
         speed_kt=speed_kt,
     )

@@ -1,11 +1,18 @@
-"""Which K aircraft each aircraft observes."""
+"""One look at the traffic: each aircraft's threats, and the K aircraft that it observes."""
+
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Bool, Int
+from jaxtyping import Array, Bool, Float, Int
 
+from jaxatc.compiling import settle
+from jaxatc.envs.atc.config import AtcConfig
+from jaxatc.envs.atc.fleet import Flags, PerAircraft
+from jaxatc.envs.atc.forecast import THREAT_LOOKAHEAD_S, THREAT_RADIUS_NM, threat
 from jaxatc.envs.atc.geometry import offset_after, time_to_closest_approach_s
-from jaxatc.envs.atc.separation import Intent, PairFlags, PerPair, as_other, as_own
+from jaxatc.envs.atc.pairs import NOTHING_LEFT, PerPair, lowest_above, most_closed_nm, reduce_pairs
+from jaxatc.envs.atc.separation import Intent
 from jaxatc.envs.atc.units import LEVEL_FT
 
 # The threat ranking adds up miss distance, time and levels at these rates of exchange.
@@ -15,16 +22,87 @@ NM_PER_LEVEL_APART = 4.0
 NM_IF_NO_THREAT = 50.0
 
 MAX_SCORE_NM = 1024.0
-ABSENT = jnp.iinfo(jnp.int32).max
 
 
-def distance_score_nm(intent: Intent) -> PerPair:
-    return (as_other(intent.position_nm) - as_own(intent.position_nm)).length()
+class Survey(NamedTuple):
+    threats: PerAircraft
+    threat_load: PerAircraft  # each threat weighs from 0.5 when far off to 1.5
+    slots: Int[Array, "k aircraft"]  # of the neighbours, best first
+    present: Bool[Array, "k aircraft"]
+    threats_observed: Int[Array, " aircraft"]
 
 
-def threat_score_nm(intent: Intent, is_threat: PairFlags) -> PerPair:
+class _Found(NamedTuple):
+    """A neighbour is one word: its score in fixed point, its slot and whether it is a threat.
+
+    The next best then costs one masked minimum, which beats sorting and `top_k`. Scores are
+    rounded to 0.00006 NM with 50 slots, and to 0.008 NM with 5,000.
+    """
+
+    threats: PerAircraft
+    urgency: PerAircraft
+    words: Int[Array, "k aircraft"]
+
+
+def survey(true: Intent, measured: Intent, airborne: Flags, config: AtcConfig) -> Survey:
+    """Threats are as they truly are, and neighbours are ranked as they are measured."""
+    # Rows that could never be filled are left out, which makes the small stages fast.
+    count = min(config.neighbours, max(len(airborne) - 1, 1))
+    slot_bits = (len(airborne) - 1).bit_length()
+    most_ticks = 2 ** (30 - slot_bits) - 2
+    nm_per_tick = MAX_SCORE_NM / 2 ** (30 - slot_bits)
+    score_of = _threat_score_nm if config.ranking == "threat" else _distance_nm
+    views = (true, measured) if config.position_noise_nm else (true,)
+
+    def kernel(own: tuple, other: tuple, paired: PerPair) -> _Found:
+        pairs = zip(own[1:], other[1:], strict=True)
+        urgency, *_ = urgencies = [settle(paired * threat(*pair)) for pair in pairs]
+        score_nm = jnp.minimum(score_of(own[-1], other[-1], urgencies[-1]), MAX_SCORE_NM)
+        ticks = jnp.minimum((score_nm / nm_per_tick).astype(jnp.int32), most_ticks)
+        words = (ticks << slot_bits | other[0]) << 1 | jnp.where(urgency > 0, 1, 0)
+        words = jnp.where(paired > 0, words, NOTHING_LEFT)
+        return _Found(settle(jnp.ceil(urgency)).sum(0), urgency.sum(0), _lowest(words, count))
+
+    def merge(first: _Found, second: _Found) -> _Found:
+        words = _lowest(jnp.concatenate([first.words, second.words]), count)
+        return _Found(first.threats + second.threats, first.urgency + second.urgency, words)
+
+    def reach_nm(found: _Found) -> PerAircraft:
+        ticks = found.words[-1] >> (slot_bits + 1)
+        to_beat_nm = jnp.where(ticks >= most_ticks, jnp.inf, (ticks + 1) * nm_per_tick)
+        if config.ranking == "threat":
+            to_beat_nm = _farthest_harmless_nm(to_beat_nm, nm_per_s)
+        return jnp.maximum(to_beat_nm, THREAT_RADIUS_NM + nm_per_s * THREAT_LOOKAHEAD_S) + 2 * error
+
+    nm_per_s = jnp.max(jnp.array([most_closed_nm(v.velocity_kt, airborne, 1.0) for v in views]))
+    error = (measured.position_nm - true.position_nm).length().max()
+    traits = (jnp.arange(len(airborne)), *views)
+    found = reduce_pairs(kernel, traits, true.position_nm, airborne, reach_nm, merge)
+    present = found.words != NOTHING_LEFT
+    words = jnp.where(present, found.words, 0)
+    return Survey(
+        threats=found.threats,
+        threat_load=found.threats / 2 + found.urgency,
+        slots=words >> 1 & (2**slot_bits - 1),
+        present=present,
+        threats_observed=(words & 1).sum(0),
+    )
+
+
+def _lowest(words: Int[Array, "other own"], count: int) -> Int[Array, "count own"]:
+    def next_lowest(last: Int[Array, " own"], _: None) -> tuple[Array, Array]:
+        lowest = lowest_above(words, last)
+        return lowest, lowest
+
+    return jax.lax.scan(next_lowest, jnp.full(words.shape[1], -1, jnp.int32), length=count)[1]
+
+
+def _distance_nm(own: Intent, other: Intent, urgency: PerPair) -> PerPair:
+    return (other.position_nm - own.position_nm).length()
+
+
+def _threat_score_nm(own: Intent, other: Intent, urgency: PerPair) -> PerPair:
     """Predicted conflicts first, then whoever a small change would turn into one."""
-    own, other = as_own(intent), as_other(intent)
     offset_nm = other.position_nm - own.position_nm
     velocity_kt = other.velocity_kt - own.velocity_kt
     closest_s = jnp.clip(time_to_closest_approach_s(offset_nm, velocity_kt), 0, RANKING_LOOKAHEAD_S)
@@ -35,28 +113,13 @@ def threat_score_nm(intent: Intent, is_threat: PairFlags) -> PerPair:
         offset_after(offset_nm, velocity_kt, closest_s).length()
         + NM_PER_SECOND_AWAY * closest_s
         + NM_PER_LEVEL_APART * apart_ft / LEVEL_FT
-        + jnp.where(is_threat, 0.0, NM_IF_NO_THREAT)
+        + jnp.where(urgency > 0, 0.0, NM_IF_NO_THREAT)
     )
 
 
-def lowest_scores(
-    score_nm: PerPair, visible: PairFlags, count: int
-) -> tuple[Int[Array, "count own"], Bool[Array, "count own"]]:
-    """The `count` visible others with the lowest score, best first, and which of them exist.
-
-    Each score is rounded to fixed point (0.00003 NM with 50 slots) and packed with the slot into
-    one integer. A neighbour then costs one masked minimum, which beats sorting and `top_k`.
-    """
-    slots = len(score_nm)
-    slot_bits = (slots - 1).bit_length()
-    ticks_per_nm = 2.0 ** (30 - slot_bits) / MAX_SCORE_NM
-    ticks = (jnp.minimum(score_nm, MAX_SCORE_NM) * ticks_per_nm).astype(jnp.int32)
-    packed = jnp.where(visible, (ticks << slot_bits) | as_other(jnp.arange(slots)), ABSENT)
-
-    def next_lowest(last: Int[Array, " own"], _: None) -> tuple[Array, Array]:
-        lowest = jnp.where(packed > last, packed, ABSENT).min(0)
-        return lowest, lowest
-
-    _, chosen = jax.lax.scan(next_lowest, jnp.full(slots, -1, jnp.int32), length=count)
-    present = chosen != ABSENT
-    return jnp.where(present, chosen & (2**slot_bits - 1), 0), present
+def _farthest_harmless_nm(score_nm: PerAircraft, nm_per_s: Float[Array, ""]) -> PerAircraft:
+    """How far off an aircraft that is no threat can be and score this low: head-on, at speed."""
+    spare_nm, nm_per_s = score_nm - NM_IF_NO_THREAT, jnp.maximum(nm_per_s, NM_PER_SECOND_AWAY)
+    if_they_meet = spare_nm / NM_PER_SECOND_AWAY * nm_per_s
+    if_still_closing = spare_nm + (nm_per_s - NM_PER_SECOND_AWAY) * RANKING_LOOKAHEAD_S
+    return jnp.minimum(if_they_meet, if_still_closing)

@@ -6,7 +6,8 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
-from jaxatc.envs.atc import forecast, neighbours
+from jaxatc.envs.atc import forecast
+from jaxatc.envs.atc.angles import shortest_turn_deg
 from jaxatc.envs.atc.clearances import MAX_SPEED_NOTCHES, MAX_TURN_DEG, turn_in_force
 from jaxatc.envs.atc.config import AtcConfig
 from jaxatc.envs.atc.fleet import Airspace
@@ -14,10 +15,11 @@ from jaxatc.envs.atc.geometry import (
     Scalars,
     Vector,
     offset_after,
-    shortest_turn_deg,
     time_to_closest_approach_s,
 )
-from jaxatc.envs.atc.separation import Intent, as_own, distinct_pairs, urgency
+from jaxatc.envs.atc.neighbours import Survey, survey
+from jaxatc.envs.atc.pairs import as_own
+from jaxatc.envs.atc.separation import Intent, urgency
 from jaxatc.envs.atc.units import LEVEL_FT, SEPARATION_NM
 from jaxatc.types import Tree
 
@@ -67,24 +69,17 @@ class Observation(NamedTuple):
     present: Bool[Array, "aircraft k"]
 
 
-def observe(
-    key: PRNGKeyArray, state: Airspace, config: AtcConfig
-) -> tuple[Observation, Int[Array, "k aircraft"]]:
-    """The observation, and the slot of each observed neighbour."""
-    state = _as_measured(key, state, config.position_noise_nm)
-    intent = forecast.intent_under(state.fleet.clearance, state.fleet, state.wind_kt)
-    if config.ranking == "distance":
-        score_nm = neighbours.distance_score_nm(intent)
-    else:
-        score_nm = neighbours.threat_score_nm(intent, forecast.threats(state) > 0)
-    # Rows that could never be filled are left out, which makes the small stages fast.
-    count = min(config.neighbours, max(len(state.airborne) - 1, 1))
-    visible = distinct_pairs(state.airborne, state.airborne)
-    slots, present = neighbours.lowest_scores(score_nm, visible, count)
-
-    own = _stack(_own_features(state), OWN_FEATURES, state.airborne)
-    others = _stack(_neighbour_features(state, intent, slots), NEIGHBOUR_FEATURES, present)
-    return Observation(own, others, present.T), jnp.where(present, slots, -1)
+def observe(key: PRNGKeyArray, state: Airspace, config: AtcConfig) -> tuple[Observation, Survey]:
+    measured = _as_measured(key, state, config.position_noise_nm)
+    true, intent = (
+        forecast.intent_under(fleet.clearance, fleet, state.wind_kt)
+        for fleet in (state.fleet, measured.fleet)
+    )
+    found = survey(true, intent, state.airborne, config)
+    own = _stack(_own_features(measured), OWN_FEATURES, state.airborne)
+    features = _neighbour_features(measured, intent, found.slots)
+    others = _stack(features, NEIGHBOUR_FEATURES, found.present)
+    return Observation(own, others, found.present.T), found
 
 
 def _as_measured(key: PRNGKeyArray, state: Airspace, noise_nm: float) -> Airspace:
@@ -99,14 +94,15 @@ def _as_measured(key: PRNGKeyArray, state: Airspace, noise_nm: float) -> Airspac
 def _stack(features: dict[str, Scalars], names: tuple[str, ...], mask: Array) -> Array:
     # Stacking on the last axis would stop each feature's arithmetic from vectorising.
     stacked = jnp.stack([features[name] for name in names])
-    return jnp.where(mask, stacked, 0.0).T
+    return (stacked * jax.lax.optimization_barrier(mask.astype(jnp.float32))).T
 
 
 def _gather(tree: Tree, slots: Int[Array, "k aircraft"]) -> Tree:
     """Index every leaf with one gather of whole rows, which is much cheaper than one a leaf."""
     leaves, structure = jax.tree.flatten(tree)
-    rows = jnp.stack(leaves, axis=-1).at[slots].get(mode="clip")
-    return jax.tree.unflatten(structure, jnp.unstack(rows, axis=-1))
+    rows = jax.lax.optimization_barrier(jnp.stack(leaves, axis=-1)).at[slots].get(mode="clip")
+    columns = jax.lax.optimization_barrier(jnp.unstack(rows, axis=-1))
+    return jax.tree.unflatten(structure, columns)
 
 
 def _levels(difference_ft: Scalars) -> Scalars:

@@ -6,7 +6,6 @@ from jaxatc.envs.atc.config import AtcConfig
 from jaxatc.envs.atc.fleet import Fleet, PerAircraft
 from jaxatc.envs.atc.flight import Outcome
 from jaxatc.envs.atc.forecast import level_urgency
-from jaxatc.envs.atc.separation import PerPair
 from jaxatc.envs.atc.units import LEVEL_FT, SECONDS_PER_MINUTE
 
 AWARD = 500.0
@@ -15,11 +14,14 @@ OFF_LEVEL_FAR_SHARE = 0.06
 
 
 def reward_terms(
-    fleet: Fleet, outcome: Outcome, instructions: PerAircraft, threats: PerPair, config: AtcConfig
+    fleet: Fleet,
+    outcome: Outcome,
+    instructions: PerAircraft,
+    threat_load: PerAircraft,
+    config: AtcConfig,
 ) -> dict[str, PerAircraft]:
-    """The parts of each slot's reward for the step that led to `fleet` and `threats`."""
+    """The parts of each slot's reward for the step that led to `fleet`."""
     minutes_if_going_on = jnp.where(outcome.ended, 0.0, outcome.flown_s / SECONDS_PER_MINUTE)
-    threat_load = jnp.where(threats > 0, 0.5 + threats, 0.0).sum(0)
     levels_off = jnp.abs(fleet.exit_level_ft - fleet.clearance.level_ft) / LEVEL_FT
     off_level = jnp.minimum(levels_off, 3) * (OFF_LEVEL_FAR_SHARE + level_urgency(fleet) ** 2)
     los_minutes = outcome.los_seconds / SECONDS_PER_MINUTE

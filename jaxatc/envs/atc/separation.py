@@ -7,6 +7,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Bool, Float
 
+from jaxatc.compiling import settle
 from jaxatc.envs.atc.geometry import (
     Scalars,
     Vector,
@@ -16,6 +17,7 @@ from jaxatc.envs.atc.geometry import (
     vertical_window_s,
 )
 from jaxatc.envs.atc.motion import Body, approach
+from jaxatc.envs.atc.pairs import PerPair, as_other, as_own, most_closed_nm, reduce_pairs
 from jaxatc.envs.atc.units import (
     CLIMB_FT_PER_S,
     SECONDS_PER_HOUR,
@@ -24,23 +26,6 @@ from jaxatc.envs.atc.units import (
     SEPARATION_NM,
 )
 from jaxatc.types import Tree
-
-PairFlags = Bool[Array, "other own"]
-PerPair = Float[Array, "other own"]
-
-
-def as_own(tree: Tree) -> Tree:
-    """Pair arrays are [other, own], so that reducing over others vectorises across aircraft."""
-    # Without the barrier XLA recomputes each aircraft's values for every pair: 2.5 times slower.
-    return jax.tree.map(lambda leaf: leaf[None, :], jax.lax.optimization_barrier(tree))
-
-
-def as_other(tree: Tree) -> Tree:
-    return jax.tree.map(lambda leaf: leaf[:, None], jax.lax.optimization_barrier(tree))
-
-
-def distinct_pairs(other: Bool[Array, " aircraft"], own: Bool[Array, " aircraft"]) -> PairFlags:
-    return as_other(other) & as_own(own) & ~jnp.eye(len(own), dtype=bool)
 
 
 class Conflicts(NamedTuple):
@@ -94,31 +79,45 @@ class Losses(NamedTuple):
     seconds: Float[Array, " aircraft"]
 
 
+class _Leg(NamedTuple):
+    before: Body
+    after: Body
+    velocity_kt: Vector
+
+
 def losses_between(
     before: Body, after: Body, airborne: Bool[Array, " aircraft"], duration_s: float
 ) -> Losses:
     """Losses, however brief, as each aircraft flies straight from one state to the next."""
     velocity_kt = (after.position_nm - before.position_nm) * (SECONDS_PER_HOUR / duration_s)
-    near_from_s, near_until_s = horizontal_window_s(
-        _differences(before.position_nm), _differences(velocity_kt), SEPARATION_NM
-    )
-    level_from_s, level_until_s = _level_window_s(before.altitude_ft, after.altitude_ft)
-    from_s = jnp.maximum(jnp.maximum(near_from_s, level_from_s), 0.0)
-    until_s = jnp.minimum(jnp.minimum(near_until_s, level_until_s), duration_s)
-    pairs = distinct_pairs(airborne, airborne)
-    seconds = jnp.where(pairs, jnp.maximum(until_s - from_s, 0.0), 0.0)
-    # Testing the end state too keeps rounding from losing an event on the boundary of a step.
-    began = pairs & ((seconds > 0) | _in_loss(after)) & ~_in_loss(before)
-    return Losses(events=began.sum(0, dtype=jnp.float32), seconds=seconds.sum(0))
+
+    def kernel(own: _Leg, other: _Leg, paired: PerPair) -> Losses:
+        near_from_s, near_until_s = horizontal_window_s(
+            other.before.position_nm - own.before.position_nm,
+            other.velocity_kt - own.velocity_kt,
+            SEPARATION_NM,
+        )
+        level_from_s, level_until_s = _level_window_s(own, other)
+        from_s = jnp.maximum(jnp.maximum(near_from_s, level_from_s), 0.0)
+        until_s = jnp.minimum(jnp.minimum(near_until_s, level_until_s), duration_s)
+        seconds = settle(paired * jnp.maximum(until_s - from_s, 0.0))
+        # Testing the end state too keeps rounding from losing an event on the boundary of a step.
+        now = (seconds > 0) | _in_loss(own.after, other.after)
+        began = settle(jnp.where(now & ~_in_loss(own.before, other.before), paired, 0.0))
+        return Losses(events=began.sum(0), seconds=seconds.sum(0))
+
+    reach_nm = SEPARATION_NM + most_closed_nm(velocity_kt, airborne, duration_s)
+    legs = _Leg(before, after, velocity_kt)
+    return reduce_pairs(kernel, legs, before.position_nm, airborne, lambda _: reach_nm)
 
 
-def _level_window_s(before_ft: Scalars, after_ft: Scalars) -> tuple[PerPair, PerPair]:
+def _level_window_s(own: _Leg, other: _Leg) -> tuple[PerPair, PerPair]:
     """When each pair is within 900 ft, as aircraft climb at the one rate and then level off."""
-    climb_ft = after_ft - before_ft
-    own_ft, other_ft = as_own(climb_ft), as_other(climb_ft)
+    own_ft, other_ft = (leg.after.altitude_ft - leg.before.altitude_ft for leg in (own, other))
     # The gap changes one way only. Sign it so that it grows, from `start_ft` by `growth_ft`.
     growth_ft = jnp.abs(other_ft - own_ft)
-    start_ft = jnp.where(other_ft >= own_ft, 1.0, -1.0) * _differences(before_ft)
+    above_ft = other.before.altitude_ft - own.before.altitude_ft
+    start_ft = jnp.where(other_ft >= own_ft, above_ft, -above_ft)
     both_moving_s = jnp.minimum(jnp.abs(own_ft), jnp.abs(other_ft)) / CLIMB_FT_PER_S
 
     def time_to_grow_s(by_ft: PerPair) -> PerPair:
@@ -132,10 +131,10 @@ def _level_window_s(before_ft: Scalars, after_ft: Scalars) -> tuple[PerPair, Per
     return jnp.where(enters_ft < 0, 0.0, from_s), jnp.where(leaves_ft <= 0, 0.0, until_s)
 
 
-def _in_loss(body: Body) -> PairFlags:
-    offset_nm = _differences(body.position_nm)
+def _in_loss(own: Body, other: Body) -> Bool[Array, "other own"]:
+    offset_nm = other.position_nm - own.position_nm
     near = offset_nm.dot(offset_nm) < SEPARATION_NM**2
-    return near & (jnp.abs(_differences(body.altitude_ft)) < SEPARATION_FT)
+    return near & (jnp.abs(other.altitude_ft - own.altitude_ft) < SEPARATION_FT)
 
 
 class Intent(NamedTuple):

@@ -27,6 +27,12 @@ class Program:
                 self.compile_s = time.perf_counter() - started
         return self._compiled
 
+    @property
+    def memory_bytes(self) -> int:
+        """What one call takes on each device, by the compiler's account."""
+        use = self._compiled.memory_analysis()
+        return use.argument_size_in_bytes + use.output_size_in_bytes + use.temp_size_in_bytes
+
 
 _LOOKUP_LOCK = threading.Lock()
 

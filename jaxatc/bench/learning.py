@@ -1,0 +1,109 @@
+"""A network's forward and backward pass alone, and the whole training loop."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from jaxatc.bench.arithmetic import matrix_flop
+from jaxatc.bench.timing import Work, batch_size
+from jaxatc.envs.registry import make
+from jaxatc.networks import AtcNetwork, NetworkConfig
+from jaxatc.networks.legacy import LegacyEncoder
+from jaxatc.ppo import Ppo, TrainState
+from jaxatc.ppo.config import MAX_TOTAL_STEPS
+from jaxatc.programs import program
+from jaxatc.runs.config import resolve
+from jaxatc.runs.loops import Loop, blank_state
+from jaxatc.runs.sources import Source
+from jaxatc.runs.timetable import Timetable
+from jaxatc.runs.workers import default_workers
+from jaxatc.types import PyTree
+
+LEGACY_SIZES = {"agents": 12, "tasks": 10, "features": 9, "graphs": 32}
+ATC_BATCH = 256
+PASSES = 8  # in one call, so that Python's share is small
+
+
+def atc_network(arch: str, backend: str) -> Work:
+    _, step = jax.eval_shape(make("atc-stage4").reset, jax.random.key(0))
+    network = AtcNetwork(arch, NetworkConfig(backend=backend))  # type: ignore[arg-type]
+    return _passes(network, _random_rows(batch_size(ATC_BATCH), step.observation))
+
+
+def legacy_gat(backend: str) -> Work:
+    """The two graph layers, with the making of their edges."""
+    agents, tasks, features, graphs = LEGACY_SIZES.values()
+    nodes = [jax.ShapeDtypeStruct((1, count, features), np.float32) for count in (agents, tasks)]
+    return _passes(LegacyEncoder("gat", backend), *_random_rows(batch_size(graphs), nodes))
+
+
+def _random_rows(rows: int, shapes: PyTree) -> PyTree:
+    draw = np.random.default_rng(0).normal
+    return jax.tree.map(lambda x: draw(size=(rows, *x.shape[1:])).astype(x.dtype), shapes)
+
+
+def _gradient(network: nn.Module) -> Callable[..., PyTree]:
+    def loss(variables: PyTree, *inputs: Any) -> jax.Array:
+        return sum(jnp.square(x).sum() for x in jax.tree.leaves(network.apply(variables, *inputs)))
+
+    return jax.grad(loss)
+
+
+def _passes(network: nn.Module, *inputs: PyTree) -> Work:
+    rows, gradient = len(jax.tree.leaves(inputs)[0]), _gradient(network)
+    variables = jax.jit(network.init)(jax.random.key(0), *inputs)
+    batches = jax.tree.map(lambda leaf: np.stack([leaf] * PASSES), inputs)
+
+    def passes(variables: PyTree, batches: tuple) -> PyTree:
+        return jax.lax.map(lambda inputs: gradient(variables, *inputs), batches)
+
+    @functools.cache
+    def on_device(worker: int) -> tuple:
+        return jax.tree.map(jnp.asarray, jax.device_get((variables, batches)))
+
+    def work(piece: int) -> int:
+        arguments = on_device(piece % default_workers())
+        jax.block_until_ready(program(network).compile(passes, *arguments)(*arguments))
+        return PASSES * rows
+
+    return Work(work, program(network), matrix_flop(gradient, variables, *inputs) / rows)
+
+
+def training(env: str, arch: str) -> Work:
+    """The sweep's own loop with default settings, a seed on each core or device."""
+    config = resolve(Source.named(env), arch, 0, {})
+    if (factor := batch_size(1)) > 1:
+        ppo, minibatch = config.ppo, factor * config.ppo.minibatch_size
+        sizes = {"num_envs": factor * ppo.num_envs, "minibatch_size": minibatch}
+        sizes["block_size"] = minibatch
+        config = resolve(config.source, arch, 0, {f"ppo.{k}": v for k, v in sizes.items()})
+    learner = Timetable(config, config.ppo.total_steps).learner_at(0)
+    states: dict[int, TrainState] = {}
+
+    def work(piece: int) -> int:
+        seed = piece % default_workers()
+        before = states[seed] if seed in states else blank_state(learner, seed)
+        loop = Loop(learner, config, before)
+        ((states[seed], _),) = loop(loop.pack([before], [MAX_TOTAL_STEPS]))
+        return int(states[seed].steps) - int(before.steps)
+
+    first = program(learner, config.checkpoint.updates_per_chunk, 1)
+    return Work(work, first, flop_per_decision(learner))
+
+
+def flop_per_decision(learner: Ppo) -> float:
+    """A forward pass to act, and a forward and backward pass in each epoch."""
+    state, network = jax.eval_shape(learner.init, 0), learner.network
+    seen = jax.tree.map(
+        lambda x: jax.ShapeDtypeStruct((1, *x.shape[2:]), x.dtype), state.episodes.step.observation
+    )
+    forward, both = (
+        matrix_flop(function, {"params": state.params}, seen)
+        for function in (network.apply, _gradient(network))
+    )
+    return forward + learner.config.epochs * both

@@ -1,0 +1,102 @@
+"""One run across processes, with `jax.distributed`.
+
+The first process is an ordinary sweep, and the only one that reads or writes runs. Before each
+chunk it sends the others the training state, and they take part in that chunk and nothing else.
+"""
+
+import contextlib
+import re
+import signal
+import zlib
+from collections.abc import Iterator, Sequence
+
+import jax
+import numpy as np
+from jax.experimental.multihost_utils import broadcast_one_to_all
+
+from jaxatc.errors import InputError
+from jaxatc.runs.config import RunConfig
+from jaxatc.runs.loops import Loop, blank_state
+from jaxatc.runs.timetable import Timetable
+from jaxatc.types import PyTree
+
+AUTOMATIC = "auto"
+_DISMISSED = np.zeros(4, np.uint32)
+
+
+def join(coordinator: str | None, process: str | None) -> None:
+    """Meet the other processes. This must come before JAX's first use."""
+    jax.config.update("jax_enable_preemption_service", False)  # it would take SIGTERM from us
+    if coordinator == AUTOMATIC and process is None:
+        try:
+            return jax.distributed.initialize()
+        except ValueError:
+            raise InputError(
+                "No cluster was detected. Give --coordinator HOST:PORT and --process I/N."
+            ) from None
+    address = re.fullmatch(r"\S+:([0-9]{1,5})", coordinator or "")
+    if not address or not 0 < int(address[1]) < 2**16:
+        raise InputError("--coordinator should be the first process's HOST:PORT, or auto alone.")
+    place = re.fullmatch(r"([0-9]{1,5})/([0-9]{1,5})", process or "")
+    if not place or int(place[1]) >= int(place[2]):
+        raise InputError("--process should count from 0, as in 0/2 and 1/2 for two processes.")
+    jax.distributed.initialize(
+        coordinator,
+        num_processes=int(place[2]),
+        process_id=int(place[1]),
+        coordinator_bind_address=coordinator,  # and not every interface
+        cluster_detection_method="deactivate",
+    )
+    return None
+
+
+@contextlib.contextmanager
+def leading() -> Iterator[None]:
+    """However the first process's sweep ends, the others are let go."""
+    try:
+        yield
+    finally:
+        if jax.process_count() > 1:
+            broadcast_one_to_all(_DISMISSED)
+
+
+def announce(timetable: Timetable, steps: int) -> None:
+    """Tell the others which loop comes next, so that they compile it while we do."""
+    if jax.process_count() > 1:
+        order = [1, _fingerprint(timetable.config), timetable.schedule_steps, steps]
+        broadcast_one_to_all(np.array(order, np.uint32))
+
+
+def share(packed: PyTree) -> PyTree:
+    """The first process's arrays, on every process."""
+    if jax.process_count() == 1:
+        return packed
+    leaves, structure = jax.tree.flatten(jax.device_get(packed))
+    message = np.frombuffer(b"".join(leaf.tobytes() for leaf in leaves), np.uint8)
+    parts = np.split(broadcast_one_to_all(message), np.cumsum([leaf.nbytes for leaf in leaves]))
+    return structure.unflatten(
+        np.frombuffer(part.tobytes(), leaf.dtype).reshape(leaf.shape)
+        for part, leaf in zip(parts, leaves, strict=False)
+    )
+
+
+def follow(configs: Sequence[RunConfig]) -> None:
+    """Take part in the first process's chunks until it is done."""
+    for stop in (signal.SIGINT, signal.SIGTERM):  # it needs us to finish its chunk, and then saves
+        signal.signal(stop, signal.SIG_IGN)
+    known = {_fingerprint(config): config for config in configs}
+    while True:
+        wanted, fingerprint, schedule_steps, steps = broadcast_one_to_all(_DISMISSED).tolist()
+        if not wanted:
+            return
+        if fingerprint not in known:
+            raise InputError("Process 0 trains another sweep. Give every process the same command.")
+        config = known[fingerprint]
+        learner = Timetable(config, schedule_steps).learner_at(steps)
+        loop = Loop(learner, config, blank_state(learner, 0))
+        loop(share(loop.pack([loop.like], [0])))
+
+
+def _fingerprint(config: RunConfig) -> int:
+    source = config.source
+    return zlib.crc32(repr((source.name, source.sha256, config.arch, config.settings())).encode())

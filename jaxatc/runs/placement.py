@@ -1,0 +1,62 @@
+"""Which runs share a program, and how many programs run at once."""
+
+import contextlib
+import dataclasses
+import logging
+from collections.abc import Sequence
+
+import jax
+
+from jaxatc.errors import InputError
+from jaxatc.runs import memory
+from jaxatc.runs.config import RunConfig
+from jaxatc.runs.workers import default_workers
+
+log = logging.getLogger(__name__)
+
+
+def seed_groups(configs: Sequence[RunConfig]) -> list[list[int]]:
+    """The indices of the runs in each program.
+
+    They come seed by seed within an environment, so that workers compile different ones at first.
+    """
+    alike: dict[RunConfig, list[int]] = {}
+    for index, config in enumerate(configs):
+        alike.setdefault(dataclasses.replace(config, seed=0), []).append(index)
+    groups = [
+        seeds[start : start + config.placement.seeds_at_once]
+        for config, seeds in alike.items()
+        for start in range(0, len(seeds), config.placement.seeds_at_once)
+    ]
+    env_rank = {config.source: index for index, config in enumerate(configs)}
+    return sorted(groups, key=lambda g: (env_rank[configs[g[0]].source], configs[g[0]].seed))
+
+
+def fit(configs: Sequence[RunConfig], workers: int | None) -> int:
+    """How many programs may run at once on this machine. Refuses one that cannot run alone."""
+    devices = max(config.placement.devices for config in configs)
+    if devices > 1:
+        with contextlib.suppress(RuntimeError):  # too late, once JAX has started
+            jax.config.update("jax_num_cpu_devices", devices)
+    _check_devices({config.placement.devices for config in configs})
+    largest = max(configs, key=memory.estimate_bytes)
+    memory.require(memory.estimate_bytes(largest), largest)
+    if devices > 1:
+        return 1
+    workers = workers or default_workers()
+    room = memory.available_bytes() / memory.estimate_bytes(largest)
+    room *= 1 if jax.default_backend() == "cpu" else jax.local_device_count()
+    if room < min(workers, len(configs)):
+        log.warning("Memory has room for %d run(s) at a time.", room)
+    return int(min(workers, room))
+
+
+def _check_devices(wanted: set[int]) -> None:
+    present = jax.device_count()
+    if jax.process_count() > 1 and wanted != {present}:
+        raise InputError(f"The processes have {present} devices. Leave placement.devices out.")
+    if max(wanted) > present:
+        advice = "Lower it"
+        if jax.default_backend() == "cpu":
+            advice += f", or start Python with JAX_NUM_CPU_DEVICES={max(wanted)}"
+        raise InputError(f"placement.devices is {max(wanted)}, but JAX has {present}. {advice}.")
