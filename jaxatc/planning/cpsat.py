@@ -22,7 +22,7 @@ WORKERS = 8
 # A model's size is agents x tasks x tasks. Building the largest takes about a minute.
 MAX_SIZE = 2_000_000
 # Above this size for each second allowed, presolving and proving would use up the time.
-SIZE_PROVED_PER_S = 2000
+SIZE_PROVED_PER_S = 5000
 
 
 def import_solver() -> Any:

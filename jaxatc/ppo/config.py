@@ -19,7 +19,7 @@ class PpoConfig:
     # A size, not a count, so that more scenarios mean more gradient steps. Counts empty slots too.
     minibatch_size: Annotated[Integer, Field(ge=1)] = 1024
     # Gradients are summed over blocks that fit a CPU's cache; blocks of empty slots are skipped.
-    block_size: Annotated[Integer, Field(ge=1)] = 256
+    block_size: Annotated[Integer, Field(ge=1)] = 512
 
     optimiser: Literal["adam", "soap"] = "adam"
     learning_rate: Positive = 0.005

@@ -11,7 +11,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
 
-from jaxatc.envs.allocation.instance import TINY, Instance, PerAgent, PerTask
+from jaxatc.envs.allocation.instance import TINY, Instance, PerAgent, PerTask, over_skills
 from jaxatc.envs.allocation.outlook import Outlook, look_ahead
 from jaxatc.envs.allocation.rules import NO_TASK, Schedule, makespan, time_home
 from jaxatc.types import Axes
@@ -135,7 +135,7 @@ def _agent_features(
 ) -> dict[str, Array]:
     """Where each agent stands, and how much the other tasks want it."""
     skills, clock, home = instance.capabilities, schedule.clock, time_home(instance, schedule)
-    alike = jnp.sign(skills) @ (skills * (ahead.price + 1e-4)).T
+    alike = over_skills(jnp.sign(skills), skills * (ahead.price + 1e-4))
     return {
         "clock": clock - ahead.now,
         "busier_than_peers": 2 * (clock - _mean(clock[:, None], alike, 0)),

@@ -53,6 +53,13 @@ class Instance(NamedTuple):
         return jnp.maximum(times.mean(where=pairs), TINY)
 
 
+def over_skills(a: Float[Array, "m skills"], b: Float[Array, "n skills"]) -> Float[Array, "m n"]:
+    """a b^T. Written out for few skills, since a CPU pays dearly for each small product."""
+    if a.shape[1] > 8:
+        return a @ b.T
+    return sum((x[:, None] * y for x, y in zip(a.T[1:], b.T[1:], strict=True)), a[:, :1] * b[:, 0])
+
+
 def distance(a: Float[Array, "... 2"], b: Float[Array, "... 2"]) -> Float[Array, "..."]:
     # Written out, since reducing an axis of two does not vectorise on a CPU.
     return jnp.sqrt((a[..., 0] - b[..., 0]) ** 2 + (a[..., 1] - b[..., 1]) ** 2)

@@ -14,6 +14,7 @@ from jaxatc.envs.allocation.instance import (
     PerPair,
     PerTask,
     distance,
+    over_skills,
 )
 from jaxatc.envs.allocation.rules import Schedule, makespan, time_home
 
@@ -87,8 +88,8 @@ def look_ahead(instance: Instance, schedule: Schedule) -> Outlook:
         price=price,
         worth=instance.capabilities @ price,
         share=share,
-        stake=share @ (instance.capabilities / supply).T,
-        related=(share * (urgency + 0.05)) @ share.T * distinct,
+        stake=over_skills(share, keep(instance.capabilities / supply)),
+        related=over_skills(keep(share * (urgency + 0.05)), share) * distinct,
         clash=clash,
         work=work,
         chain=work + work @ clash,

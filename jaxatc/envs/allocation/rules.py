@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int
 
-from jaxatc.envs.allocation.instance import Coalitions, Instance, PerAgent, distance
+from jaxatc.envs.allocation.instance import Coalitions, Instance, PerAgent, distance, over_skills
 
 NO_TASK = -1
 
@@ -55,7 +55,7 @@ class Schedule(NamedTuple):
 
 def can_help(instance: Instance, schedule: Schedule) -> Coalitions:
     """Which agents are free and have a skill that the task still lacks."""
-    shared = jnp.sign(schedule.lacking) @ jnp.sign(instance.capabilities).T
+    shared = over_skills(jnp.sign(schedule.lacking), jnp.sign(instance.capabilities))
     return (shared > 0) & ~schedule.waiting
 
 
