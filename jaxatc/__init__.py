@@ -1,6 +1,7 @@
 """Air-traffic control as jittable environments, with attention, pooling and PPO in one loop."""
 
 import importlib
+import os
 from typing import TYPE_CHECKING, Any
 
 from jaxatc.errors import InputError
@@ -10,8 +11,13 @@ if TYPE_CHECKING:
     from jaxatc.runs.interactive import evaluate, train
     from jaxatc.runs.policies import load_policy
     from jaxatc.types import Env, TimeStep
+    from jaxatc.viewer.flights import replay
 
-__all__ = ["Env", "InputError", "TimeStep", "evaluate", "load_policy", "make", "train"]
+# XLA splits its work by the size of this pool, and that changes rounding. By default the size
+# would follow the cores that the process is allowed.
+os.environ.setdefault("PJRT_NPROC", str(os.cpu_count() or 1))
+
+__all__ = ["Env", "InputError", "TimeStep", "evaluate", "load_policy", "make", "replay", "train"]
 
 # Imported on first use, so that `jaxatc --help` need not wait for JAX.
 _HOMES = {
@@ -20,9 +26,10 @@ _HOMES = {
     "evaluate": "runs.interactive",
     "load_policy": "runs.policies",
     "make": "envs.registry",
+    "replay": "viewer.flights",
     "train": "runs.interactive",
 }
-_SUBPACKAGES = ("compiling", "envs", "formats", "networks", "ppo")
+_SUBPACKAGES = ("adapters", "compiling", "envs", "formats", "networks", "ppo")
 
 
 def __getattr__(name: str) -> Any:

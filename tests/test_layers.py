@@ -5,12 +5,13 @@ import jaxatc
 
 PACKAGE = Path(jaxatc.__file__).parent
 LOWEST_FIRST = [
-    ["errors", "keys", "compiling", "types"],
+    ["errors", "folders", "keys", "compiling", "types", "workers"],
     ["settings", "programs"],
     ["envs"],
     ["networks"],
     ["ppo", "evaluation"],
     ["formats", "planning"],
+    ["adapters"],
     ["runs"],
     ["analysis", "viewer", "bench"],
     ["cli"],

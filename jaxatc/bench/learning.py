@@ -21,8 +21,8 @@ from jaxatc.runs.config import resolve
 from jaxatc.runs.loops import Loop, blank_state
 from jaxatc.runs.sources import Source
 from jaxatc.runs.timetable import Timetable
-from jaxatc.runs.workers import default_workers
 from jaxatc.types import PyTree
+from jaxatc.workers import default_workers
 
 LEGACY_SIZES = {"agents": 12, "tasks": 10, "features": 9, "graphs": 32}
 ATC_BATCH = 256
@@ -48,7 +48,7 @@ def _random_rows(rows: int, shapes: PyTree) -> PyTree:
 
 
 def _gradient(network: nn.Module) -> Callable[..., PyTree]:
-    def loss(variables: PyTree, *inputs: Any) -> jax.Array:
+    def loss(variables: PyTree, *inputs: Any) -> Any:
         return sum(jnp.square(x).sum() for x in jax.tree.leaves(network.apply(variables, *inputs)))
 
     return jax.grad(loss)

@@ -12,7 +12,8 @@ from typing import Any, NamedTuple
 
 from jaxatc.bench.timing import Rate
 from jaxatc.errors import InputError
-from jaxatc.runs.workers import usable_cores
+from jaxatc.folders import cache_folder
+from jaxatc.workers import usable_cores
 
 log = logging.getLogger(__name__)
 
@@ -35,8 +36,7 @@ class Peer(NamedTuple):
 
 
 def home() -> Path:
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    return Path(os.environ.get("JAXATC_PEERS") or cache / "jaxatc" / "peers").absolute()
+    return Path(os.environ.get("JAXATC_PEERS") or cache_folder() / "peers").absolute()
 
 
 def _python() -> Path:
@@ -63,7 +63,7 @@ def install() -> None:
 
 def measure_peer(peer: Peer, seconds: float, repeats: int) -> Rate:
     """The processes start each repeat together. `peers/protocol.py` is their side."""
-    command = [_python(), SCRIPTS / peer.script, home(), json.dumps(peer.arguments)]
+    command: list[Any] = [_python(), SCRIPTS / peer.script, home(), json.dumps(peer.arguments)]
     pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     with contextlib.ExitStack() as running:
         processes: list[Any] = [

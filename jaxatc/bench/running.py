@@ -14,7 +14,7 @@ from jaxatc.bench import arithmetic, rivals
 from jaxatc.bench.catalogue import BENCHMARKS
 from jaxatc.bench.timing import measure
 from jaxatc.errors import unknown
-from jaxatc.runs.workers import default_workers, prefer_side_by_side
+from jaxatc.workers import default_workers, prefer_side_by_side
 
 SECONDS, REPEATS = 2.0, 3
 Result = dict[str, Any]

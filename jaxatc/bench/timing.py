@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import jax
 
 from jaxatc.programs import Program
-from jaxatc.runs.workers import default_workers, run_side_by_side
+from jaxatc.workers import default_workers, run_side_by_side
 
 ACCELERATOR_BATCH_FACTOR = 128
 

@@ -10,11 +10,13 @@ from jaxatc.runs.experiment import parse_assignments
 from jaxatc.runs.problems import ALLOCATION
 from jaxatc.runs.scoring import evaluate_policies
 from jaxatc.runs.sources import Source
+from jaxatc.workers import prefer_side_by_side
 
 
 def run(args: argparse.Namespace) -> int:
     source, values = source_and_settings(args)
-    results = evaluate_policies(args.policies, source, values, sample=args.samples == 1)
+    options = {"sample": args.samples == 1, "bluesky": args.bluesky}
+    results = evaluate_policies(args.policies, source, values, **options)
     if args.json:
         print_json({"results": results})
         return 0
@@ -31,6 +33,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def source_and_settings(args: argparse.Namespace) -> tuple[Source, dict[str, Any]]:
+    prefer_side_by_side()
     source = Source.either(args.env, args.traffic, args.instances)
     flags = {"evaluation.scenarios": args.scenarios, "evaluation.seed": args.seed}
     if source.problem is ALLOCATION:

@@ -5,6 +5,9 @@ import dataclasses
 
 from jaxatc import formats
 from jaxatc.cli.output import print_json, print_table
+from jaxatc.runs.config import split_by_group
+from jaxatc.runs.experiment import parse_assignments
+from jaxatc.settings import build
 
 SKIPS_SHOWN = 50
 FLIGHT_COLUMNS = {
@@ -23,7 +26,9 @@ def run(args: argparse.Namespace) -> int:
     if formats.holds_instances(args.file):
         _show_instances(args)
         return 0
-    traffic = dataclasses.asdict(formats.read_traffic(args.file))
+    chosen = split_by_group(parse_assignments(args.set), {"traffic": formats.TrafficConfig})
+    cut = build(formats.TrafficConfig, chosen["traffic"], "traffic.")
+    traffic = dataclasses.asdict(formats.read_traffic(args.file, cut))
     flights, skipped = traffic["flights"], traffic["skipped"]
     if args.json:
         print_json(traffic)

@@ -6,9 +6,9 @@ from typing import Any, NoReturn
 
 from jaxatc.errors import InputError
 
-ENVS = "atc-stage1 to atc-stage4, allocation"
+ENVS = "atc-stage1 to atc-stage4, atc-varied, allocation"
 POLICIES = (
-    "a run directory, pretrained, or a baseline: direct or random for air traffic; "
+    "a run directory, pretrained, or a baseline: direct, mvp or random for air traffic; "
     "random, greedy, untrained or cpsat for allocation"
 )
 ARCHS = "deepsets, gat, gcn, flatten, deepsets-max, gatv2"
@@ -49,6 +49,7 @@ def make_parser() -> argparse.ArgumentParser:
     _add_replay(command("replay", "draw what a policy does"))
     inspect = command("inspect", "show what is read from a file of traffic or instances")
     inspect.add_argument("file", type=Path, metavar="FILE")
+    _add_set(inspect, "as in traffic.start=11:00")
     bench = command("bench", "measure the speed of this machine", "Run nothing else beside it.")
     bench.add_argument("names", nargs="*", metavar="NAME", help="as env-50 (default: all)")
     bench.add_argument("--list", action="store_true", help="name the benchmarks, and run none")
@@ -78,13 +79,16 @@ def _add_sweep(sweep: argparse.ArgumentParser) -> None:
 
 def _add_evaluate(evaluate: argparse.ArgumentParser) -> None:
     evaluate.add_argument("policies", nargs="+", metavar="POLICY", help=POLICIES)
+    evaluate.add_argument(
+        "--bluesky", action="store_true", help="fly in that simulator; bluesky-mvp is its resolver"
+    )
     _add_scenarios(evaluate)
 
 
 def _add_replay(replay: argparse.ArgumentParser) -> None:
     add = replay.add_argument
-    add("policy", metavar="POLICY", help=POLICIES)
-    add("--out", type=Path, required=True, metavar="FILE", help=".html, .csv, .gif or .png")
+    add("policies", nargs="+", metavar="POLICY", help=POLICIES)
+    add("--out", type=Path, required=True, metavar="FILE", help=".html, .gif, .png, .csv or .scn")
     _add_scenarios(replay)
 
 
@@ -92,7 +96,9 @@ def _add_scenarios(command: argparse.ArgumentParser) -> None:
     add = command.add_argument
     source = command.add_mutually_exclusive_group(required=True)
     source.add_argument("--env", metavar="NAME", help=ENVS)
-    source.add_argument("--traffic", type=Path, metavar="FILE", help="an ADS-B table")
+    source.add_argument(
+        "--traffic", type=Path, metavar="FILE", help="an ADS-B table or a BlueSky .scn"
+    )
     source.add_argument("--instances", type=Path, metavar="FILE", help="agents and tasks")
     add("--scenarios", type=_count, metavar="N", help="default: as many as a sweep tests on")
     add("--seed", type=int, metavar="S", help="which set of scenarios (default: 0)")

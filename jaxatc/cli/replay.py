@@ -1,15 +1,59 @@
 """`jaxatc replay`."""
 
 import argparse
+import warnings
+from typing import Any
 
 from jaxatc.cli.evaluate import source_and_settings
-from jaxatc.cli.replay_plans import replay_plans
+from jaxatc.cli.output import print_json
 from jaxatc.errors import InputError
+from jaxatc.runs.flying import fly_policies
+from jaxatc.runs.plans import plan_policies
 from jaxatc.runs.problems import ALLOCATION
+from jaxatc.runs.sources import Source
+from jaxatc.viewer import flights, plans
 
 
 def run(args: argparse.Namespace) -> int:
     source, values = source_and_settings(args)
-    if source.problem is not ALLOCATION:
-        raise InputError("replay draws allocation plans. Give --env allocation or --instances.")
-    return replay_plans(args, source, values)
+    if source.path and args.out.exists() and args.out.samefile(source.path):
+        raise InputError(f"{args.out} holds the input. Choose another --out.")
+    replay = _plans if source.problem is ALLOCATION else _flights
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # users' names come in any script
+        result, summary = replay(args, source, values)
+    if args.json:
+        print_json({"out": str(args.out.absolute())} | result)
+    else:
+        print(f"Wrote {args.out}: {summary}.")
+    return 0
+
+
+def _flights(args: argparse.Namespace, source: Source, values: dict[str, Any]) -> tuple[dict, str]:
+    flights.check_destination(args.out, len(args.policies))
+    if args.scenarios not in (None, 1):
+        raise InputError("A replay shows one scenario. Choose it with --seed.")
+    episodes = fly_policies(args.policies, source, values, sample=args.samples == 1)
+    flights.Replay(source.name, episodes).save(args.out)
+    results = [{"policy": flown.policy} | flown.metrics for flown in episodes]
+    return {"results": results}, f"{episodes[0].metrics['flights']} flights"
+
+
+def _plans(args: argparse.Namespace, source: Source, values: dict[str, Any]) -> tuple[dict, str]:
+    out, suffix, (policy, *others) = args.out, args.out.suffix.lower(), args.policies
+    if suffix not in plans.SUFFIXES:
+        known = ", ".join(plans.SUFFIXES)
+        raise InputError(f"Cannot write a plan to {out}. End its name with {known}.")
+    if others:
+        raise InputError("A replay of allocation shows one policy. Name only one.")
+    first_only = {"evaluation.scenarios": 1}
+    if suffix in plans.ONE_INSTANCE_SUFFIXES:
+        values = values | first_only
+    elif not source.instances:
+        values = first_only | values
+    (planned,) = plan_policies([policy], source, values)
+    shown = [(named, plan.timetable) for named, plan in zip(*planned, strict=True)]
+    out.parent.mkdir(parents=True, exist_ok=True)
+    plans.write_plans(out, f"{policy} on {source.name}", shown)
+    summary = f"{len(shown)} of {len(source.instances or shown)} instances"
+    return {"policy": policy} | planned.result(), summary

@@ -24,7 +24,7 @@ from jaxatc.runs.experiment import (
     parse_seeds,
     read_experiment,
 )
-from jaxatc.runs.workers import prefer_side_by_side
+from jaxatc.workers import prefer_side_by_side
 
 log = logging.getLogger(__name__)
 

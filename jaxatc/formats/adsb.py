@@ -1,7 +1,5 @@
 """ADS-B reports to flights: each enters as first seen, bound for where it was last seen."""
 
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 
@@ -9,8 +7,7 @@ from jaxatc.envs.atc.flight import WAYPOINT_REACH_NM
 from jaxatc.envs.atc.units import SECONDS_PER_HOUR
 from jaxatc.formats.glitches import first_sound, possible
 from jaxatc.formats.globe import course_and_distance
-from jaxatc.formats.reports import MIN_FLYING_KT, read_reports
-from jaxatc.formats.traffic import Flight, Skipped, Traffic
+from jaxatc.formats.traffic import MIN_FLYING_KT, Flight, Skipped
 
 MAX_GAP_S = 600.0
 VELOCITY_WITHIN_S = 60.0  # a later speed or track says little about the entry
@@ -19,20 +16,15 @@ BASELINE_NM = 4.0  # long enough to measure a velocity through the jitter of pos
 WILD_JUMP_NM = 300.0
 
 
-def read_adsb(path: Path) -> Traffic:
-    reports, skipped = read_reports(path)
-    flights = []
-    if len(reports):
-        reports["time_s"] = (reports.time_s - reports.time_s.min()).round(3)
-        plans = _plans(_number_flights(reports))
-        problems = _problems(plans)
-        flights = _flights(plans[problems == ""])
-        reasons = (plans.callsign + ": " + problems)[problems != ""]
-        skipped += map(Skipped, plans.line[reasons.index].tolist(), reasons)
-    return Traffic(
-        flights=tuple(sorted(flights, key=lambda flight: (flight.time_s, flight.callsign))),
-        skipped=tuple(sorted(skipped, key=lambda entry: entry.line)),
-    )
+def flights_of(reports: pd.DataFrame) -> tuple[list[Flight], list[Skipped]]:
+    if reports.empty:
+        return [], []
+    reports = reports.assign(time_s=(reports.time_s - reports.time_s.min()).round(3))
+    plans = _plans(_number_flights(reports))
+    problems = _problems(plans)
+    reasons = (plans.callsign + ": " + problems)[problems != ""]
+    skipped = map(Skipped, plans.line[reasons.index].tolist(), reasons)
+    return _flights(plans[problems == ""]), list(skipped)
 
 
 def _stretches(reports: pd.DataFrame, names: list[str]) -> pd.Series:
@@ -131,6 +123,7 @@ def _flights(plans: pd.DataFrame) -> list[Flight]:
             tas_kt=plan["tas_kt"],
             route=((plan["exit_lat"], plan["exit_lon"]),),
             exit_alt_ft=plan["exit_alt_ft"],
+            path=((plan["exit_lat"], plan["exit_lon"]),),
         )
         for plan in plans.to_dict("records")
     ]

@@ -2,35 +2,23 @@
 
 from pathlib import Path
 
-from jaxatc.errors import InputError
-from jaxatc.formats.adsb import read_adsb
+from jaxatc.formats.config import TrafficConfig
 from jaxatc.formats.instances import NamedInstance
 from jaxatc.formats.instances_csv import has_instance_header, read_csv
 from jaxatc.formats.instances_json import read_json, starts_as_json
+from jaxatc.formats.parquet import is_parquet
+from jaxatc.formats.recording import WHOLE, Recording
 from jaxatc.formats.traffic import Traffic
 
-UNSUPPORTED = {".parquet": "Parquet", ".pq": "Parquet", ".scn": "BlueSky scenario"}
 
-
-def read_traffic(path: str | Path) -> Traffic:
-    """The flights in a file, of which there is at least one, and what was left out."""
-    path = Path(path)
-    kind = UNSUPPORTED.get(Path(path.name.lower().removesuffix(".gz")).suffix)
-    if kind:
-        raise InputError(f"{path}: {kind} files are not supported. Give an ADS-B table as CSV.")
-    traffic = read_adsb(path)
-    if traffic.flights:
-        return traffic
-    first = traffic.skipped[0]
-    raise InputError(
-        f"{path}: no usable flight (line {first.line}: {first.reason}). "
-        "A flight needs airborne reports at two times, a few NM apart."
-    )
+def read_traffic(path: str | Path, config: TrafficConfig = WHOLE) -> Traffic:
+    """The flights in an ADS-B table or BlueSky scenario, and what was left out."""
+    return Recording(Path(path)).traffic(config)
 
 
 def holds_instances(path: Path) -> bool:
     """Whether the file is meant as agents and tasks, and not as traffic."""
-    return starts_as_json(path) or has_instance_header(path)
+    return not is_parquet(path) and (starts_as_json(path) or has_instance_header(path))
 
 
 def read_instances(path: Path) -> list[NamedInstance]:

@@ -1,30 +1,18 @@
 """The rows of an ADS-B table as position reports, in feet, knots and seconds."""
 
-import itertools
 from pathlib import Path
+from typing import NamedTuple
 
 import pandas as pd
 
-from jaxatc.envs.atc.units import METRES_PER_FT, MPS_PER_KT
 from jaxatc.errors import InputError
-from jaxatc.formats.cells import decimal_mark, is_blank, to_epoch_s, to_numbers
+from jaxatc.formats import times
+from jaxatc.formats.cells import decimal_mark, is_blank, to_numbers
+from jaxatc.formats.columns import COLUMNS, KNOWN_NAMES, choose, refuse_wrong_units, scale_of
+from jaxatc.formats.parquet import ParquetTable, is_parquet
 from jaxatc.formats.table import OVERFLOW, Table
-from jaxatc.formats.traffic import Skipped
+from jaxatc.formats.traffic import MIN_FLYING_KT, Skipped
 
-# Each field's column in the `traffic` library, then at OpenSky. The first one present is used.
-COLUMNS = {
-    "time_s": ("timestamp", "time", "timeposition"),
-    "lat": ("latitude", "lat"),
-    "lon": ("longitude", "lon"),
-    "alt_ft": ("altitude", "baroaltitude"),
-    "speed_kt": ("groundspeed", "velocity"),
-    "track_deg": ("track", "truetrack", "heading"),
-    "icao24": ("icao24",),
-    "callsign": ("callsign",),
-    "on_ground": ("onground",),
-}
-METRIC = {"baroaltitude": METRES_PER_FT, "velocity": MPS_PER_KT}
-REQUIRED = (("time_s",), ("lat",), ("lon",), ("alt_ft",), ("icao24", "callsign"))
 RANGES = {
     "lat": (-90, 90),
     "lon": (-180, 360),
@@ -34,22 +22,34 @@ RANGES = {
 }
 TRUE = ("true", "t", "yes", "y", "1", "1.0", "wahr", "vrai", "verdadero", "vero")
 
-MIN_FLYING_KT = 30.0
 HIGHEST_AIRPORT_FT = 15_000.0
 MAX_TIME_FROM_MEDIAN_S = 365 * 86_400.0
 
 
-def read_reports(path: Path) -> tuple[pd.DataFrame, list[Skipped]]:
-    """The usable airborne reports, indexed by line, with NaN for what they leave out."""
-    table = Table.find(path, list(itertools.chain(*COLUMNS.values())))
-    columns = _choose_columns(table)
-    parts, decimal = [], ""
+class Reports(NamedTuple):
+    rows: pd.DataFrame  # usable and airborne, indexed by line, with NaN for what they leave out
+    skipped: list[Skipped]
+    dated: bool
+
+
+def read_reports(path: Path) -> Reports:
+    table = ParquetTable(path) if is_parquet(path) else Table.find(path, KNOWN_NAMES)
+    columns = choose(table)
+    parts, decimal, first_time = [], "", ""
     for chunk in table.chunks(list(columns.values())):
         decimal = decimal or decimal_mark(chunk[[columns[f] for f in RANGES if f in columns]])
+        first_time = first_time or chunk[columns["time_s"]].iloc[0][:40]
         parts.append(_parse(chunk, columns, decimal, path))
     if not parts:
         raise InputError(f"{path}: no rows under the header. Give one row per position report.")
     reports = pd.concat(parts)
+    reports["time_s"], dated = times.settle(
+        reports, columns.get("date", "") + columns["time_s"], path
+    )
+    reports.loc[reports.time_s.isna() & (reports.problem == ""), "problem"] = "no such date"
+    placed = reports[reports[["time_s", "lat", "lon"]].notna().all(axis=1) & ~reports.on_ground]
+    times.refuse_unsure(placed, first_time, path)
+    refuse_wrong_units(placed, columns, table)
 
     # One wrong clock would put the start of the file decades before its traffic.
     stray = (reports.time_s - reports.time_s.quantile(0.5, "higher")).abs() > MAX_TIME_FROM_MEDIAN_S
@@ -60,37 +60,24 @@ def read_reports(path: Path) -> tuple[pd.DataFrame, list[Skipped]]:
         for pair in zip(reports.index[unusable].tolist(), reports.problem[unusable], strict=True)
     ]
     skipped += _ground_rows(reports[reports.on_ground])
-    return reports[~reports.on_ground & ~unusable].drop(columns=["on_ground", "problem"]), skipped
-
-
-def _choose_columns(table: Table) -> dict[str, str]:
-    columns = {
-        field: present[0]
-        for field, names in COLUMNS.items()
-        if (present := [name for name in names if name in table.names])
-    }
-    if not columns:
-        raise InputError(
-            f"{table.path}: no ADS-B header found. Give a CSV table with the columns "
-            "timestamp, icao24 or callsign, latitude, longitude and altitude."
-        )
-    for fields in REQUIRED:
-        if not any(field in columns for field in fields):
-            names = " or ".join(repr(name) for field in fields for name in COLUMNS[field][:2])
-            raise InputError(
-                f"{table.path}, line {table.header_line}: no column {names}. Add or rename it."
-            )
-    return columns
+    kept = ["time_s", *RANGES, "icao24", "callsign"]
+    return Reports(reports.loc[~reports.on_ground & ~unusable, kept], skipped, dated)
 
 
 def _parse(chunk: pd.DataFrame, columns: dict[str, str], decimal: str, path: Path) -> pd.DataFrame:
     """Every field, and each row's first `problem`."""
     absent = pd.Series("", chunk.index)
     text = {field: chunk[columns[field]] if field in columns else absent for field in COLUMNS}
-    reports = pd.DataFrame({"time_s": to_epoch_s(text["time_s"], decimal, path)})
+    if "date" in columns:
+        clock_alone = text["time_s"].str.match(r"\d\d?:")
+        text["time_s"] = text["time_s"].mask(clock_alone, text["date"] + " " + text["time_s"])
+    reports = times.readings(text["time_s"], decimal, path)
+    reports["time_s"] = reports.day_first.fillna(reports.month_first)
     for field, (low, high) in RANGES.items():
-        values = to_numbers(text[field], decimal) / METRIC.get(columns.get(field, ""), 1.0)
+        values = to_numbers(text[field], decimal) / scale_of(columns.get(field))
         reports[field] = values.where(values.between(low, high))
+        if field == "alt_ft":
+            reports["raw_alt_ft"] = values
     reports["lon"] = reports.lon.mask(reports.lon > 180, reports.lon - 360)
 
     problem = absent.mask(chunk[OVERFLOW], "more cells than the header has")

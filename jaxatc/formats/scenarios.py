@@ -15,18 +15,24 @@ PerFlight = Float[np.ndarray, " flights"]
 
 MAX_RADIUS_NM = 1500.0  # where the projection stretches distances by 3%
 MAX_DAYS = 31  # float32 times are still good to a quarter of a second
+MAX_ROUTE_POINTS = 2_000_000
 CLIMB_MARGIN_S = 45.0
 
 
+def plane_of(traffic: Traffic) -> Plane:
+    return Plane(*_paths(traffic.flown()))
+
+
 def to_scenario(traffic: Traffic, config: TrafficConfig) -> Scenario:
-    flights = sorted(traffic.flights, key=lambda flight: flight.time_s)
+    if not (flights := traffic.flown()):
+        raise InputError("none of its aircraft can be flown. `jaxatc inspect` says why.")
     time_s, altitude_ft, true_deg, speed_kt, exit_ft = np.array(
         [(f.time_s, f.alt_ft, f.hdg_deg, f.tas_kt, f.exit_alt_ft) for f in flights], float
     ).T
     if time_s[-1] > MAX_DAYS * 24 * SECONDS_PER_HOUR * config.density:
         raise InputError(
             f"{flights[-1].callsign} would enter over {MAX_DAYS} days after the start. "
-            "Cut the traffic file to a shorter period, or raise traffic.density."
+            "Set traffic.end, or raise traffic.density."
         )
     lat, lon = _paths(flights)
     plane = Plane(lat, lon)
@@ -65,8 +71,13 @@ def peak_airborne(scenario: Scenario) -> int:
 
 def _paths(flights: list[Flight]) -> Float[np.ndarray, "2 flights points"]:
     """Latitudes and longitudes of each entry and route, padded by repeating the exit."""
-    longest = max(len(flight.route) for flight in flights)
-    paths = [[(f.lat, f.lon), *f.route, *f.route[-1:] * (longest - len(f.route))] for f in flights]
+    longest = max(len(flight.path) for flight in flights)
+    if longest * len(flights) > MAX_ROUTE_POINTS:
+        raise InputError(
+            f"{len(flights):,} flights x {longest} waypoints is over {MAX_ROUTE_POINTS:,}. "
+            "Cut the file with traffic.start and traffic.end."
+        )
+    paths = [[(f.lat, f.lon), *f.path, *f.path[-1:] * (longest - len(f.path))] for f in flights]
     return np.moveaxis(np.array(paths, float), -1, 0)
 
 
@@ -75,7 +86,7 @@ def _refuse_wide_extent(flights: list[Flight], radius_nm: PerFlight) -> None:
         raise InputError(
             f"The traffic is too wide for a flat map: {flights[radius_nm.argmax()].callsign} is "
             f"{radius_nm.max():,.0f} NM from its middle, and the limit is {MAX_RADIUS_NM:,.0f}. "
-            "Cut the traffic file to a smaller region."
+            "Cut it to a smaller region with traffic.area."
         )
 
 

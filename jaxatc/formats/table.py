@@ -6,6 +6,7 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Protocol
 
 import pandas as pd
 
@@ -16,6 +17,15 @@ SEPARATORS = ",;\t|"
 HEADER_WITHIN_LINES = 100
 CHUNK_ROWS = 50_000
 OVERFLOW = "_overflow"  # a column of each chunk: the row has more cells than the header
+
+
+class Header(Protocol):
+    @property
+    def path(self) -> Path: ...
+    @property
+    def header_line(self) -> int: ...
+    @property
+    def names(self) -> tuple[str, ...]: ...
 
 
 @dataclass(frozen=True)
@@ -40,12 +50,7 @@ class Table:
 
     def chunks(self, names: Sequence[str]) -> Iterator[pd.DataFrame]:
         """The named columns as text, indexed by line. Text is bulky, so it comes in pieces."""
-        for name in names:
-            if self.names.count(name) > 1:
-                raise InputError(
-                    f"{self.path}, line {self.header_line}: two columns are named {name!r}. "
-                    "Remove one."
-                )
+        refuse_twins(self, names)
         places, width = [self.names.index(name) for name in names], len(self.names)
         rows = (
             (line, *[cells[place].strip() for place in places], any(cells[width:]))
@@ -78,4 +83,15 @@ class Table:
 
 def _names(line: str, separator: str) -> tuple[str, ...]:
     cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
-    return tuple(re.sub(r"[\W_]", "", cell.lower()) for cell in cells)
+    return tuple(map(plain_name, cells))
+
+
+def plain_name(heading: str) -> str:
+    return re.sub(r"[\W_]", "", heading.lower())
+
+
+def refuse_twins(table: Header, names: Sequence[str]) -> None:
+    for name in names:
+        if table.names.count(name) > 1:
+            where = f"{table.path}, line {table.header_line}"
+            raise InputError(f"{where}: two columns are named {name!r}. Remove one.")

@@ -34,7 +34,7 @@ def read_lines(path: Path, max_line: int = MAX_LINE_CHARACTERS) -> Iterator[str]
 
 
 def _not_text(path: Path) -> InputError:
-    return InputError(f"{path}: not lines of text. Save it as CSV, or gzipped CSV.")
+    return InputError(f"{path}: not lines of text. Save it as plain or gzipped text.")
 
 
 def _open(path: Path) -> io.BufferedReader | gzip.GzipFile:
@@ -53,12 +53,16 @@ def _blocks(path: Path) -> Iterator[bytes]:
         while block := stream.read(BLOCK_BYTES):
             size += len(block)
             lines += max(block.count(b"\n"), block.count(b"\r"))
-            if size > MAX_BYTES or lines > MAX_LINES:
-                raise InputError(
-                    f"{path}: too large. The limit is {MAX_BYTES / 1e6:g} MB unzipped and "
-                    f"{MAX_LINES:,} lines. Split it."
-                )
+            check_size(path, size, lines)
             yield block
+
+
+def check_size(path: Path, size_bytes: int, lines: int) -> None:
+    if size_bytes > MAX_BYTES or lines > MAX_LINES:
+        raise InputError(
+            f"{path}: too large. The limit is {MAX_BYTES / 1e6:g} MB unzipped and "
+            f"{MAX_LINES:,} lines. Split it."
+        )
 
 
 def _find_encoding(path: Path) -> str:

@@ -92,6 +92,7 @@ class Attention(Pooling):
         # With the batch last, the softmax vectorises.
         scores = settle(mask_logits(scores, around.present).T)
         weights = settle(nn.softmax(scores, axis=0)).T * around.present
+        self.sow("intermediates", "attention", weights)
         return jnp.einsum("bk,bkw->bw", weights, around.neighbours)
 
     def on_matrix(self, graph: MatrixGraph) -> BatchedNodes:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import threading
 import time
 from collections.abc import Callable, Sequence
 from typing import Annotated, Any, NamedTuple
@@ -20,6 +21,7 @@ from jaxatc.planning.timetable import ROUNDING_PER_AGENT, Timetable, timetable
 from jaxatc.programs import program
 from jaxatc.settings import Integer, Real, settings
 from jaxatc.types import Policy, PyTree
+from jaxatc.workers import run_side_by_side, usable_cores
 
 SEARCH_SLICE_S = 0.01  # between looks at the clock
 
@@ -116,14 +118,23 @@ class _Improver:
         self.improve = _compiled(search.improve, (), instance, self.begin.out_info, 0.0, 1)
 
     def until(self, deadline: float, plan: Plan) -> Plan:
-        state, rounds = self.begin(self.instance, plan, self.key), 1
+        """A search on each core, as CP-SAT has, and the best plan of them all."""
+        cores = usable_cores() if jax.default_backend() == "cpu" else 1
+        stop, keys = threading.Event(), jax.random.split(self.key, cores)
+        jobs = [functools.partial(self._search, deadline, plan, key, stop) for key in keys]
+        return min(run_side_by_side(jobs, cores, stop), key=lambda s: s.best_makespan).best
+
+    def _search(
+        self, deadline: float, plan: Plan, key: PRNGKeyArray, stop: threading.Event
+    ) -> search.Search:
+        state, rounds = self.begin(self.instance, plan, key), 1
         started = now = time.perf_counter()
-        while now + SEARCH_SLICE_S < deadline:
+        while now + SEARCH_SLICE_S < deadline and not stop.is_set():
             progress = (now - started) / (deadline - started)
             state = jax.block_until_ready(self.improve(self.instance, state, progress, rounds))
             before, now = now, time.perf_counter()
             rounds = max(int(rounds * SEARCH_SLICE_S / (now - before)), 1)
-        return state.best
+        return state
 
 
 def _compiled(function: Callable[..., Any], fixed: tuple, *arguments: Any) -> Any:

@@ -98,7 +98,7 @@ def collect(
     """
     num_envs, actors, kinds, _ = episodes.step.action_mask.shape
 
-    def draws_of(index: Array) -> Float[Array, "steps actors kinds"]:
+    def draws_of(index: ArrayLike) -> Float[Array, "steps actors kinds"]:
         return jax.random.uniform(jax.random.fold_in(key, index), (steps, actors, kinds))
 
     def advance(episodes: Episodes, draws: Array) -> tuple[Episodes, tuple]:

@@ -74,9 +74,12 @@ def share(packed: PyTree) -> PyTree:
     leaves, structure = jax.tree.flatten(jax.device_get(packed))
     message = np.frombuffer(b"".join(leaf.tobytes() for leaf in leaves), np.uint8)
     parts = np.split(broadcast_one_to_all(message), np.cumsum([leaf.nbytes for leaf in leaves]))
-    return structure.unflatten(
-        np.frombuffer(part.tobytes(), leaf.dtype).reshape(leaf.shape)
-        for part, leaf in zip(parts, leaves, strict=False)
+    return jax.tree.unflatten(
+        structure,
+        [
+            np.frombuffer(part.tobytes(), leaf.dtype).reshape(leaf.shape)
+            for part, leaf in zip(parts, leaves, strict=False)
+        ],
     )
 
 

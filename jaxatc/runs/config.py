@@ -112,7 +112,7 @@ def split_by_group(values: Settings, groups: Mapping[str, type]) -> dict[str, di
 
 def build_traffic(source: Source, values: Settings) -> TrafficConfig:
     traffic = build(TrafficConfig, values, "traffic.")
-    if source.traffic is None and traffic != TrafficConfig():
+    if source.recording is None and traffic != TrafficConfig():
         raise InputError(f"The traffic settings apply to --traffic FILE, not to {source.name}.")
     return traffic
 

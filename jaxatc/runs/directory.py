@@ -15,7 +15,7 @@ import jax
 from jaxatc.errors import InputError
 from jaxatc.runs.config import RunConfig
 from jaxatc.runs.storage import FORMAT_VERSION, read_json, write_json
-from jaxatc.runs.workers import usable_cores
+from jaxatc.workers import usable_cores
 
 log = logging.getLogger(__name__)
 

@@ -17,7 +17,7 @@ from jaxatc.runs.sources import Source
 MAX_RUNS = 10_000
 QUICK_START_ENV = "atc-stage2"
 # Every other setting is varied when it is given as a list.
-LIST_SETTINGS = ("curriculum.stages", "env.teams")
+LIST_SETTINGS = ("curriculum.stages", "env.teams", "traffic.area")
 
 
 class PlannedRun(NamedTuple):

@@ -15,6 +15,7 @@ from jaxatc.runs.scoring import evaluate_policies
 from jaxatc.runs.sources import Source
 from jaxatc.runs.sweeping import check, sweep
 from jaxatc.types import Policy
+from jaxatc.workers import prefer_side_by_side
 
 
 @dataclasses.dataclass(frozen=True)
@@ -61,8 +62,10 @@ def evaluate(
     traffic: str | Path | None = None,
     instances: str | Path | None = None,
     settings: Settings | None = None,
+    bluesky: bool = False,
 ) -> pd.DataFrame:
     """A row of metrics for each baseline or run directory, on `env` or on one of the files."""
+    prefer_side_by_side()
     source = Source.either(env, traffic, instances)
-    results = evaluate_policies([str(policy) for policy in policies], source, settings or {})
+    results = evaluate_policies(list(map(str, policies)), source, settings or {}, bluesky=bluesky)
     return pd.DataFrame(results, columns=None if results else ["policy"]).set_index("policy")

@@ -10,7 +10,7 @@ import jax
 from jaxatc.errors import InputError
 from jaxatc.runs import memory
 from jaxatc.runs.config import RunConfig
-from jaxatc.runs.workers import default_workers
+from jaxatc.workers import default_workers
 
 log = logging.getLogger(__name__)
 

@@ -9,7 +9,7 @@ import flax.linen as nn
 from jaxatc.envs.allocation import AllocationConfig, AllocationEnv
 from jaxatc.envs.allocation.baselines import greedy
 from jaxatc.envs.atc import AtcConfig, AtcEnv
-from jaxatc.envs.atc.baselines import direct
+from jaxatc.envs.atc.baselines import direct, mvp
 from jaxatc.errors import InputError, unknown
 from jaxatc.networks import AtcNetwork, NetworkConfig
 from jaxatc.networks.allocation import allocation_network, order_of
@@ -54,13 +54,19 @@ ATC = Problem(
         "atc-stage2": Budget(total_steps=1_500_000, test_scenarios=1000),
         "atc-stage3": Budget(total_steps=3_000_000, test_scenarios=250),
         "atc-stage4": Budget(total_steps=8_000_000, test_scenarios=100),
+        "atc-varied": Budget(total_steps=8_000_000, test_scenarios=100),
     },
     env_config=AtcConfig,
     network_config=NetworkConfig,
     observation_settings=("neighbours", "ranking"),
     architectures=architectures,
     make_network=AtcNetwork,
-    baselines={"direct": lambda env: direct, "random": lambda env: env.sample_action},
+    baselines={
+        "direct": lambda env: direct,
+        "mvp": lambda env: mvp,
+        "random": lambda env: env.sample_action,
+    },
+    other_policies=("pretrained",),
 )
 RECORDING_BUDGET = Budget(total_steps=8_000_000, test_scenarios=1)
 

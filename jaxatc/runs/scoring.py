@@ -1,15 +1,21 @@
 """Policies on a frozen set of scenarios."""
 
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, TypeVar
 
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jaxtyping import ArrayLike, PRNGKeyArray
 
+from jaxatc.adapters.bluesky import OWN_RESOLVER, BlueskyConfig, ClosedLoop
+from jaxatc.envs.atc.fleet import Airspace
 from jaxatc.envs.atc.metrics import summarise
+from jaxatc.errors import InputError
 from jaxatc.evaluation import play_episode
 from jaxatc.formats import TrafficConfig
+from jaxatc.formats.flown import Chart
+from jaxatc.formats.scenarios import plane_of
 from jaxatc.keys import Purpose, derive_key
 from jaxatc.programs import program
 from jaxatc.runs.config import STREAMS, EvaluationConfig, Settings, build_traffic, split_by_group
@@ -22,6 +28,9 @@ from jaxatc.types import Env, PyTree
 
 BATCH_SLOTS = 512  # actors played at once, so that memory does not grow with the scenarios
 
+Totals = dict[str, Any]  # of one episode, or arrays over many
+Extra = TypeVar("Extra")
+
 
 class Exam(NamedTuple):
     """The scenarios that policies are compared on."""
@@ -30,6 +39,7 @@ class Exam(NamedTuple):
     env_config: Any
     traffic: TrafficConfig
     evaluation: EvaluationConfig
+    bluesky: BlueskyConfig | None = None  # flies them there
 
     def score(
         self, player: Player, params: PyTree = None, *, brief: bool = False
@@ -38,74 +48,129 @@ class Exam(NamedTuple):
         if self.source.problem is ALLOCATION:
             plans = plan_generated(player, params, self.env_config, self.evaluation)
             return plans.summary() if brief else plans.result()
+        return summarise(self.episodes(player, params, brief))
+
+    def episodes(self, player: Player, params: PyTree = None, brief: bool = False) -> Totals:
+        play = self._play_in_bluesky if self.bluesky else self._play
+        return self.with_enough_slots(lambda env: (play(env, player, params, brief), None))[0]
+
+    def with_enough_slots(
+        self, play: Callable[[Any], tuple[Totals, Extra]]
+    ) -> tuple[Totals, Extra]:
+        """Play again if a flight had to wait for a slot, which would distort the figures."""
         slot_factor = 1
         while True:
-            env = make_env(self.source, self.env_config, self.traffic, slot_factor)
-            episodes = self._play(env, player, params, brief)
-            if not np.any(episodes.get("steps_short_of_slots", 0)):
-                return summarise(episodes)
-            slot_factor *= 2  # a flight had to wait for a slot, which would distort the figures
+            totals, extra = play(make_env(self.source, self.env_config, self.traffic, slot_factor))
+            if not np.any(totals.get("steps_short_of_slots", 0)):
+                return totals, extra
+            slot_factor *= 2
 
-    def _play(self, env: Env, player: Player, params: PyTree, brief: bool) -> dict[str, np.ndarray]:
-        count, stream = self.evaluation.scenarios, STREAMS[self.evaluation.stream]
+    def keys(self, seed: ArrayLike, index: ArrayLike) -> tuple[PRNGKeyArray, PRNGKeyArray]:
+        """For a scenario, and for the actions in it."""
+        purposes = (STREAMS[self.evaluation.stream], Purpose.EVALUATION_ACTIONS)
+        return derive_key(seed, purposes[0], index), derive_key(seed, purposes[1], index)
+
+    def chart(self, state: Airspace) -> Chart:
+        if self.source.recording is None:
+            return Chart.of(state, self.env_config.step_s, None, ())
+        traffic = self.source.recording.traffic(self.traffic)
+        callsigns = [flight.callsign for flight in traffic.flown()]
+        return Chart.of(state, self.env_config.step_s, plane_of(traffic), callsigns)
+
+    def _play(self, env: Env, player: Player, params: PyTree, brief: bool) -> Totals:
+        count = self.evaluation.scenarios
         batch = min(count, max(BATCH_SLOTS // env.num_actors, 1))
 
-        def play_batch(params: PyTree, seed: jax.Array, first: jax.Array) -> dict[str, jax.Array]:
-            policy = player(env, params)
-
-            def play(index: jax.Array) -> dict[str, jax.Array]:
-                action_key = derive_key(seed, Purpose.EVALUATION_ACTIONS, index)
-                return play_episode(env, policy, derive_key(seed, stream, index), action_key)
+        def play_batch(params: PyTree, seed: jax.Array, first: jax.Array) -> Totals:
+            def play(index: jax.Array) -> Totals:
+                return play_episode(env, player(env, params), *self.keys(seed, index))
 
             return jax.vmap(play)(first + jnp.arange(batch))
 
         seed = np.uint32(self.evaluation.seed)
-        compiled = program(env, player, stream, batch).compile(
+        compiled = program(env, player, self.evaluation.stream, batch).compile(
             play_batch, params, seed, np.int32(0)
         )
         firsts = range(0, batch if brief else count, batch)
         batches = [jax.device_get(compiled(params, seed, np.int32(first))) for first in firsts]
         return jax.tree.map(lambda *parts: np.concatenate(parts)[:count], *batches)
 
+    def _play_in_bluesky(self, env: Any, player: Player, params: PyTree, brief: bool) -> Totals:
+        own_resolver = player.baseline == OWN_RESOLVER
+        policy = (Player("direct") if own_resolver else player)(env, params)
+        loop = ClosedLoop(env, policy, self.chart, self.bluesky or BlueskyConfig(), own_resolver)
+        seed, count = np.uint32(self.evaluation.seed), self.evaluation.scenarios
+        played = [loop.play(*self.keys(seed, index)) for index in range(count)]
+        return jax.tree.map(lambda *each: np.array(each), *played)
 
-def evaluate_policies(
-    names: Sequence[str], source: Source, values: Settings, *, sample: bool = False
-) -> list[dict[str, Any]]:
-    """Score baselines and trained policies on the same scenarios.
+
+class Entrant(NamedTuple):
+    name: str
+    exam: Exam
+    player: Player
+    params: PyTree = None
+
+
+def enter(
+    names: Sequence[str],
+    source: Source,
+    values: Settings,
+    *,
+    sample: bool = False,
+    bluesky: bool = False,
+) -> list[Entrant]:
+    """Air-traffic policies by name, all checked before any long work.
 
     A trained policy observes as it did in training, unless `values` say otherwise.
     """
     problem = source.problem
-    if problem is ALLOCATION:
-        planned = zip(names, plan_policies(names, source, values), strict=True)
-        return [{"policy": name} | plans.result() for name, plans in planned]
     groups = {
         "env": problem.env_config,
         "network": problem.network_config,
         "traffic": TrafficConfig,
         "evaluation": EvaluationConfig,
+        "bluesky": BlueskyConfig,
     }
     chosen = split_by_group(values, groups)
+    if not bluesky and (chosen["bluesky"] or OWN_RESOLVER in names):
+        raise InputError(f"{OWN_RESOLVER} and the bluesky settings need `evaluate --bluesky`.")
     check_network_settings(problem, chosen["network"])
-    default_size = {"scenarios": source.budget.test_scenarios}
+    default_size = {"scenarios": min(source.budget.test_scenarios, 10 if bluesky else np.inf)}
     exam = Exam(
         source,
         build(problem.env_config, chosen["env"], "env."),
         build_traffic(source, chosen["traffic"]),
         build(EvaluationConfig, default_size | chosen["evaluation"], "evaluation."),
+        build(BlueskyConfig, chosen["bluesky"], "bluesky.") if bluesky else None,
     )
 
-    def enter(name: str) -> tuple[Exam, Player, PyTree]:
-        if name in problem.baselines:
-            return exam, Player(baseline=name), None
+    def entrant(name: str) -> Entrant:
+        if name in (*problem.baselines, OWN_RESOLVER):
+            return Entrant(name, exam, Player(baseline=name))
         stored = read_policy(name, problem, chosen["network"])
         trained = {key: stored.env_settings[key] for key in problem.observation_settings}
         env_config: Any = build(problem.env_config, trained | chosen["env"], "env.")
         player = Player(network=stored.network, sample=sample)
-        return exam._replace(env_config=env_config), player, stored.params
+        return Entrant(name, exam._replace(env_config=env_config), player, stored.params)
 
-    entrants = [enter(name) for name in names]  # refuse a bad name before any long work
+    return [entrant(name) for name in names]
+
+
+def evaluate_policies(
+    names: Sequence[str],
+    source: Source,
+    values: Settings,
+    *,
+    sample: bool = False,
+    bluesky: bool = False,
+) -> list[dict[str, Any]]:
+    """Score baselines and trained policies on the same scenarios."""
+    if source.problem is ALLOCATION:
+        if bluesky:
+            raise InputError("BlueSky flies air traffic, not allocation. Leave --bluesky out.")
+        planned = zip(names, plan_policies(names, source, values), strict=True)
+        return [{"policy": name} | plans.result() for name, plans in planned]
+    entrants = enter(names, source, values, sample=sample, bluesky=bluesky)
     return [
-        {"policy": name} | exam.score(player, params)
-        for name, (exam, player, params) in zip(names, entrants, strict=True)
+        {"policy": name} | exam.score(player, params) for name, exam, player, params in entrants
     ]

@@ -16,7 +16,7 @@ from jaxatc.runs.directory import RunDirectory
 from jaxatc.runs.experiment import Experiment, PlannedRun
 from jaxatc.runs.sweeping import Report, SweepResults
 from jaxatc.runs.training import Result
-from jaxatc.runs.workers import prefer_side_by_side, run_side_by_side
+from jaxatc.workers import prefer_side_by_side, run_side_by_side
 
 DEFAULTS = {"name": "jaxatc", "timeout_min": 60, "cpus_per_task": 1}
 MOST_TIMEOUTS = 100  # after which a job is not queued again

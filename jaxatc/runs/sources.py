@@ -14,8 +14,9 @@ from jaxatc import formats
 from jaxatc.envs.atc import AtcEnv
 from jaxatc.envs.registry import make
 from jaxatc.errors import InputError
-from jaxatc.formats import Traffic, TrafficConfig
+from jaxatc.formats import TrafficConfig
 from jaxatc.formats.instances import NamedInstance
+from jaxatc.formats.recording import Recording
 from jaxatc.runs.problems import ALLOCATION, ATC, RECORDING_BUDGET, Budget, Problem, problem_of
 from jaxatc.types import Env
 
@@ -31,7 +32,7 @@ class Source:
     problem: Problem
     budget: Budget
     sha256: str | None = None  # of a recording, which stands for it in comparisons
-    traffic: Traffic | None = dataclasses.field(default=None, compare=False, repr=False)
+    recording: Recording | None = dataclasses.field(default=None, compare=False, repr=False)
     path: Path | None = dataclasses.field(default=None, compare=False)
     instances: Sequence[NamedInstance] = dataclasses.field(default=(), compare=False, repr=False)
 
@@ -42,14 +43,17 @@ class Source:
 
     @classmethod
     def recorded(cls, path: Path) -> "Source":
-        traffic = formats.read_traffic(path)
+        recording = Recording(path)
+        traffic = recording.traffic()
         if traffic.skipped:
             count = len(traffic.skipped)
-            log.warning("%s: skipped %d rows or flights; `jaxatc inspect` says why.", path, count)
+            log.warning(
+                "%s: skipped %d rows, commands or flights; `jaxatc inspect` says why.", path, count
+            )
         # Of the flights, not the bytes, so that saving the file another way changes nothing.
         sha256 = hashlib.sha256(repr(traffic.flights).encode()).hexdigest()
         stem = re.sub(r"[^\w-]+", "_", path.name.split(".")[0])
-        return cls(f"traffic-{stem}", ATC, RECORDING_BUDGET, sha256, traffic, path)
+        return cls(f"traffic-{stem}", ATC, RECORDING_BUDGET, sha256, recording, path)
 
     @classmethod
     def either(
@@ -67,12 +71,13 @@ class Source:
 @functools.lru_cache(maxsize=32)
 def make_env(source: Source, config: Any, traffic: TrafficConfig, slot_factor: int = 1) -> Env:
     """Equal arguments give the same object, so programs compiled for it can be shared."""
-    if source.traffic is None:
+    if source.recording is None:
         return make(source.name, **dataclasses.asdict(config))
     if config.sectors > 1:
         raise InputError("env.sectors applies to generated traffic, not to --traffic FILE.")
+    flights = source.recording.traffic(traffic)
     try:
-        scenario = formats.to_scenario(source.traffic, traffic)
+        scenario = formats.to_scenario(flights, traffic)
     except InputError as error:
         raise InputError(f"{source.path}: {error}") from None
     slots = slot_factor * math.ceil(SLOT_MARGIN * formats.peak_airborne(scenario) + SPARE_SLOTS)

@@ -14,7 +14,7 @@ from jaxatc.runs.directory import RunDirectory
 from jaxatc.runs.experiment import PlannedRun
 from jaxatc.runs.policies import Player
 from jaxatc.runs.training import Result, Trainee, exam_of, train_together
-from jaxatc.runs.workers import run_side_by_side
+from jaxatc.workers import run_side_by_side
 
 # Told the index of a run and the decisions that it has made.
 Report = Callable[[int, int], None]

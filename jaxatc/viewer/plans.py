@@ -8,6 +8,7 @@ from pathlib import Path
 
 import matplotlib
 
+from jaxatc.formats.cells import as_text
 from jaxatc.viewer.plan_figure import Shown, draw, write_gif
 
 # The others hold every instance.
@@ -43,10 +44,6 @@ def _stops(shown: Shown) -> Iterator[tuple]:
 
 
 def _write_csv(path: Path, plans: Sequence[Shown]) -> None:
-    def as_text(cell: object) -> object:
-        # A spreadsheet would run these as formulas.
-        return f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple("=+-@\t\r")) else cell
-
     with path.open("w", newline="", encoding="utf-8") as file:
         writer = csv.writer(file)
         writer.writerow(STOP_COLUMNS)

@@ -6,7 +6,8 @@ import pytest
 
 from jaxatc.formats import Flight, Skipped, read_traffic
 
-AFR1 = Flight("AFR1", 0.0, 46.0, 8.5, 35_025.0, 0.0, 450.0, ((46.395833, 8.5),), 35_025.0)
+ROUTE = ((46.395833, 8.5),)
+AFR1 = Flight("AFR1", 0.0, 46.0, 8.5, 35_025.0, 0.0, 450.0, ROUTE, 35_025.0, ROUTE)
 
 
 def later(reports, seconds, **changes):

@@ -56,6 +56,10 @@ def test_lines_are_counted_as_an_editor_shows_them(read):
         "2018-08-01T11:01:00.500000000Z",
         "2018-08-01 13:01:00.500+02:00",
         "2018-08-01 11:01:00.5 UTC",
+        "1 Aug 2018 11:01:00.5",
+        "Wed Aug  1 11:01:00.5 UTC 2018",
+        "01.08.2018 13:01:00.5 +0200",
+        "2018/08/01 11:01:00.5 am",
     ],
 )
 def test_times_are_read_in_any_unit_or_zone(read, time):
@@ -65,6 +69,50 @@ def test_times_are_read_in_any_unit_or_zone(read, time):
         f"{time},B,47.0,8,35000\n1533121380,B,47.2,8,35000\n"
     )
     assert [flight.time_s for flight in traffic.flights] == [0, 60.5]
+
+
+@pytest.mark.parametrize(
+    ("column", "first", "second"),
+    [
+        ("time", "01/08/2018 11:00:00", "01/08/2018 11:01:00"),  # the date makes no difference
+        ("time", "31/07/18 23:59:30", "01/08/18 00:00:30"),
+        ("time", "7/31/2018 11:59:30 PM", "8/1/2018 12:00:30 AM"),
+        ("time (dd/mm/yyyy)", "01/08/2018 23:59:30", "02/08/2018 00:00:30"),
+        ("timestamp_mdy", "08/01/2018 23:59:30", "08/02/2018 00:00:30"),
+        ("time", "11:59:30", "12:00:30"),
+        ("time", "20180801235930", "20180802000030"),
+        ("time", "43313.458333333", "43313.459027778"),
+        ("date,time", "2018-08-01,23:59:30", "2018-08-02,00:00:30"),
+    ],
+)
+def test_times_a_minute_apart_are_read_in_any_spelling(read, column, first, second):
+    rows = f"{first},A,46,8,35000\n{second},A,46.125,8,35000\n"
+    (flight,) = read(f"{column},callsign,lat,lon,altitude\n{rows}").flights
+    assert flight.tas_kt == pytest.approx(7.5 * 60, rel=1e-3)
+
+
+def test_parquet_reads_like_csv(read, northbound):
+    typed = northbound.assign(
+        timestamp=pd.to_datetime(northbound.timestamp, unit="s", utc=True),
+        callsign=northbound.callsign.astype("category"),
+        onground=False,
+    )
+    typed.loc[7, "altitude"] = None
+    assert read(typed.to_parquet(), "traffic.parquet") == read(northbound)
+
+
+def test_a_unit_in_the_heading_is_used_and_a_wrong_one_is_noticed(read, northbound):
+    metric = northbound.assign(altitude=35_025 * 0.3048, groundspeed=450 * 1.852)
+    stated = {"altitude": "Altitude (m)", "groundspeed": "Speed [km/h]"}
+    (flight,) = read(metric.rename(columns=stated)).flights
+    assert (flight.alt_ft, flight.tas_kt) == pytest.approx((35_025, 450))
+    for table, says in [
+        (metric.assign(altitude=35_025), "1.9 times the speed.*speed_kmh"),
+        (metric.assign(groundspeed=450), "too low to be feet.*altitude_m"),
+        (northbound.rename(columns={"altitude": "baroaltitude"}), "too high to be metres"),
+    ]:
+        with pytest.raises(InputError, match=says):
+            read(table)
 
 
 HEADER = "timestamp,callsign,latitude,longitude,altitude\n"
@@ -83,8 +131,11 @@ HEADER = "timestamp,callsign,latitude,longitude,altitude\n"
         (HEADER + "0,A,46,8,35000\n", "no usable flight (line 2: A: too short"),
         (HEADER + ",A,x,8,35000\n", "no usable flight (line 2: no timestamp"),
         (HEADER + '0,"A,46,8,35000\n9,A,46,8,35000\n', "line 2: a quote is never closed"),
-        (HEADER + "01/08/2018 11:00,A,46,8,35000\n", "line 2: timestamp '01/08/2018 11:00' could"),
-        (HEADER + "1 Aug 2018 11:00,A,46,8,35000\n", "is not ISO 8601"),
+        (HEADER + "01/08/2018 11:00,A,46,8,0\n02/08/2018 11:00,A,46,8,0\n", "timestamp_dmy"),
+        (HEADER + "11:00,A,46,8,0\n11:00,A,46.1,8,0\n", "lack seconds"),
+        (HEADER + "23:59:30,A,46,8,0\n00:00:30,A,46.1,8,0\n", "may pass midnight"),
+        (HEADER.replace("altitude", "alt"), "'alt' could be feet or metres"),
+        (b"PAR1" + bytes(100), "unreadable Parquet"),
         (HEADER + "1.53312E+12,A,46,8,35000\n", "rounded by a spreadsheet"),
         (HEADER + "43313.4583,A,46,8,35000\n", "count of days"),
         (gzip.compress(HEADER.encode(), mtime=0)[:-12], "cut short"),
@@ -100,8 +151,7 @@ def test_bad_input_gets_a_message_that_names_the_file(read, content, message):
     [
         ("", "directory"),
         ("a.csv", "no such file"),
-        ("a.SCN", "supported"),
-        ("a.parquet", "supported"),
+        ("a.SCN", "no such file"),
     ],
 )
 def test_a_path_that_is_no_table_is_refused(tmp_path, name, message):

@@ -15,7 +15,7 @@ from jaxatc.formats import Flight, Traffic, TrafficConfig, peak_airborne, read_t
 
 RADIUS_NM = 6371 / 1.852
 # 60 NM in 10 minutes.
-NORTH = Flight("A", 0.0, 46.0, 8.0, 35_025.0, 0.0, 360.0, ((47.0, 8.0),), 35_025.0)
+NORTH = Flight("A", 0.0, 46.0, 8.0, 35_025.0, 0.0, 360.0, (), 35_025.0, ((47.0, 8.0),))
 
 
 def north(**changes):
@@ -51,8 +51,8 @@ def test_distances_and_headings_survive_the_projection_anywhere(lat, lon, course
     exit_point = destination(lat, lon, course_deg, 200)
     aside = destination(lat, lon, course_deg + 90, 200)
     scenario = scenario_of(
-        north(lat=lat, lon=lon, hdg_deg=course_deg, route=(exit_point,)),
-        north(lat=aside[0], lon=aside[1], route=(exit_point,)),
+        north(lat=lat, lon=lon, hdg_deg=course_deg, path=(exit_point,)),
+        north(lat=aside[0], lon=aside[1], path=(exit_point,)),
     )
     east_nm, north_nm = scenario.waypoints_nm[0, -1] - scenario.position_nm[0]
     assert math.hypot(east_nm, north_nm) == pytest.approx(200, rel=1e-3)
@@ -61,7 +61,7 @@ def test_distances_and_headings_survive_the_projection_anywhere(lat, lon, course
 
 
 def test_x_is_east_and_y_is_north_and_routes_are_padded():
-    scenario = scenario_of(north(lat=0, route=((1, 8),)), north(lat=0, route=((0, 9), (1, 9))))
+    scenario = scenario_of(north(lat=0, path=((1, 8),)), north(lat=0, path=((0, 9), (1, 9))))
     legs_nm = scenario.waypoints_nm - scenario.position_nm[:, None]
     np.testing.assert_allclose(legs_nm, [[[0, 60], [0, 60]], [[60, 0], [60, 60]]], atol=0.1)
     assert {leaf.dtype for leaf in scenario} == {np.dtype("float32")}
@@ -89,7 +89,7 @@ def test_levels_are_the_nearest_within_reach(alt_ft, exit_alt_ft, cleared_exit_f
 
 def test_traffic_too_wide_or_too_long_is_refused():
     with pytest.raises(InputError, match="too wide for a flat map: FAR"):
-        scenario_of(NORTH, NORTH, north(callsign="FAR", lon=-74, route=((47, -74),)))
+        scenario_of(NORTH, NORTH, north(callsign="FAR", lon=-74, path=((47, -74),)))
     with pytest.raises(InputError, match="over 31 days"):
         scenario_of(NORTH, north(time_s=3e6))
 
@@ -103,7 +103,7 @@ def test_short_steep_and_misaligned_flights_all_arrive():
             exit_alt_ft=rng.uniform(0, 40_000),
             hdg_deg=rng.choice([0, rng.uniform(0, 360)]),
             tas_kt=rng.uniform(100, 620),
-            route=(destination(46, 8, 0, 2 + rng.exponential(10)),),
+            path=(destination(46, 8, 0, 2 + rng.exponential(10)),),
         )
         for _ in range(200)
     ]

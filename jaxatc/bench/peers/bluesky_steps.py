@@ -26,7 +26,7 @@ def make_work(aircraft: int, side_nm: float, step_s: float, neighbours: int) -> 
         names, "A320", lat, lon, heading_deg, level * METRES_PER_LEVEL, np.full(aircraft, 0.74)
     )
     bluesky.sim.step()
-    if type(traffic.cd.instance()).__name__ != "CStateBased" or bluesky.sim.simdt != step_s:
+    if traffic.cd.selected().__name__ != "CStateBased" or bluesky.sim.simdt != step_s:
         raise RuntimeError("BlueSky did not take the step length or its C detector.")
 
     def observe() -> np.ndarray:

@@ -10,7 +10,8 @@ def start() -> None:
     folder = Path(sys.argv[1]) / "bluesky"
     if not (folder / "settings.cfg").exists():
         folder.mkdir(exist_ok=True)
-        (folder / "settings.cfg").write_text("enabled_plugins = []\n")
+        defaults = Path(bluesky.__file__).parent / "resources" / "default.cfg"
+        (folder / "settings.cfg").write_text(defaults.read_text() + "\nenabled_plugins = []\n")
     bluesky.init(mode="sim", detached=True, workdir=folder)
 
 

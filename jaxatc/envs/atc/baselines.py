@@ -1,8 +1,11 @@
 """Controllers that learn nothing."""
 
+from typing import Any
+
 from jaxtyping import PRNGKeyArray
 
 from jaxatc.envs.atc.clearances import back_to_plan
+from jaxatc.envs.atc.mvp import Mvp
 from jaxatc.envs.atc.observation import OWN_FEATURES
 from jaxatc.types import Action, TimeStep
 
@@ -11,3 +14,8 @@ def direct(key: PRNGKeyArray, step: TimeStep) -> Action:
     """Fly the plan, level changes included, and ignore all traffic."""
     own = dict(zip(OWN_FEATURES, step.observation.own.T, strict=True))
     return back_to_plan(own["cleared_turn"], own["cleared_speed"], own["exit_level_above"])
+
+
+def mvp(key: PRNGKeyArray, step: TimeStep) -> Any:
+    """The resolver sees all the traffic and is not bound to choices, so `step` runs it."""
+    return Mvp()

@@ -19,6 +19,8 @@ class AtcConfig:
     position_noise_nm: Annotated[Real, Field(ge=0, le=5)] = 0.0
     pilot_delay_s: Annotated[Real, Field(ge=0, le=120)] = 0.0
     ignoring_share: Fraction = 0.0
+    # Each episode draws those four, from nothing up to their settings.
+    vary_conditions: bool = False
 
     # Costs, against an award of 500 a flight. Those "per minute" do not depend on `step_s`.
     los_event_cost: NonNegative = 30.0

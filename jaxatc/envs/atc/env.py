@@ -7,12 +7,13 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, PRNGKeyArray
 
-from jaxatc.envs.atc import entries, flight
-from jaxatc.envs.atc.clearances import KINDS, legal_actions
+from jaxatc.envs.atc import entries, flight, mvp
+from jaxatc.envs.atc.clearances import KINDS, Clearance, legal_actions
+from jaxatc.envs.atc.conditions import Conditions
 from jaxatc.envs.atc.config import AtcConfig
 from jaxatc.envs.atc.fleet import Airspace, Fleet, PerAircraft
-from jaxatc.envs.atc.geometry import Vector
 from jaxatc.envs.atc.metrics import count_step
+from jaxatc.envs.atc.mvp import Mvp
 from jaxatc.envs.atc.observation import observe
 from jaxatc.envs.atc.reward import reward_terms
 from jaxatc.envs.atc.scenario import Scenario
@@ -36,16 +37,15 @@ class AtcEnv(Env[Airspace]):
         self.config = config
 
     def reset(self, key: PRNGKeyArray) -> tuple[Airspace, TimeStep]:
-        scenario_key, wind_key, pilot_key, state_key = jax.random.split(key, 4)
+        scenario_key, conditions_key, pilot_key, state_key = jax.random.split(key, 4)
         scenario = self.generate(scenario_key)
-        wind_deg = 360 * jax.random.uniform(wind_key) if self.config.wind_kt else jnp.zeros(())
-        wind_kt = Vector.towards(wind_deg) * self.config.wind_kt
-        schedule = Fleet.at_entry(pilot_key, scenario, wind_kt, self.config)
+        conditions = Conditions.draw(conditions_key, self.config)
+        schedule = Fleet.at_entry(pilot_key, scenario, conditions, self.config)
         slots = self.num_actors
         state = Airspace(
             key=state_key,
             step_count=jnp.int32(0),
-            wind_kt=wind_kt,
+            conditions=conditions,
             floor_ft=jnp.asarray(scenario.floor_ft, jnp.float32),
             ceiling_ft=jnp.asarray(scenario.ceiling_ft, jnp.float32),
             schedule=schedule,
@@ -58,10 +58,26 @@ class AtcEnv(Env[Airspace]):
         state = entries.fill_slots(state)
         return self._begin_decision(state, flight.Outcome.nothing(slots), jnp.zeros(slots))
 
-    def step(self, state: Airspace, action: Action) -> tuple[Airspace, TimeStep]:
-        chex.assert_shape(action, (self.num_actors, len(KINDS)))
-        state, heard, instructions = flight.clear(state, action)
+    def step(self, state: Airspace, action: Action | Mvp) -> tuple[Airspace, TimeStep]:
+        state, heard, instructions = self.clear(state, action)
         state, outcome = flight.fly(state, heard, self.config.step_s)
+        return self.conclude(state, outcome, instructions)
+
+    def clear(
+        self, state: Airspace, action: Action | Mvp
+    ) -> tuple[Airspace, Clearance, PerAircraft]:
+        """Returns the clearance now flown, and how many instructions each aircraft got."""
+        if isinstance(action, Mvp):
+            given, instructions = mvp.instruct(state.as_measured(self.config), action)
+        else:
+            chex.assert_shape(action, (self.num_actors, len(KINDS)))
+            given, instructions = flight.instruct(state, action)
+        return *flight.hear(state, given), jnp.where(state.airborne, instructions, 0.0)
+
+    def conclude(
+        self, state: Airspace, outcome: flight.Outcome, instructions: PerAircraft
+    ) -> tuple[Airspace, TimeStep]:
+        """The rest of a step, once the aircraft have flown, here or in another simulator."""
         state = state._replace(step_count=state.step_count + 1)
         if len(state.schedule.flight) > self.num_actors:
             state = entries.fill_slots(state)
@@ -72,8 +88,7 @@ class AtcEnv(Env[Airspace]):
     ) -> tuple[Airspace, TimeStep]:
         """Admit, observe, reward and count."""
         state, entered = entries.admit(entries.skip_empty_sky(state))
-        noise_key = jax.random.fold_in(state.key, state.step_count)
-        observation, survey = observe(noise_key, state, self.config)
+        observation, survey = observe(state, self.config)
         terms = reward_terms(state.fleet, outcome, instructions, survey.threat_load, self.config)
         counts = count_step(state, outcome, instructions, entered, survey, self.config.step_s)
         totals = {name: state.totals.get(name, 0) + count for name, count in counts.items()}

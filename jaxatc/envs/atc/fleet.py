@@ -7,6 +7,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
 from jaxatc.envs.atc.clearances import Clearance, targets_of
+from jaxatc.envs.atc.conditions import Conditions
 from jaxatc.envs.atc.config import AtcConfig
 from jaxatc.envs.atc.geometry import Vector, offset_after
 from jaxatc.envs.atc.motion import Body, Targets, ground_velocity_kt
@@ -39,7 +40,7 @@ class Fleet(NamedTuple):
 
     @classmethod
     def at_entry(
-        cls, key: PRNGKeyArray, scenario: Scenario, wind_kt: Vector, config: AtcConfig
+        cls, key: PRNGKeyArray, scenario: Scenario, conditions: Conditions, config: AtcConfig
     ) -> "Fleet":
         """Every flight of a scenario, as it will be at its first decision."""
         flights = jax.tree.map(lambda leaf: jnp.asarray(leaf, jnp.float32), scenario)
@@ -48,7 +49,7 @@ class Fleet(NamedTuple):
         # An entry between steps flies on to the next one, which keeps recorded timing exact.
         position_nm = offset_after(
             Vector.from_array(flights.position_nm),
-            ground_velocity_kt(flights.heading_deg, flights.speed_kt, wind_kt),
+            ground_velocity_kt(flights.heading_deg, flights.speed_kt, conditions.wind_kt),
             due_step * config.step_s - flights.entry_time_s,
         )
         route = Route.through(flights.waypoints_nm)
@@ -65,7 +66,7 @@ class Fleet(NamedTuple):
             exit_level_ft=flights.exit_level_ft,
             clearance=clearance,
             unheard=jax.tree.map(lambda x: x[:, None].repeat(config.delay_steps, 1), clearance),
-            ignores_clearances=jax.random.bernoulli(key, config.ignoring_share, (count,)),
+            ignores_clearances=jax.random.bernoulli(key, conditions.ignoring_share, (count,)),
             time_left_s=TIME_LIMIT_FACTOR * planned_s + TIME_LIMIT_MARGIN_S,
             had_los=jnp.zeros(count, bool),
         )
@@ -86,7 +87,7 @@ class Airspace(NamedTuple):
 
     key: PRNGKeyArray
     step_count: Int[Array, ""]
-    wind_kt: Vector
+    conditions: Conditions
     floor_ft: Float[Array, ""]
     ceiling_ft: Float[Array, ""]
     schedule: Fleet  # every flight, in order of entry
@@ -95,3 +96,16 @@ class Airspace(NamedTuple):
     waiting: Flags  # the slot holds a flight that is yet to enter
     airborne: Flags
     totals: dict[str, Array]
+
+    @property
+    def wind_kt(self) -> Vector:
+        return self.conditions.wind_kt
+
+    def as_measured(self, config: AtcConfig) -> "Airspace":
+        """With the radar's errors at this decision."""
+        if config.position_noise_nm == 0:
+            return self
+        body, key = self.fleet.body, jax.random.fold_in(self.key, self.step_count)
+        error_nm = self.conditions.noise_nm * jax.random.normal(key, (len(self.airborne), 2))
+        body = body._replace(position_nm=body.position_nm + Vector.from_array(error_nm))
+        return self._replace(fleet=self.fleet._replace(body=body))

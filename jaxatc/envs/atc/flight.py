@@ -34,18 +34,28 @@ class Outcome(NamedTuple):
         return cls(zero, zero, zero, zero, no, no, no)
 
 
-def clear(state: Airspace, action: Action) -> tuple[Airspace, Clearance, PerAircraft]:
-    """Give the instructions. Returns the clearance now flown, and how many each aircraft got."""
+def instruct(state: Airspace, action: Action) -> tuple[Clearance, PerAircraft]:
+    """The clearance that an action leads to, and how many instructions each aircraft got."""
+    given = amend(state.fleet.clearance, action, state.floor_ft, state.ceiling_ft)
+    return given, (action != NONE).sum(-1, dtype=jnp.float32)
+
+
+def as_planned(state: Airspace) -> Clearance:
+    """Each clearance, one instruction of each kind nearer to its flight plan."""
+    turn_deg, notches, level_ft = state.fleet.clearance
+    return instruct(state, back_to_plan(turn_deg, notches, state.fleet.exit_level_ft - level_ft))[0]
+
+
+def hear(state: Airspace, given: Clearance) -> tuple[Airspace, Clearance]:
+    """Pass a clearance to the pilots. Returns the one that they now fly."""
     fleet = state.fleet
-    instructions = jnp.where(state.airborne, (action != NONE).sum(-1, dtype=jnp.float32), 0.0)
-    turn_deg, notches, level_ft = fleet.clearance
-    as_planned = back_to_plan(turn_deg, notches, fleet.exit_level_ft - level_ft)
-    action = select(fleet.ignores_clearances, as_planned, action)
-    action = jnp.where(state.airborne[:, None], action, NONE)
-    given = amend(fleet.clearance, action, state.floor_ft, state.ceiling_ft)
+    given = select(fleet.ignores_clearances, as_planned(state), given)
+    given = select(state.airborne, given, fleet.clearance)
     queue = jax.tree.map(lambda old, new: jnp.column_stack([old, new]), fleet.unheard, given)
     fleet = fleet._replace(clearance=given, unheard=jax.tree.map(lambda x: x[:, 1:], queue))
-    return state._replace(fleet=fleet), jax.tree.map(lambda x: x[:, 0], queue), instructions
+    longest = fleet.unheard.turn_deg.shape[1]
+    heard = longest - state.conditions.delay_steps if longest else 0
+    return state._replace(fleet=fleet), jax.tree.map(lambda x: x[:, heard], queue)
 
 
 def fly(state: Airspace, heard: Clearance, duration_s: float) -> tuple[Airspace, Outcome]:
@@ -53,17 +63,16 @@ def fly(state: Airspace, heard: Clearance, duration_s: float) -> tuple[Airspace,
     outcome = Outcome.nothing(len(state.airborne))
     for _ in range(pieces):
         targets = state.fleet.targets(heard, state.wind_kt)
-        state, latest = follow(state, targets, duration_s / pieces)
+        body = motion.fly(state.fleet.body, targets, state.wind_kt, duration_s / pieces)
+        state, latest = move(state, body, duration_s / pieces)
         outcome = jax.tree.map(jnp.add, outcome, latest)
     return state, outcome
 
 
-def follow(state: Airspace, targets: motion.Targets, duration_s: float) -> tuple[Airspace, Outcome]:
-    """Fly towards targets for one piece of time, and retire the flights that end."""
+def move(state: Airspace, body: motion.Body, duration_s: float) -> tuple[Airspace, Outcome]:
+    """Account for one piece of flying that ends at `body`, and retire the flights that end."""
     before, airborne = state.fleet, state.airborne
-    body = select(
-        airborne, motion.fly(before.body, targets, state.wind_kt, duration_s), before.body
-    )
+    body = select(airborne, body, before.body)
     losses = losses_between(before.body, body, airborne, duration_s)
 
     # Never less than one piece's travel, or a fast aircraft could step over its waypoint.

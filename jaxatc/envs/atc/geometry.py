@@ -63,7 +63,7 @@ def offset_after(offset_nm: Vector, velocity_kt: Vector, time_s: Scalars | float
 
 
 def horizontal_window_s(
-    offset_nm: Vector, velocity_kt: Vector, radius_nm: float
+    offset_nm: Vector, velocity_kt: Vector, radius_nm: ArrayLike
 ) -> tuple[Scalars, Scalars]:
     """Start and end of the time spent within `radius_nm`; equal if there is none."""
     closest_s = time_to_closest_approach_s(offset_nm, velocity_kt)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
+from jaxtyping import Array, Bool, Float, Int
 
 from jaxatc.envs.atc import forecast
 from jaxatc.envs.atc.angles import shortest_turn_deg
@@ -69,8 +69,8 @@ class Observation(NamedTuple):
     present: Bool[Array, "aircraft k"]
 
 
-def observe(key: PRNGKeyArray, state: Airspace, config: AtcConfig) -> tuple[Observation, Survey]:
-    measured = _as_measured(key, state, config.position_noise_nm)
+def observe(state: Airspace, config: AtcConfig) -> tuple[Observation, Survey]:
+    measured = state.as_measured(config)
     true, intent = (
         forecast.intent_under(fleet.clearance, fleet, state.wind_kt)
         for fleet in (state.fleet, measured.fleet)
@@ -80,15 +80,6 @@ def observe(key: PRNGKeyArray, state: Airspace, config: AtcConfig) -> tuple[Obse
     features = _neighbour_features(measured, intent, found.slots)
     others = _stack(features, NEIGHBOUR_FEATURES, found.present)
     return Observation(own, others, found.present.T), found
-
-
-def _as_measured(key: PRNGKeyArray, state: Airspace, noise_nm: float) -> Airspace:
-    if noise_nm == 0:
-        return state
-    body = state.fleet.body
-    error_nm = Vector.from_array(noise_nm * jax.random.normal(key, (len(state.airborne), 2)))
-    body = body._replace(position_nm=body.position_nm + error_nm)
-    return state._replace(fleet=state.fleet._replace(body=body))
 
 
 def _stack(features: dict[str, Scalars], names: tuple[str, ...], mask: Array) -> Array:

@@ -142,7 +142,7 @@ def _queues(
 
 
 def most_closed_nm(
-    velocity_kt: Vector, present: Bool[Array, " aircraft"], time_s: float
+    velocity_kt: Vector, present: Bool[Array, " aircraft"], time_s: ArrayLike
 ) -> Float[Array, ""]:
     """The most by which any two of these aircraft can close in that time."""
     return 2 * velocity_kt.length().max(where=present, initial=0.0) * time_s / SECONDS_PER_HOUR

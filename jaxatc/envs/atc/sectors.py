@@ -29,8 +29,8 @@ def side_by_side(
         altitude_ft=drawn.altitude_ft + lift_ft,
         exit_level_ft=drawn.exit_level_ft + lift_ft,
         cleared_level_ft=drawn.cleared_level_ft + lift_ft,
-        floor_ft=None,
-        ceiling_ft=None,
+        floor_ft=jnp.zeros_like(drawn.altitude_ft),  # set below
+        ceiling_ft=jnp.zeros_like(drawn.altitude_ft),
     )
     flights = jax.tree.map(lambda leaf: leaf.reshape(-1, *leaf.shape[2:]), moved)
     return take(flights, jnp.argsort(flights.entry_time_s))._replace(

@@ -150,7 +150,7 @@ class Intent(NamedTuple):
         return approach(self.altitude_ft, self.level_ft, CLIMB_FT_PER_S * time_s)
 
 
-def urgency(own: Intent, other: Intent, radius_nm: float, lookahead_s: float) -> Scalars:
+def urgency(own: Intent, other: Intent, radius_nm: ArrayLike, lookahead_s: ArrayLike) -> Scalars:
     """0 if two intents stay clear; else from 0 at the look-ahead up to 1 when they are near now."""
     from_s, until_s = horizontal_window_s(
         other.position_nm - own.position_nm, other.velocity_kt - own.velocity_kt, radius_nm

@@ -1,4 +1,4 @@
-"""The four stages: generators of scenarios with 1, 2, 8 and 50 aircraft."""
+"""Generators of scenarios: the four stages, with 1, 2, 8 and 50 aircraft, and varied traffic."""
 
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
@@ -10,7 +10,8 @@ from jaxtyping import Array, Float, PRNGKeyArray
 from jaxatc.envs.atc.clearances import TURN_STEP_DEG
 from jaxatc.envs.atc.geometry import Vector
 from jaxatc.envs.atc.scenario import Scenario
-from jaxatc.envs.atc.units import LEVEL_FT, SECONDS_PER_HOUR
+from jaxatc.envs.atc.units import CLIMB_FT_PER_S, LEVEL_FT, SECONDS_PER_HOUR
+from jaxatc.types import select
 
 PerFlight = Float[Array, " flights"]
 
@@ -21,11 +22,9 @@ FLOOR_LEVELS = (29, 36)
 class _Dice:
     """Hands out draws for one scenario, each from numbers that no other draw has used."""
 
-    MAX_DRAWS = 20
-
-    def __init__(self, key: PRNGKeyArray, flights: int) -> None:
+    def __init__(self, key: PRNGKeyArray, flights: int, draws: int = 20) -> None:
         # One call to the generator compiles several times faster than one for each draw.
-        self._rows: Iterator[PerFlight] = iter(jax.random.uniform(key, (self.MAX_DRAWS, flights)))
+        self._rows: Iterator[PerFlight] = iter(jax.random.uniform(key, (draws, flights)))
 
     def uniform(self, low: Array | float, high: Array | float) -> PerFlight:
         return low + (high - low) * next(self._rows)
@@ -37,7 +36,7 @@ class _Dice:
     def sign(self) -> PerFlight:
         return 2 * self.integer(0, 1) - 1
 
-    def chance(self, probability: float) -> Array:
+    def chance(self, probability: Array | float) -> Array:
         return self.uniform(0, 1) < probability
 
 
@@ -51,7 +50,7 @@ def _crossing(
     speed_kt: PerFlight,
     level: PerFlight,
     exit_level: PerFlight,
-    band: int,
+    band: Array | int,
 ) -> Scenario:
     """Straight flights through given points, all entering at once. Levels count from the floor."""
     floor_ft = LEVEL_FT * dice.integer(*FLOOR_LEVELS)[0]
@@ -171,6 +170,46 @@ def crossing_flows(key: PRNGKeyArray) -> Scenario:
     return scenario._replace(entry_time_s=entry_time_s - entry_time_s[0])
 
 
+def varied_traffic(key: PRNGKeyArray) -> Scenario:
+    """Fifty aircraft in a sector of any size, height and density. Some episodes are stage 4."""
+    dice = _Dice(key, 50, draws=32)
+    levels, spare_levels = dice.integer(2, 8)[0], dice.integer(0, 1)[0]
+    crowding = 2 ** dice.uniform(-1.3, 0.7)[0]  # aircraft to a level and area, against stage 4
+    radius_nm = jnp.clip(92 * jnp.sqrt(3 / (levels * crowding)), 45, 130)
+    flows, spread = dice.integer(3, 12)[0], dice.uniform(0.15, 0.7)[0]
+    flow = jnp.floor(dice.uniform(0, flows)) + dice.uniform(-0.7, 0.7) * spread
+    heading_deg = dice.uniform(0, 360)[0] + flow * 360 / flows
+    speed_kt = dice.uniform(380, 480)[0] + dice.uniform(15, 80)[0] * dice.uniform(-1, 1)
+    speed_kt *= jnp.where(dice.chance(0.03), 0.7, 1.0)
+    # As in a recording, some flights appear in the middle of the sector, and some end there.
+    before_nm = radius_nm * jnp.minimum(dice.uniform(0.1, dice.uniform(1, 6)[0]), 1)
+    after_nm = radius_nm * jnp.minimum(dice.uniform(0.1, 2), 1)
+
+    level = jnp.floor(dice.uniform(0, levels))
+    spare_s = SECONDS_PER_HOUR * (before_nm + after_nm) / speed_kt - 90
+    reach = jnp.maximum(jnp.floor(spare_s * CLIMB_FT_PER_S / LEVEL_FT), 0)
+    change = jnp.clip(jnp.floor(dice.uniform(0, levels)) - level, -reach, reach)
+    change *= dice.chance(dice.uniform(0.05, 0.6)[0])
+    scenario = _crossing(
+        dice,
+        through_nm=_abeam_centre(heading_deg, radius_nm * spread * dice.uniform(-1, 1)),
+        heading_deg=heading_deg,
+        before_nm=before_nm,
+        after_nm=after_nm,
+        speed_kt=speed_kt,
+        level=spare_levels + level,
+        exit_level=spare_levels + level + change,
+        band=levels + 2 * spare_levels,
+    )
+    entry_time_s = jnp.sort(dice.uniform(0, dice.uniform(180, 720)[0]))
+    scenario = scenario._replace(
+        entry_time_s=entry_time_s - entry_time_s[0],
+        altitude_ft=scenario.altitude_ft + jnp.where(change, 450, 40) * dice.uniform(-1, 1),
+        heading_deg=(heading_deg + 30 * dice.uniform(-1, 1) ** 5) % 360,
+    )
+    return select(dice.chance(0.25)[0], crossing_flows(jax.random.fold_in(key, 1)), scenario)
+
+
 class Stage(NamedTuple):
     generate: Callable[[PRNGKeyArray], Scenario]
     aircraft: int
@@ -181,4 +220,5 @@ STAGES = {
     "atc-stage2": Stage(pair_in_conflict, 2),
     "atc-stage3": Stage(converging_eight, 8),
     "atc-stage4": Stage(crossing_flows, 50),
+    "atc-varied": Stage(varied_traffic, 50),
 }

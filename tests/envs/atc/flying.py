@@ -7,6 +7,7 @@ import jax
 import numpy as np
 
 from jaxatc.envs.atc import AtcConfig, AtcEnv, Scenario, baselines
+from jaxatc.envs.atc.mvp import Mvp
 from jaxatc.envs.atc.observation import NEIGHBOUR_FEATURES, OWN_FEATURES
 from jaxatc.types import take
 from tests.envs.atc.reference import CEILING_FT, FLOOR_FT, NOTHING, Plan
@@ -93,7 +94,7 @@ class Flown:
 
 
 def fly(plans, actions=None, *, slots=FLIGHTS, seed=0, band=(), jit=quick_jit, **settings):
-    """Fly until every plan has ended: under `direct`, or under {(step, flight): action}."""
+    """Fly until every plan has ended: under `direct`, an `Mvp` or {(step, flight): action}."""
     reset, advance = _compiled(slots, AtcConfig(**settings), jit)
     scenario = scenario_of(plans, *band)
     state, view = reset(jax.random.key(seed), scenario)
@@ -106,8 +107,9 @@ def fly(plans, actions=None, *, slots=FLIGHTS, seed=0, band=(), jit=quick_jit, *
             flown.bodies[when] = bodies[slot].astype(float)
             flown.legal[when] = step.action_mask[slot].tolist()
             flown.seen[when] = take(step.observation, slot)
-            if actions is not None:
+            if isinstance(actions, dict):
                 action[slot] = actions.get(when, NOTHING)
+        action = actions if isinstance(actions, Mvp) else action
         state, view = advance(state, action, scenario)
         step, flights, bodies, totals, direct, learned = jax.device_get(view)
         for slot, when in acting.items():

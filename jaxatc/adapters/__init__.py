@@ -1,0 +1,10 @@
+"""The airspace in other software: `pettingzoo` and `bluesky`. Each is an optional extra."""
+
+import importlib
+from typing import Any
+
+
+def __getattr__(name: str) -> Any:
+    if name in ("bluesky", "pettingzoo"):
+        return importlib.import_module(f"{__name__}.{name}")
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
