@@ -10,7 +10,7 @@ class InputError(ValueError):
 
 def unknown(kind: str, name: str, known: Iterable[str]) -> InputError:
     """The error for a name that is not among `known`, with the nearest one or the whole list."""
-    choices = list(known)
+    choices, name = list(known), str(name)[:100]
     nearest = difflib.get_close_matches(name.lower(), choices, n=1)
     advice = f"Did you mean {nearest[0]!r}?" if nearest else f"Choose from: {', '.join(choices)}."
     return InputError(f"Unknown {kind} {name!r}. {advice}")

@@ -1,15 +1,20 @@
 """Frozen, validated groups of settings."""
 
 import dataclasses
-from collections.abc import Mapping
-from typing import Annotated, Any, TypeVar, cast, dataclass_transform
+import functools
+import inspect
+from collections.abc import Callable, Mapping
+from typing import Annotated, Any, ParamSpec, TypeVar, cast, dataclass_transform
 
+import numpy as np
 import pydantic
 from pydantic import BeforeValidator, Field
 
 from jaxatc.errors import InputError, unknown
 
 Group = TypeVar("Group")
+Result = TypeVar("Result")
+Arguments = ParamSpec("Arguments")
 
 
 def _not_boolean(value: Any) -> Any:
@@ -38,6 +43,37 @@ def settings(cls: type[Group]) -> type[Group]:
     return cast(type[Group], checked)
 
 
+def checked(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """Refuse arguments of a public function that do not have their annotated types."""
+    signature, config = (
+        inspect.signature(function),
+        pydantic.ConfigDict(arbitrary_types_allowed=True),
+    )
+
+    @functools.wraps(function)
+    def check_and_call(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
+        for name, value in signature.bind(*args, **kwargs).arguments.items():
+            parameter = signature.parameters[name]
+            wanted = pydantic.TypeAdapter(parameter.annotation, config=config)
+            for item in value if parameter.kind is parameter.VAR_POSITIONAL else [value]:
+                try:
+                    wanted.validate_python(
+                        item.item() if isinstance(item, np.generic) else item, strict=True
+                    )
+                except pydantic.ValidationError as error:
+                    reason = _lower_first(error.errors()[0]["msg"])
+                    raise InputError(
+                        f"{function.__name__}: {name} = {item!r:.60}: {reason}."
+                    ) from None
+        return function(*args, **kwargs)
+
+    return check_and_call
+
+
+def _lower_first(text: str) -> str:
+    return text[0].lower() + text[1:]
+
+
 def build(group: type[Group], values: Mapping[str, Any], prefix: str = "") -> Group:
     """Fill a group from users' values. `prefix` is how they spell the group, such as "ppo."."""
     names = [field.name for field in dataclasses.fields(group)]  # type: ignore[arg-type]
@@ -45,11 +81,11 @@ def build(group: type[Group], values: Mapping[str, Any], prefix: str = "") -> Gr
         if name not in names:
             raise unknown("setting", prefix + name, (prefix + known for known in names))
     try:
-        return group(**values)
+        return group(**{k: v.lower() if isinstance(v, str) else v for k, v in values.items()})
     except pydantic.ValidationError as error:
         first = error.errors()[0]
         reason = first["msg"].removeprefix("Value error, ")
         if not first["loc"]:
             raise InputError(f"{reason}.") from None
-        reason = reason[0].lower() + reason[1:]
-        raise InputError(f"{prefix}{first['loc'][0]} = {first['input']!r}: {reason}.") from None
+        reason = _lower_first(reason)
+        raise InputError(f"{prefix}{first['loc'][0]} = {first['input']!r:.60}: {reason}.") from None

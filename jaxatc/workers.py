@@ -6,8 +6,10 @@ Threads share compiled programs and memory, and XLA releases the GIL while it co
 import concurrent.futures
 import itertools
 import os
+import platform
 import threading
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any, TypeVar
 
 import jax
@@ -24,6 +26,15 @@ def usable_cores() -> int:
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1
+
+
+def device_kind() -> str:
+    if jax.default_backend() != "cpu":
+        return jax.local_devices()[0].device_kind
+    facts = Path("/proc/cpuinfo")
+    lines = facts.read_text().splitlines() if facts.exists() else []
+    models = (line.partition(":")[2].strip() for line in lines if line.startswith("model name"))
+    return f"{next(models, platform.machine())} core"
 
 
 def default_workers() -> int:

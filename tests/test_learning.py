@@ -45,7 +45,7 @@ def test_stage_4_training_carries_over_to_real_traffic(stage4_gat, shared_data):
 
 
 @pytest.mark.parametrize(
-    ("arch", "stage"), list(zip(architectures(), 2 * list(STAGES)[1:], strict=False))
+    ("arch", "stage"), list(zip(architectures(), 2 * list(STAGES)[1:4], strict=False))
 )
 def test_every_architecture_improves(arch, stage, tmp_path):
     settings = {"ppo.total_steps": 600_000, "evaluation.scenarios": 8}

@@ -1,5 +1,6 @@
 """A sweep's finished runs, grouped with the baselines that met the same scenarios."""
 
+import collections
 import dataclasses
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -14,6 +15,7 @@ class Comparison:
     varied: Mapping[str, Any]  # the settings that set these scenarios apart
     baselines: list[Entry]
     contenders: dict[str, list[Entry]]  # the seeds of each architecture and variant
+    failures: collections.Counter[str] = dataclasses.field(default_factory=collections.Counter)
 
     @property
     def title(self) -> str:
@@ -26,6 +28,14 @@ class Comparison:
     @property
     def path_stem(self) -> str:
         return _label(self.env, self.varied, "-")
+
+    def caveats(self) -> list[str]:
+        """Leaving out the seeds that failed flatters the rest, so that is always said."""
+        return [
+            f"{' '.join(name.split())}: {count} of {count + len(self.contenders.get(name, []))} "
+            "runs failed and are left out."
+            for name, count in self.failures.items()
+        ]
 
     def evaluations(self) -> list[tuple[str, list[Entry]]]:
         """Each policy's name and its results, baselines first."""
@@ -47,8 +57,10 @@ def comparisons(runs: Sequence[Entry], baselines: Sequence[Entry]) -> list[Compa
             same_scenarios = (
                 run["env"] == group.env and group.varied.items() <= run["varied"].items()
             )
-            if same_scenarios and run["status"] == "done":
-                rest = {k: v for k, v in run["varied"].items() if k not in group.varied}
+            rest = {k: v for k, v in run["varied"].items() if k not in group.varied}
+            if same_scenarios and run["status"] == "failed":
+                group.failures[_contender(run, rest)] += 1
+            elif same_scenarios and run["status"] == "done":
                 group.contenders.setdefault(_contender(run, rest), []).append(run)
     return [group for group in groups.values() if group.contenders]
 

@@ -1,5 +1,6 @@
 """The learning-curve picture of a comparison."""
 
+import io
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ from matplotlib.figure import Figure
 
 from jaxatc.analysis.comparison import Comparison
 from jaxatc.runs.directory import CURVE, METRICS
+from jaxatc.runs.storage import write_whole
 
 TRAINING_BINS = 40
 
@@ -46,8 +48,9 @@ def plot_learning_curves(comparison: Comparison, path: Path) -> None:
         axes.set_xlim(left=0)
         axes.grid(alpha=0.3)
     sampled.legend(title="median and single seeds")
-    figure.suptitle(comparison.title, parse_math=False)
-    figure.savefig(path, dpi=110)
+    figure.suptitle("\n".join([comparison.title, *comparison.caveats()]), parse_math=False)
+    figure.savefig(picture := io.BytesIO(), format="png", dpi=110)
+    write_whole(path, picture.getvalue())
 
 
 def _binned_return(metrics: pd.DataFrame) -> pd.Series:

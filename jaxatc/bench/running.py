@@ -2,10 +2,8 @@
 
 import concurrent.futures
 import multiprocessing
-import platform
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from pathlib import Path
 from typing import Any
 
 import jax
@@ -14,7 +12,7 @@ from jaxatc.bench import arithmetic, rivals
 from jaxatc.bench.catalogue import BENCHMARKS
 from jaxatc.bench.timing import measure
 from jaxatc.errors import unknown
-from jaxatc.workers import default_workers, prefer_side_by_side
+from jaxatc.workers import default_workers, device_kind, prefer_side_by_side
 
 SECONDS, REPEATS = 2.0, 3
 Result = dict[str, Any]
@@ -40,13 +38,8 @@ def _in_fresh_process(function: Callable[..., Result], *arguments: Any) -> Resul
 
 
 def _machine() -> Result:
-    kind, facts = jax.local_devices()[0].device_kind, Path("/proc/cpuinfo")
-    if kind == "cpu":
-        lines = facts.read_text().splitlines() if facts.exists() else []
-        models = (line.partition(":")[2].strip() for line in lines if line.startswith("model name"))
-        kind = f"{next(models, platform.machine())} core"
     return {
-        "device": f"{default_workers()} x {kind}",
+        "device": f"{default_workers()} x {device_kind()}",
         "jax": jax.__version__,
         "peak_flop_per_s": arithmetic.peak_flop_per_s(),
     }

@@ -20,8 +20,8 @@ class _Parser(argparse.ArgumentParser):
 
 
 def _count(text: str) -> int:
-    if not text.isdecimal() or int(text) < 1:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number of 1 or more")
+    if not text.isdecimal() or len(text) > 12 or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text[:20]!r} is not a whole number of 1 or more")
     return int(text)
 
 
@@ -50,6 +50,9 @@ def make_parser() -> argparse.ArgumentParser:
     inspect = command("inspect", "show what is read from a file of traffic or instances")
     inspect.add_argument("file", type=Path, metavar="FILE")
     _add_set(inspect, "as in traffic.start=11:00")
+    verify = command("verify", "train a run again, and say whether every bit is the same")
+    verify.add_argument("run", type=Path, metavar="RUN", help="as runs/atc-stage2/gat/seed-0")
+    verify.add_argument("--traffic", type=Path, metavar="FILE", help="the recording it trained on")
     bench = command("bench", "measure the speed of this machine", "Run nothing else beside it.")
     bench.add_argument("names", nargs="*", metavar="NAME", help="as env-50 (default: all)")
     bench.add_argument("--list", action="store_true", help="name the benchmarks, and run none")

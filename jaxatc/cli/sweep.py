@@ -113,6 +113,6 @@ def _show_results(results: sweeping.SweepResults, out: Path, as_json: bool) -> N
         if not as_json:
             title = f"{comparison.title}. {comparison.scored_on}: median (range) over seeds"
             print_table(title, *comparison_table(comparison.evaluations()))
-            print(f"\nLearning curves: {picture}")
+            print("", *comparison.caveats(), f"Learning curves: {picture}", sep="\n")
     if as_json:
         print_json(results._asdict() | {"pictures": pictures})

@@ -8,7 +8,7 @@ from jaxatc.envs.atc import AtcConfig, AtcEnv
 from jaxatc.envs.atc.sectors import side_by_side
 from jaxatc.envs.atc.stages import STAGES
 from jaxatc.errors import unknown
-from jaxatc.settings import build
+from jaxatc.settings import build, checked
 from jaxatc.types import Env
 
 
@@ -16,6 +16,7 @@ def names() -> list[str]:
     return [*STAGES, "allocation"]
 
 
+@checked
 def make(name: str, **settings: Any) -> Env:
     """The environment called `name`, such as "atc-stage4", with its settings as keywords."""
     if name == "allocation":

@@ -24,7 +24,7 @@ def to_numbers(cells: pd.Series, decimal: str) -> pd.Series:
     numbers = pd.to_numeric(cells, errors="coerce").astype(float)
     # Most files are plain, and only their other cells need the slow path.
     unusual = (numbers.isna() & (cells != "")) | (decimal == ",")
-    text = cells[unusual].str.replace("\N{MINUS SIGN}", "-")
+    text = cells[unusual].str.normalize("NFKC").str.replace("\N{MINUS SIGN}", "-")
     grouping = "[.'\u2019\\s]" if decimal == "," else "[,'\u2019\\s]"
     grouped = text.str.fullmatch(rf"[-+]?[1-9]\d{{0,2}}(?:{grouping}\d{{3}})+(?:[{decimal}]\d*)?")
     text[grouped] = text[grouped].str.replace(grouping, "", regex=True)

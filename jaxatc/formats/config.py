@@ -22,7 +22,7 @@ def moment_s(moment: str, first_s: float) -> float:
         hours, minutes, seconds = (int(part or 0) for part in clock.groups())
         return first_s // DAY_S * DAY_S + 3600 * hours + 60 * minutes + seconds
     try:
-        stated = datetime.datetime.fromisoformat(moment)
+        stated = datetime.datetime.fromisoformat(moment.upper())
     except ValueError:
         raise ValueError("write it as 11:00, as 2018-08-01T11:00, or in seconds") from None
     return stated.replace(tzinfo=stated.tzinfo or datetime.UTC).timestamp()

@@ -1,62 +1,113 @@
-"""Orbax checkpoints of a `TrainState`, with the checks that Orbax leaves out."""
+"""Orbax checkpoints of a `TrainState`, with the checks that Orbax leaves out.
 
+Each is a folder named by its decisions. It holds Orbax's `state`, and `notes.json` with the digest
+of every file of that. It gets its name only once it is whole.
+"""
+
+import errno
 import logging
+import os
+import re
 import shutil
 import threading
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
 import orbax.checkpoint as ocp
 
-from jaxatc.errors import InputError
-from jaxatc.runs.storage import FORMAT_VERSION, check_format, digest, with_keys_like, without_keys
+from jaxatc.runs import storage
+from jaxatc.runs.storage import Damaged, with_keys_like, without_keys
 from jaxatc.types import PyTree
 
 log = logging.getLogger(__name__)
 
 KEPT = 2  # so that a damaged checkpoint has one to fall back on
+SPARE_BYTES = 1 << 20
+STATE, NOTES, DRAFT = "state", "notes.json", ".draft"
 _ORBAX_LOCK = threading.Lock()  # Orbax numbers its operations with process-wide state
 
-
-def save(folder: Path, steps: int, state: PyTree, notes: dict[str, Any]) -> None:
-    arrays = {name: np.asarray(leaf) for name, leaf in _storable(state).items()}
-    notes = notes | {"format_version": FORMAT_VERSION, "sha256": digest(arrays)}
-    items = {"state": ocp.args.StandardSave(arrays), "notes": ocp.args.JsonSave(notes)}
-    folder.mkdir(exist_ok=True)
-    with _ORBAX_LOCK, _manager(folder) as manager:
-        manager.save(steps, args=ocp.args.Composite(**items))
+Notes = dict[str, Any]
 
 
-def load_latest(folder: Path) -> tuple[int, dict[str, np.ndarray], dict[str, Any]] | None:
-    """The steps, arrays and notes of the newest intact checkpoint; None if there never was one."""
-    items = {"state": ocp.args.StandardRestore(), "notes": ocp.args.JsonRestore()}
-    saved = sorted((int(e.name) for e in folder.glob("*") if e.name.isdigit()), reverse=True)
-    cause = "its digest does not match"
-    for position, steps in enumerate(saved):
+class Checkpoint(NamedTuple):
+    steps: int
+    arrays: dict[str, np.ndarray]
+    notes: Notes
+
+
+def save(folder: Path, steps: int, state: PyTree, notes: Notes) -> None:
+    draft = folder / DRAFT
+    shutil.rmtree(draft, ignore_errors=True)
+    try:
+        draft.mkdir(parents=True)
+        _write_state(draft / STATE, {k: np.asarray(leaf) for k, leaf in _storable(state).items()})
+        files = sorted(path for path in draft.rglob("*") if path.is_file())
+        for path in files:
+            storage.flush_to_disk(path)
+        names = (path.relative_to(draft).as_posix() for path in files)
+        storage.write_json(draft / NOTES, notes | {"files": storage.fingerprints(draft, names)})
+        draft.rename(folder / str(steps))
+        for old in newest_first(folder)[KEPT:]:
+            shutil.rmtree(old.rename(draft))
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+
+
+def _write_state(path: Path, arrays: dict[str, np.ndarray]) -> None:
+    # Orbax's threads fail noisily, so it is better not to start.
+    if shutil.disk_usage(path.parent).free < sum(a.nbytes for a in arrays.values()) + SPARE_BYTES:
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+    try:
+        with _ORBAX_LOCK:
+            _checkpointer().save(path.resolve(), args=ocp.args.StandardSave(arrays))
+    except ValueError as error:  # as which TensorStore reports a full disk
+        code = re.search(r"os_error_code='(\d+)'", str(error))
+        number = int(code[1]) if code else errno.EIO
+        raise OSError(number, os.strerror(number)) from error
+
+
+def newest_first(folder: Path) -> list[Path]:
+    numbered = (entry for entry in folder.glob("*") if entry.name.isdecimal())
+    return sorted(numbered, key=lambda entry: -int(entry.name))
+
+
+def intact_notes(checkpoint: Path) -> Notes:
+    """Raises `Damaged` unless every file is as it was saved."""
+    if not (checkpoint / NOTES).is_file():
+        raise Damaged(f"{checkpoint / NOTES} is missing.")
+    notes = storage.read_json(checkpoint / NOTES)
+    storage.check_files(checkpoint, notes["files"])
+    return notes
+
+
+def load_latest(folder: Path, check_notes: Callable[[Notes], None]) -> Checkpoint | None:
+    """The newest that is intact and passes `check_notes`; None if there never was one."""
+    damaged: dict[Path, Damaged] = {}
+    for checkpoint in newest_first(folder):
         try:
-            with _ORBAX_LOCK, _manager(folder) as manager:
-                stored = manager.restore(steps, args=ocp.args.Composite(**items))
-            intact = digest(stored.state) == stored.notes["sha256"]
-        except Exception as error:  # Orbax and TensorStore report damage with many types
-            intact, cause = False, " ".join(str(error).split())[:200]
-        if intact:
-            check_format(stored.notes, folder / str(steps))
-            for newer in saved[:position]:
-                _set_aside(folder / str(newer))
-            return steps, stored.state, stored.notes
-    if saved:
-        raise InputError(
-            f"No checkpoint in {folder} can be read ({cause}). "
-            "If they are damaged, delete that folder to train this run afresh."
+            check_notes(notes := intact_notes(checkpoint))
+        except Damaged as error:
+            damaged[checkpoint] = error
+            continue
+        with _ORBAX_LOCK:
+            path = (checkpoint / STATE).resolve()
+            arrays = _checkpointer().restore(path, args=ocp.args.StandardRestore())
+        for newer, cause in damaged.items():
+            log.warning("%s Going back to the checkpoint at %s decisions.", cause, checkpoint.name)
+            _set_aside(newer)
+        return Checkpoint(int(checkpoint.name), arrays, notes)
+    for cause in damaged.values():
+        raise Damaged(
+            f"{cause} No checkpoint is left to go back to. "
+            f"Restore the file, or delete {folder} to train this run afresh."
         )
     return None
 
 
 def _set_aside(checkpoint: Path) -> None:
-    """Orbax would refuse to save at any step up to this one."""
-    log.warning("Checkpoint %s is damaged; going back to the one before.", checkpoint)
     aside = checkpoint.parent.with_name(f"damaged-checkpoint-{checkpoint.name}")
     shutil.rmtree(aside, ignore_errors=True)
     checkpoint.rename(aside)
@@ -66,26 +117,19 @@ def fill(blank: PyTree, arrays: dict[str, np.ndarray]) -> PyTree:
     """`blank` with its leaves replaced by the stored arrays."""
 
     def stored(path: Any, leaf: jax.Array) -> Any:
-        return jax.numpy.asarray(arrays[_name(path)]) if leaf.size else leaf
+        array = arrays.get(_name(path)) if leaf.size else leaf
+        if array is None or (array.shape, array.dtype) != (leaf.shape, leaf.dtype):
+            raise Damaged(f"The checkpoint belongs to another run: {_name(path)} does not fit.")
+        return jax.numpy.asarray(array)
 
     return with_keys_like(blank, jax.tree.map_with_path(stored, without_keys(blank)))
 
 
-def _manager(folder: Path) -> Any:
+def _checkpointer() -> Any:
     # Of several processes only the first saves, so Orbax must not wait for the others.
     alone = ocp.options.MultiprocessingOptions(active_processes={0})
-    options = ocp.CheckpointManagerOptions(
-        max_to_keep=KEPT,
-        enable_async_checkpointing=False,
-        cleanup_tmp_directories=True,
-        create=False,
-        multiprocessing_options=alone,
-    )
-    handlers = {
-        "state": ocp.StandardCheckpointHandler(multiprocessing_options=alone),
-        "notes": ocp.JsonCheckpointHandler(multiprocessing_options=alone),
-    }
-    return ocp.CheckpointManager(folder.resolve(), options=options, item_handlers=handlers)
+    handler = ocp.StandardCheckpointHandler(multiprocessing_options=alone)
+    return ocp.Checkpointer(handler, multiprocessing_options=alone)
 
 
 def _storable(state: PyTree) -> dict[str, jax.Array]:

@@ -53,7 +53,7 @@ class CheckpointConfig:
 
 @settings
 class PlacementConfig:
-    """Above 1, each of these changes rounding, and so is part of a run's identity."""
+    """Above 1, each of these changes rounding, and so is recorded with a run."""
 
     devices: Annotated[Integer, Field(ge=1, le=4096)] = 1  # that share one run's scenarios
     seeds_at_once: Annotated[Integer, Field(ge=1, le=1024)] = 1  # vmapped into one program

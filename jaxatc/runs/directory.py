@@ -2,27 +2,34 @@
 
 import csv
 import dataclasses
-import importlib.metadata
 import logging
 import os
-import platform
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import jax
-
 from jaxatc.errors import InputError
+from jaxatc.runs import checkpoints
+from jaxatc.runs.checkpoints import Checkpoint
 from jaxatc.runs.config import RunConfig
-from jaxatc.runs.storage import FORMAT_VERSION, read_json, write_json
-from jaxatc.workers import usable_cores
+from jaxatc.runs.provenance import differences, provenance
+from jaxatc.runs.storage import (
+    Damaged,
+    Fingerprints,
+    check_files,
+    fingerprints,
+    flush_to_disk,
+    read_json,
+    write_json,
+)
 
 log = logging.getLogger(__name__)
 
-METRICS, CURVE = "metrics.csv", "curve.csv"
+TABLES = METRICS, CURVE = "metrics.csv", "curve.csv"
 POLICY_FILE = "policy.safetensors"
 TOTAL_STEPS = "ppo.total_steps"
-PACKAGES = ("jaxatc", "jax", "jaxlib", "flax", "optax", "distrax", "jraph", "orbax-checkpoint")
+# For each setting that is newer than format 1, the value that runs without it used.
+SETTINGS_ADDED: dict[str, Any] = {}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -52,33 +59,54 @@ class RunDirectory:
             raise InputError(
                 f"{nearest} is not a folder that can be written. Choose another --out."
             )
-        if not self.config_file.exists():
-            if any(not entry.name.startswith(".") for entry in self.path.glob("*")):
-                raise InputError(f"{self.path} holds files but no run. Choose another --out.")
+        # One listing, since another sweep may be starting this run.
+        names = [entry.name for entry in self.path.glob("*") if not entry.name.startswith(".")]
+        if names and not self.config_file.exists():
+            raise InputError(f"{self.path} holds files but no run. Choose another --out.")
+        if not names:
             return
-        stored, wanted = _identity(read_json(self.config_file)), _identity(_describe(config))
+        stored, wanted = _identity(self.record()), _identity(_describe(config))
         for key, value in wanted.items():
-            was = stored[key] if key in stored else _default(config, key)
-            if was != value and not (key == TOTAL_STEPS and value > was):
+            if (was := stored.get(key)) != value and not (key == TOTAL_STEPS and value > was):
                 raise InputError(
                     f"{self.path} was made with {key} = {was}, not {value}. "
                     "Use the same settings to resume it, or choose another --out."
                 )
 
-    def is_finished(self, config: RunConfig) -> bool:
-        if not (self.result_file.exists() and self.policy_file.exists()):
-            return False
-        return read_json(self.config_file)["settings"][TOTAL_STEPS] == config.ppo.total_steps
+    def record(self) -> dict[str, Any]:
+        record = read_json(self.config_file)
+        return record | {"settings": SETTINGS_ADDED | record["settings"]}
 
-    def stored_result(self) -> dict[str, Any]:
+    def result(self) -> dict[str, Any]:
+        """Raises `Damaged` unless it, the tables and the policy are as they were written."""
         result = read_json(self.result_file)
+        check_files(self.path, result.pop("files"))
         return result | {"resumed_from_step": result["steps"]}
+
+    def result_of(self, config: RunConfig) -> dict[str, Any] | None:
+        """None if there is work to do. A damaged result is made again from the last checkpoint."""
+        if not self.result_file.exists():
+            return None
+        if self.record()["settings"][TOTAL_STEPS] != config.ppo.total_steps:
+            return None
+        try:
+            return self.result()
+        except Damaged as error:
+            if not checkpoints.newest_first(self.checkpoints):
+                raise Damaged(f"{error} Delete {self.path} to train it afresh.") from None
+            log.warning("%s Trying the checkpoints.", error)
+            return None
+
+    def finish(self, result: Mapping[str, Any]) -> None:
+        policy = [POLICY_FILE] * (result["status"] == "done")
+        files = self.table_fingerprints() | fingerprints(self.path, policy)
+        write_json(self.result_file, {**result, "files": files})
 
     def earlier_budgets(self, config: RunConfig) -> list[int]:
         """The smaller budgets that this run has been, or is about to be, extended from."""
         if not self.config_file.exists():
             return []
-        record = read_json(self.config_file)
+        record = self.record()
         budgets = [*record["extended_from"], record["settings"][TOTAL_STEPS]]
         return [budget for budget in budgets if budget < config.ppo.total_steps]
 
@@ -86,9 +114,15 @@ class RunDirectory:
         """Start the run's record, or note an extension. Returns the budget that it began with."""
         earlier = self.earlier_budgets(config)
         if not self.config_file.exists():
-            write_json(self.config_file, _describe(config) | _provenance() | {"extended_from": []})
-        record = read_json(self.config_file)
+            history: dict[str, list] = {"extended_from": [], "resumed_with": []}
+            write_json(self.config_file, _describe(config) | provenance(config) | history)
+        record, now = self.record(), provenance(config)
+        if changes := differences([record, *record["resumed_with"]][-1], now):
+            log.warning("%s goes on with other rounding: %s.", self.path, "; ".join(changes))
+            record["resumed_with"].append(now)
+            write_json(self.config_file, record)
         if record["extended_from"] != earlier:
+            self._latest_checkpoint()  # if it cannot be extended, it stays a finished run
             log.warning(
                 "%s was planned for %d decisions, and goes on at its last learning rate. "
                 "For a fresh run, choose another --out.",
@@ -108,19 +142,29 @@ class RunDirectory:
                 writer.writeheader()
             writer.writerows(rows)
 
-    def table_sizes(self) -> dict[str, int]:
-        return {table: (self.path / table).stat().st_size for table in (METRICS, CURVE)}
+    def table_fingerprints(self) -> Fingerprints:
+        for table in TABLES:
+            flush_to_disk(self.path / table)
+        return fingerprints(self.path, TABLES)
 
-    def rewind_tables(self, sizes: Mapping[str, int]) -> None:
-        """Drop the rows written after a checkpoint, since they will be written again."""
-        for table in (METRICS, CURVE):
+    def _latest_checkpoint(self) -> Checkpoint | None:
+        return checkpoints.load_latest(
+            self.checkpoints,
+            lambda notes: check_files(self.path, notes["tables"], may_have_grown=True),
+        )
+
+    def rewind(self) -> Checkpoint | None:
+        """Go back to the last sound checkpoint. Later rows are dropped, to be written again."""
+        latest = self._latest_checkpoint()
+        self.result_file.unlink(missing_ok=True)
+        for table in TABLES:
             with (self.path / table).open("ab") as file:
-                file.truncate(min(sizes.get(table, 0), file.tell()))
+                file.truncate(latest.notes["tables"][table]["bytes"] if latest else 0)
+        return latest
 
 
 def _describe(config: RunConfig) -> dict[str, Any]:
     return {
-        "format_version": FORMAT_VERSION,
         "env": config.source.name,
         "env_version": config.source.problem.env_class.version,
         "traffic_sha256": config.source.sha256,
@@ -135,27 +179,5 @@ def _identity(record: Mapping[str, Any]) -> dict[str, Any]:
     named = {
         key: record.get(key) for key in ("env", "env_version", "traffic_sha256", "arch", "seed")
     }
-    settings = record.get("settings", {})
-    return named | {k: v for k, v in settings.items() if not k.startswith("checkpoint.")}
-
-
-def _default(config: RunConfig, key: str) -> Any:
-    """What a run from before this setting existed must have used."""
-    group, _, name = key.partition(".")
-    value = getattr(type(getattr(config, group))(), name)
-    return list(value) if isinstance(value, tuple) else value
-
-
-def _provenance() -> dict[str, Any]:
-    device = jax.local_devices()[0]
-    return {
-        "packages": {name: importlib.metadata.version(name) for name in PACKAGES},
-        "python": platform.python_version(),
-        "device": {
-            "platform": device.platform,
-            "kind": device.device_kind,
-            "machine": platform.machine(),
-            "cores": usable_cores(),
-            "xla_flags": os.environ.get("XLA_FLAGS", ""),
-        },
-    }
+    free = ("checkpoint.", "placement.")
+    return named | {k: v for k, v in record["settings"].items() if not k.startswith(free)}

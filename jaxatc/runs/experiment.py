@@ -15,6 +15,8 @@ from jaxatc.runs.config import RunConfig, Settings, resolve
 from jaxatc.runs.sources import Source
 
 MAX_RUNS = 10_000
+MAX_EXPERIMENT_CHARACTERS = 100_000
+DEEP_KEY = re.compile(r"(?:\.[^.,=#]++){100}")  # the parser's time grows as the square of its depth
 QUICK_START_ENV = "atc-stage2"
 # Every other setting is varied when it is given as a list.
 LIST_SETTINGS = ("curriculum.stages", "env.teams", "traffic.area")
@@ -68,7 +70,9 @@ class Experiment:
 
 
 def _distinct(items: Sequence[Any]) -> list[Any]:
-    return [item for index, item in enumerate(items) if item not in items[:index]]
+    if len(items) > MAX_RUNS:
+        raise InputError(f"A sweep holds at most {MAX_RUNS:,} runs. Split this one.")
+    return list({repr(item): item for item in items}.values())
 
 
 def parse_seeds(words: Sequence[Any]) -> list[int]:
@@ -113,9 +117,14 @@ def _scalar(text: str) -> Any:
 
 def read_experiment(path: Path) -> Experiment:
     """Paths of recordings count from the file's folder, and `out` from the working directory."""
+    text = ""
+    for line in read_lines(path):
+        text += line
+        if len(text) > MAX_EXPERIMENT_CHARACTERS or DEEP_KEY.search(line):
+            raise InputError(f"{path} is too large or too deeply nested to be an experiment.")
     try:
-        document = tomllib.loads("".join(read_lines(path)))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        document = tomllib.loads(text.replace("\N{NO-BREAK SPACE}", " "))
+    except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not valid TOML: {error}.") from None
     fields: dict[str, Any] = {"out": Experiment.out / path.stem, "settings": {}}
     try:

@@ -14,6 +14,7 @@ from jaxatc.runs.policies import load_policy
 from jaxatc.runs.scoring import evaluate_policies
 from jaxatc.runs.sources import Source
 from jaxatc.runs.sweeping import check, sweep
+from jaxatc.settings import checked
 from jaxatc.types import Policy
 from jaxatc.workers import prefer_side_by_side
 
@@ -28,6 +29,7 @@ class TrainedRun:
     directory: Path
 
 
+@checked
 def train(
     env: str = "atc-stage2",
     arch: str = "gat",
@@ -56,6 +58,7 @@ def train(
     )
 
 
+@checked
 def evaluate(
     *policies: str | Path,
     env: str | None = None,

@@ -18,8 +18,8 @@ from jaxatc.ppo import as_policy
 from jaxatc.runs.config import RunConfig, Settings
 from jaxatc.runs.directory import RunDirectory
 from jaxatc.runs.problems import PROBLEMS, Problem
-from jaxatc.runs.storage import FORMAT_VERSION, check_format, digest, write_whole
-from jaxatc.settings import build
+from jaxatc.runs.storage import Damaged, digest, read_json, sealed, unsealed, write_whole
+from jaxatc.settings import build, checked
 from jaxatc.types import Env, Policy, PyTree
 
 log = logging.getLogger(__name__)
@@ -53,7 +53,6 @@ def save_policy(path: Path, config: RunConfig, params: PyTree) -> str:
     """Returns the digest of the parameters."""
     arrays = {name: np.asarray(leaf) for name, leaf in flatten_dict(params, sep="/").items()}
     record = {
-        "format_version": FORMAT_VERSION,
         "problem": config.source.problem.name,
         "env_version": config.source.problem.env_class.version,
         "arch": config.arch,
@@ -61,7 +60,7 @@ def save_policy(path: Path, config: RunConfig, params: PyTree) -> str:
         "env": dataclasses.asdict(config.env),
         "params_sha256": digest(arrays),
     }
-    write_whole(path, safetensors.numpy.save(arrays, {"jaxatc": json.dumps(record)}))
+    write_whole(path, safetensors.numpy.save(arrays, {"jaxatc": json.dumps(sealed(record))}))
     return digest(arrays)
 
 
@@ -78,13 +77,13 @@ def read_policy(name: str | Path, problem: Problem, network_settings: Settings) 
     path = _policy_file(name, problem)
     try:
         with safetensors.safe_open(path, "numpy") as file:
-            record = json.loads((file.metadata() or {}).get("jaxatc", "null"))
+            text = (file.metadata() or {}).get("jaxatc", "")
             arrays = {key: file.get_tensor(key) for key in file.keys()}  # noqa: SIM118
-    except (safetensors.SafetensorError, ValueError, TypeError):
-        record = None
-    check_format(record, path)
-    if digest(arrays) != record.get("params_sha256"):
-        raise InputError(f"{path} is damaged: its parameters do not match their digest.")
+    except (safetensors.SafetensorError, ValueError, TypeError, AttributeError):
+        text = ""
+    record = unsealed(text, path)
+    if digest(arrays) != record["params_sha256"]:
+        raise Damaged(f"{path} is damaged: its parameters do not match their digest.")
     if record["problem"] != problem.name:
         raise InputError(f"{name} is a policy for {record['problem']}, not for {problem.name}.")
     if record["env_version"] != problem.env_class.version:
@@ -110,13 +109,19 @@ def _policy_file(name: str | Path, problem: Problem) -> Path:
         )
         raise unknown("policy", str(name), known)
     run = RunDirectory(path)
-    if run.policy_file.is_file():
+    if run.config_file.is_file():
+        run.record()  # refuses a newer format
+    if run.result_file.is_file() and (cause := read_json(run.result_file).get("cause")):
+        raise InputError(f"{path} failed, and has no policy: {cause}.")
+    # While a run is being extended, its policy is still that of the smaller budget.
+    if run.policy_file.is_file() and (run.result_file.is_file() or not run.config_file.is_file()):
         return run.policy_file
     if run.config_file.is_file():
         raise InputError(f"{path} has not finished training. Repeat its sweep command to go on.")
     raise InputError(f"{path} is not a run directory. Those look like DIR/ENV/ARCH/seed-0.")
 
 
+@checked
 def load_policy(name: str | Path, env: Env, *, sample: bool = False) -> Policy:
     """A baseline by name, or the trained policy in a run directory, as `policy(key, step)`.
 

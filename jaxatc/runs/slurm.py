@@ -86,7 +86,7 @@ def sweep_on_slurm(
     experiment: Experiment, options: Mapping[str, Any], runs: Sequence[PlannedRun], report: Report
 ) -> SweepResults:
     """Queue what is unfinished and wait for it. The baselines are scored here."""
-    finished = [RunDirectory(run.directory).is_finished(run.config) for run in runs]
+    finished = [RunDirectory(run.directory).result_of(run.config) for run in runs]
     groups = placement.seed_groups([run.config for run in runs])
     queued = [group for group in groups if not all(finished[index] for index in group)]
     executor = _executor(experiment.out / "slurm", options)
@@ -94,7 +94,7 @@ def sweep_on_slurm(
         jobs = executor.submit_array([_Task(experiment, group) for group in queued])
     except _submitit().core.utils.FailedJobError as error:
         raise InputError(f"Slurm refused the jobs: {' '.join(str(error).split())[:300]}") from None
-    results = {i: sweeping.stored(run) for i, run in enumerate(runs) if finished[i]}
+    results = {i: sweeping.describe(run, finished[i]) for i, run in enumerate(runs) if finished[i]}
     try:
         baselines = run_side_by_side(sweeping.baseline_jobs(runs), 1, threading.Event())
         for group, job in zip(queued, jobs, strict=True):

@@ -2,7 +2,8 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
+import os
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -13,34 +14,85 @@ from jaxatc.errors import InputError
 from jaxatc.types import PyTree
 
 FORMAT_VERSION = 1  # of run directories, checkpoints and policies
+SEAL = "content_sha256"
+MAX_JSON_BYTES = 500_000_000
+
+Fingerprints = dict[str, dict[str, Any]]  # the size and digest of files, by name
+
+
+class Damaged(InputError):
+    """A stored file is not as it was written."""
 
 
 def write_whole(path: Path, content: bytes) -> None:
     """Readers see the old file or the new one, never a part."""
-    draft = path.with_name(f".{path.name}.draft")
-    draft.write_bytes(content)
-    draft.replace(path)
-
-
-def write_json(path: Path, document: Mapping[str, Any]) -> None:
-    write_whole(path, (json.dumps(document, indent=2) + "\n").encode())
-
-
-def read_json(path: Path) -> dict[str, Any]:
+    draft = path.with_name(f".{path.name}.{os.getpid()}.draft")
     try:
-        document = json.loads(path.read_bytes())
-    except ValueError:
-        document = None
-    check_format(document, path)
+        draft.write_bytes(content)
+        flush_to_disk(draft)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def flush_to_disk(path: Path) -> None:
+    """So that a file is there after a power cut, if what names it is."""
+    with path.open("r+b") as file:
+        os.fsync(file.fileno())
+
+
+def sealed(document: Mapping[str, Any]) -> dict[str, Any]:
+    """With the format version, and a digest of the content that does not depend on its layout."""
+    content = {"format_version": FORMAT_VERSION, **document}
+    return content | {
+        SEAL: hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
+    }
+
+
+def unsealed(text: str | bytes, path: Path) -> dict[str, Any]:
+    try:
+        document = json.loads(text)
+        version = int(document["format_version"])
+    except (ValueError, TypeError, KeyError, OverflowError, RecursionError):
+        raise Damaged(f"{path} is damaged, or was not written by jaxatc.") from None
+    if version > FORMAT_VERSION:
+        raise InputError(f"{path} has format {version}, which needs a newer jaxatc. Upgrade it.")
+    if document.pop(SEAL, None) != sealed(document)[SEAL]:
+        raise Damaged(f"{path} is damaged or was edited: it does not match its digest.")
     return document
 
 
-def check_format(document: Any, path: Path) -> None:
-    version = document.get("format_version") if isinstance(document, dict) else None
-    if not isinstance(version, int):
-        raise InputError(f"{path} is damaged, or was not written by jaxatc.")
-    if version > FORMAT_VERSION:
-        raise InputError(f"{path} has format {version}, which needs a newer jaxatc. Upgrade it.")
+def write_json(path: Path, document: Mapping[str, Any]) -> None:
+    write_whole(path, (json.dumps(sealed(document), indent=2) + "\n").encode())
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    with path.open("rb") as file:
+        return unsealed(file.read(MAX_JSON_BYTES), path)
+
+
+def fingerprints(folder: Path, names: Iterable[str]) -> Fingerprints:
+    return {name: _fingerprint(folder / name) for name in names}
+
+
+def check_files(folder: Path, expected: Fingerprints, may_have_grown: bool = False) -> None:
+    for name, was in expected.items():
+        path = folder / name
+        if (
+            not path.is_file()
+            or _fingerprint(path, was["bytes"] if may_have_grown else None) != was
+        ):
+            raise Damaged(f"{path} is damaged or missing: it does not match its digest.")
+
+
+def _fingerprint(path: Path, first_bytes: int | None = None) -> dict[str, Any]:
+    sha256, size = hashlib.sha256(), 0
+    wanted = path.stat().st_size if first_bytes is None else first_bytes
+    with path.open("rb") as file:
+        while block := file.read(min(wanted - size, 1 << 20)):
+            sha256.update(block)
+            size += len(block)
+    return {"bytes": size, "sha256": sha256.hexdigest()}
 
 
 def without_keys(tree: PyTree) -> PyTree:

@@ -1,6 +1,7 @@
 """Carry out planned runs, and score the baselines on the same scenarios."""
 
 import contextlib
+import logging
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
@@ -15,6 +16,10 @@ from jaxatc.runs.experiment import PlannedRun
 from jaxatc.runs.policies import Player
 from jaxatc.runs.training import Result, Trainee, exam_of, train_together
 from jaxatc.workers import run_side_by_side
+
+log = logging.getLogger(__name__)
+
+LOCK_POLL_S = 0.5
 
 # Told the index of a run and the decisions that it has made.
 Report = Callable[[int, int], None]
@@ -54,11 +59,6 @@ def describe(run: PlannedRun, result: Result | None = None) -> Result:
     return entry
 
 
-def stored(run: PlannedRun) -> Result:
-    """A run that was finished before."""
-    return describe(run, RunDirectory(run.directory).stored_result())
-
-
 def scenario_settings(run: PlannedRun) -> dict[str, Any]:
     """The varied settings that change what a baseline meets."""
     unseen = {f"env.{name}" for name in run.config.source.problem.observation_settings}
@@ -77,21 +77,25 @@ def sweep(
     stop, configs = threading.Event(), [run.config for run in runs]
     workers, groups = placement.fit(configs, workers), placement.seed_groups(configs)
 
-    def train(group: list[int]) -> dict[int, Result]:
-        with contextlib.ExitStack() as locks:
+    results: dict[int, Result | None] = {}
+
+    def train(group: list[int], wait: bool) -> None:
+        with _held([runs[index] for index in group], stop if wait else None) as directories:
             trainees = [
-                Trainee(configs[i], locks.enter_context(_held(runs[i])), partial(report, i))
-                for i in group
+                Trainee(configs[index], directory, partial(report, index))
+                for index, directory in zip(group, directories, strict=False)
             ]
-            results = dict(zip(group, train_together(trainees, stop), strict=True))
+            results.update(zip(group, train_together(trainees, stop), strict=False))
         for index in filter(results.get, group):
             report(index, configs[index].ppo.total_steps)
-        return {index: describe(runs[index], result) for index, result in results.items()}
 
-    jobs = [*(partial(train, group) for group in groups), *(baseline_jobs(runs) * baselines)]
-    outcomes: list[Any] = run_side_by_side(jobs, workers, stop)
-    trained = {index: run for group in outcomes[: len(groups)] for index, run in group.items()}
-    return SweepResults([trained[index] for index in range(len(runs))], outcomes[len(groups) :])
+    jobs: list[Callable[[], Any]] = [partial(train, group, wait=False) for group in groups]
+    outcomes = run_side_by_side(jobs + baseline_jobs(runs) * baselines, workers, stop)
+    if elsewhere := [group for group in groups if group[0] not in results]:
+        log.warning("Waiting for another sweep, which holds %s.", runs[elsewhere[0][0]].directory)
+        run_side_by_side([partial(train, group, wait=True) for group in elsewhere], workers, stop)
+    entries = [describe(run, results[index]) for index, run in enumerate(runs)]
+    return SweepResults(entries, outcomes[len(groups) :])
 
 
 def baseline_jobs(runs: Sequence[PlannedRun]) -> list[Callable[[], Any]]:
@@ -109,12 +113,27 @@ def baseline_jobs(runs: Sequence[PlannedRun]) -> list[Callable[[], Any]]:
 
 
 @contextlib.contextmanager
-def _held(run: PlannedRun) -> Iterator[RunDirectory]:
-    run.directory.mkdir(parents=True, exist_ok=True)
+def _held(runs: Sequence[PlannedRun], stop: threading.Event | None) -> Iterator[list[RunDirectory]]:
+    """All of the runs' directories, or none if another sweep has one. With `stop`, wait for it."""
     try:
-        with filelock.FileLock(run.directory / ".lock", blocking=False):
-            directory = RunDirectory(run.directory)
-            directory.check(run.config)  # again: another sweep may have been here since
-            yield directory
-    except filelock.Timeout:
-        raise InputError(f"Another sweep is training {run.directory}. Wait for it.") from None
+        while (locks := _lock_all(runs)) is None and stop and not stop.wait(LOCK_POLL_S):
+            pass
+        with locks or contextlib.nullcontext():
+            for run in runs:  # again: another sweep may have been here since
+                RunDirectory(run.directory).check(run.config)
+            yield [RunDirectory(run.directory) for run in runs] if locks else []
+    except OSError as error:
+        raise InputError(
+            f"Cannot go on in {runs[0].directory}: {error.strerror or error}. Its last checkpoint "
+            "is kept. Once that is mended, the same command goes on from there."
+        ) from None
+
+
+def _lock_all(runs: Sequence[PlannedRun]) -> contextlib.ExitStack | None:
+    """The operating system lets go of these locks when a process dies."""
+    with contextlib.suppress(filelock.Timeout), contextlib.ExitStack() as locks:
+        for run in runs:
+            run.directory.mkdir(parents=True, exist_ok=True)
+            locks.enter_context(filelock.FileLock(run.directory / ".lock", blocking=False))
+        return locks.pop_all()
+    return None

@@ -17,7 +17,6 @@ from jaxatc.runs.directory import CURVE, METRICS, RunDirectory
 from jaxatc.runs.loops import Loop, blank_state
 from jaxatc.runs.policies import Player, save_policy
 from jaxatc.runs.scoring import Exam
-from jaxatc.runs.storage import FORMAT_VERSION, write_json
 from jaxatc.runs.timetable import Timetable
 
 Result = dict[str, Any]
@@ -37,15 +36,13 @@ def train_together(trainees: Sequence[Trainee], stop: threading.Event) -> list[R
     results: dict[int, Result | None] = {}
     going: dict[int, _Run] = {}
     for index, (config, directory, _) in enumerate(trainees):
-        timetable = Timetable(config, directory.open(config))
-        if directory.is_finished(config):
-            results[index] = directory.stored_result()
-        else:
-            going[index] = _Run.resume(timetable, directory)
+        results[index] = directory.result_of(config)
+        if results[index] is None:
+            going[index] = _Run.resume(Timetable(config, directory.open(config)), directory)
     while going:
         for index, run in list(going.items()):
             trainees[index].report(run.steps)
-            if run.has_diverged() or run.is_trained or stop.is_set():
+            if run.failure or run.is_trained or stop.is_set():
                 results[index] = going.pop(index).close()
             else:
                 run.save_if_due()
@@ -71,6 +68,16 @@ def _advance(runs: Sequence["_Run"]) -> None:
         run.take(state, metrics)
 
 
+def _divergence(state: TrainState, metrics: Metrics) -> str | None:
+    advice = "; try a lower ppo.learning_rate in another --out"
+    for name in ("value_loss", "policy_loss"):
+        for update in metrics["iteration"][~np.isfinite(metrics[name])]:
+            return f"{name} was NaN or infinite in update {update}{advice}"
+    if not all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(state.params)):
+        return f"the parameters were NaN or infinite after update {state.iteration}{advice}"
+    return None
+
+
 def exam_of(config: RunConfig) -> Exam:
     return Exam(config.source, config.env, config.traffic, config.evaluation)
 
@@ -85,16 +92,16 @@ class _Run:
     train_s: float  # in the compiled loop
     compile_s: float  # of that loop
     resumed_from_step: int
+    failure: str | None = None
     saved_at: float = dataclasses.field(default_factory=time.monotonic)
 
     @classmethod
     def resume(cls, timetable: Timetable, directory: RunDirectory) -> "_Run":
-        steps, arrays, notes = checkpoints.load_latest(directory.checkpoints) or (0, {}, {})
+        steps, arrays, notes = directory.rewind() or (0, {}, {})
         learner = timetable.learner_at(steps)
         state = blank_state(learner, timetable.config.seed)
         if arrays:
             state = checkpoints.fill(state, arrays)
-        directory.rewind_tables(notes.get("table_sizes", {}))
         train_s, compile_s = notes.get("train_s", 0.0), notes.get("compile_s", 0.0)
         run = cls(timetable, directory, learner, state, steps, train_s, compile_s, steps)
         if steps == 0:
@@ -109,15 +116,15 @@ class _Run:
     def is_trained(self) -> bool:
         return self.steps >= self.timetable.config.ppo.total_steps
 
-    def has_diverged(self) -> bool:
-        return not all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(self.state.params))
-
     def take(self, state: TrainState, metrics: Metrics) -> None:
         """Log a chunk's outcome, then do whatever the timetable has due."""
         timetable, before, self.state = self.timetable, self.steps, state
         names = sorted(metrics, key=lambda name: name not in ("iteration", "steps"))
         busy = np.flatnonzero(metrics["iteration"])
         self.directory.append(METRICS, [{name: metrics[name][i] for name in names} for i in busy])
+        if failure := _divergence(state, metrics):
+            self.failure = failure
+            return
         if self.steps >= timetable.next_evaluation(before):
             self._add_to_curve()
         if timetable.stage_at(self.steps) != timetable.stage_at(before):
@@ -134,9 +141,10 @@ class _Run:
             self._save()
 
     def close(self) -> Result | None:
-        if self.has_diverged():
-            cause = "the parameters became NaN; try a lower ppo.learning_rate in another --out"
-            return {"status": "failed", "steps": self.steps, "cause": cause}
+        if self.failure:
+            result = {"status": "failed", "steps": self.steps, "cause": self.failure}
+            self.directory.finish(result)
+            return result
         self._save()
         if not self.is_trained:
             return None
@@ -147,7 +155,7 @@ class _Run:
             notes = {
                 "train_s": self.train_s,
                 "compile_s": self.compile_s,
-                "table_sizes": self.directory.table_sizes(),
+                "tables": self.directory.table_fingerprints(),
             }
             checkpoints.save(self.directory.checkpoints, self.steps, self.state, notes)
             self.saved_steps, self.saved_at = self.steps, time.monotonic()
@@ -155,7 +163,6 @@ class _Run:
     def _finish(self) -> Result:
         config, params = self.timetable.config, self.state.params
         result = {
-            "format_version": FORMAT_VERSION,
             "status": "done",
             "steps": self.steps,
             "parameters": sum(leaf.size for leaf in jax.tree.leaves(params)),
@@ -165,7 +172,7 @@ class _Run:
             "params_sha256": save_policy(self.directory.policy_file, config, params),
             "evaluation": exam_of(config).score(self._player(), params),
         }
-        write_json(self.directory.result_file, result)
+        self.directory.finish(result)
         return result
 
     def _player(self) -> Player:

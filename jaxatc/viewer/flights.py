@@ -12,6 +12,7 @@ from jaxatc.runs.config import Settings
 from jaxatc.runs.flying import fly_policies
 from jaxatc.runs.problems import ATC
 from jaxatc.runs.sources import Source
+from jaxatc.settings import checked
 from jaxatc.viewer.radar_figure import write_gif, write_picture
 from jaxatc.viewer.radar_page import page
 
@@ -57,6 +58,7 @@ def check_destination(path: Path, policies: int) -> None:
         raise InputError(f"{policies} policies are too many for a {suffix} file. Name {most}.")
 
 
+@checked
 def replay(
     *policies: str | Path,
     env: str | None = None,

@@ -11,11 +11,13 @@ import time
 from pathlib import Path
 
 import chex
+import jax
+import numpy as np
 import pandas as pd
 import pytest
 import safetensors.numpy
 
-from jaxatc.runs import memory, placement
+from jaxatc.runs import memory, placement, training
 from jaxatc.runs.experiment import Experiment
 
 TWO_UPDATES = {
@@ -35,8 +37,8 @@ def sweep(out, *words, seeds="0", settings=None):
     return ["sweep", "--arch", "gat", "--seeds", seeds, "--out", str(out), *assignments, *words]
 
 
-def start(words):
-    command = [sys.executable, "-m", "jaxatc", *words, "--json"]
+def start(words, *launcher):
+    command = [*launcher, sys.executable, "-m", "jaxatc", *words, "--json"]
     return subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
 
 
@@ -108,6 +110,43 @@ def test_vmapped_seeds_match_lone_ones_and_ignore_their_company(plain, tmp_path)
 def test_a_run_on_two_devices_matches_one(plain, tmp_path):
     (run,) = finish(start(sweep(tmp_path, settings={"placement.devices": 2})))
     assert_close(run, plain[0])
+
+
+@pytest.mark.slow
+def test_a_run_from_two_devices_goes_on_with_one(tmp_path):
+    finish(start(sweep(tmp_path / "a", settings={"placement.devices": 2})))
+    moved = (tmp_path / "a").rename(tmp_path / "b")
+    (run,) = finish(start(sweep(moved, settings={"ppo.total_steps": 1200})))
+    assert 600 <= run["resumed_from_step"] < 1200 <= run["steps"]
+    record = json.loads((Path(run["dir"]) / "config.json").read_text())
+    assert [r["placement"]["devices"] for r in (record, *record["resumed_with"])] == [2, 1]
+
+
+@pytest.mark.slow
+def test_a_seed_that_goes_nan_leaves_the_others_in_its_program_alone(jaxatc_command, monkeypatch):
+    two, blank_state = {"placement.seeds_at_once": 2}, training.blank_state
+    (alone,) = jaxatc_command.json(*sweep("alone", seeds="1", settings=two))["runs"]
+
+    def poison_seed_0(learner, seed):
+        state, factor = blank_state(learner, seed), np.float32(np.nan if seed == 0 else 1)
+        return state._replace(params=jax.tree.map(lambda leaf: leaf * factor, state.params))
+
+    monkeypatch.setattr(training, "blank_state", poison_seed_0)
+    failed, sound = jaxatc_command.json(*sweep("both", seeds="0-1", settings=two), status=1)["runs"]
+    assert (failed["status"], sound["params_sha256"]) == ("failed", alone["params_sha256"])
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not shutil.which("taskset"), reason="needs taskset")
+@pytest.mark.parametrize("env", ["atc-stage4", "allocation"])
+def test_the_cores_allowed_change_no_bit(env, tmp_path):
+    def digest(out, *launcher):
+        usual = ["--set", "ppo.total_steps=20000", "--set", "evaluation.scenarios=1"]
+        words = ["sweep", "--env", env, "--arch", "gat", "--seeds", "0", "--out", str(out), *usual]
+        return finish(start(words, *launcher))[0]["params_sha256"]
+
+    one_core = ["taskset", "-c", str(min(os.sched_getaffinity(0)))]
+    assert digest(tmp_path / "all") == digest(tmp_path / "one", *one_core)
 
 
 def two_processes(out, settings=None):

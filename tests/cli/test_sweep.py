@@ -1,11 +1,12 @@
 """Real, tiny sweeps. They stand in one file so that they share compiled programs."""
 
+import itertools
 import json
+import resource
 import shutil
 import signal
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import filelock
@@ -16,35 +17,7 @@ import pytest
 
 import jaxatc
 from jaxatc.runs import checkpoints, sweeping, training
-
-TINY = {
-    "ppo.num_envs": 8,
-    "ppo.rollout_steps": 8,
-    "ppo.minibatch_size": 48,
-    "ppo.block_size": 16,
-    "ppo.total_steps": 3000,
-    "evaluation.scenarios": 8,
-    "evaluation.points": 3,
-    "checkpoint.every_s": 0,
-}
-
-
-def sweep(*seeds, out="runs", **changes):
-    settings = TINY | {key.replace("__", "."): value for key, value in changes.items()}
-    assignments = [word for key, value in settings.items() for word in ("--set", f"{key}={value}")]
-    return ["sweep", "--arch", "gat", "--seeds", *map(str, seeds), "--out", out, *assignments]
-
-
-def contents(folder):
-    return {path: path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
-
-
-def assert_same_run(run, reference):
-    folder = Path(run["dir"])
-    assert run["params_sha256"] == reference.params_sha256
-    assert (folder / "metrics.csv").read_text() == (reference.directory / "metrics.csv").read_text()
-    curves = pd.read_csv(folder / "curve.csv"), reference.curve
-    pd.testing.assert_frame_equal(*(curve.drop(columns="train_s") for curve in curves))
+from tests.cli.tiny import TINY, assert_same_run, contents, kill, sweep
 
 
 @pytest.fixture(scope="module")
@@ -94,44 +67,127 @@ def test_a_resumed_run_equals_an_unbroken_one(jaxatc_command, alone, monkeypatch
     assert_same_run(run, alone)
 
 
-def test_a_terminated_process_saves_and_another_goes_on(jaxatc_command, alone, tmp_path):
-    long = {"ppo__total_steps": 200_000, "checkpoint__every_s": 1000}
-    command = [sys.executable, "-m", "jaxatc.sweep", *sweep(1, **long)[1:]]
-    with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as process:
-        metrics = tmp_path / "runs/atc-stage2/gat/seed-1/metrics.csv"
-        while process.poll() is None and not (metrics.exists() and metrics.stat().st_size):
-            time.sleep(0.01)
-        process.send_signal(signal.SIGTERM)
-        assert "same command goes on" in process.communicate()[1]
-    (run,) = jaxatc_command.json(*sweep(1, **long))["runs"]
-    assert 0 < run["resumed_from_step"] < 200_000
-    settings = TINY | {"ppo.total_steps": 200_000, "checkpoint.every_s": 1000}
-    assert_same_run(run, jaxatc.train("atc-stage2", "gat", 1, settings, tmp_path / "unbroken"))
+def test_a_process_that_is_killed_or_terminated_loses_nothing(jaxatc_command, alone, tmp_path):
+    kill(sweep(1), tmp_path, delay_s=0.3)
+    stopped = kill(sweep(1), tmp_path, delay_s=0, how=signal.SIGTERM)
+    assert stopped.status == 130 and "same command goes on" in stopped.stderr
+    rows = pd.read_csv(tmp_path / "runs/atc-stage2/gat/seed-1/metrics.csv")
+    (run,) = jaxatc_command.json(*sweep(1))["runs"]
+    assert 0 < run["resumed_from_step"] == rows["steps"].iloc[-1] < 3000
+    assert_same_run(run, alone)
 
 
+@pytest.mark.slow
+def test_fifty_kills_at_random_moments_change_no_bit(jaxatc_command, alone, tmp_path):
+    draw, kills, mid_save = np.random.default_rng(0), 0, 0
+    for attempt in itertools.count():
+        words = sweep(1, out=f"runs-{attempt}")
+        folder = tmp_path / f"runs-{attempt}/atc-stage2/gat/seed-1"
+        while kills < 50 and not (folder / "result.json").exists():
+            early = draw.random() < 0.15  # while it starts, resumes or compiles
+            delay_s = draw.uniform(0, 6 if early else 0.4)
+            kills += kill(words, tmp_path, delay_s, from_start=early).status == -signal.SIGKILL
+            mid_save += (folder / "checkpoints" / checkpoints.DRAFT).exists()
+        assert_same_run(jaxatc_command.json(*words)["runs"][0], alone)
+        if kills == 50:
+            break
+    assert mid_save >= 5
+
+
+def damage(path, how):
+    content = bytearray(path.read_bytes())
+    place = np.random.default_rng(len(content)).integers(len(content) - 1)
+    content[place] ^= 1
+    path.write_bytes(content if how == "flip" else content[:place])
+
+
+@pytest.mark.parametrize("how", ["flip", "cut"])
+def test_damage_to_any_stored_file_is_named(jaxatc_command, copy_of_alone, how):
+    files = {path: content for path, content in contents(copy_of_alone).items() if content}
+    assert len(files) > 15
+    for path, content in files.items():
+        damage(path, how)
+        assert f"{path} is damaged" in jaxatc_command.refusal("verify", copy_of_alone)
+        path.write_bytes(content)
+
+
+@pytest.mark.parametrize("name", ["notes.json", "state/manifest.ocdbt"])
 def test_a_damaged_checkpoint_falls_back_to_the_one_before(
-    jaxatc_command, alone, copy_of_alone, caplog
+    jaxatc_command, alone, copy_of_alone, caplog, name
 ):
     (copy_of_alone / "result.json").unlink()
-    earlier, latest = sorted(int(path.name) for path in (copy_of_alone / "checkpoints").iterdir())
-    for path, content in contents(copy_of_alone / f"checkpoints/{latest}/state").items():
-        path.write_bytes(content[: len(content) // 2])
+    latest, earlier = checkpoints.newest_first(copy_of_alone / "checkpoints")
+    damage(latest / name, "flip")
     (run,) = jaxatc_command.json(*sweep(1))["runs"]
-    assert run["resumed_from_step"] == earlier
+    assert run["resumed_from_step"] == int(earlier.name)
     assert "is damaged" in caplog.text
     assert_same_run(run, alone)
 
 
-def test_checkpoints_that_cannot_be_read_are_left_as_they_are(
+@pytest.mark.parametrize("name", ["result.json", "policy.safetensors"])
+def test_a_damaged_result_is_made_again(jaxatc_command, alone, copy_of_alone, caplog, name):
+    damage(copy_of_alone / name, "flip")
+    (run,) = jaxatc_command.json(*sweep(1))["runs"]
+    assert f"{name} is damaged" in caplog.text
+    assert run["evaluation"] | {"policy": None} == alone.evaluation | {"policy": None}
+    assert (copy_of_alone / "policy.safetensors").read_bytes() == (
+        alone.directory / "policy.safetensors"
+    ).read_bytes()
+
+
+def test_a_run_with_no_sound_checkpoint_is_left_as_it_is(jaxatc_command, copy_of_alone):
+    for checkpoint in checkpoints.newest_first(copy_of_alone / "checkpoints"):
+        damage(checkpoint / "notes.json", "cut")
+    before = contents(copy_of_alone)
+    assert "No checkpoint is left" in jaxatc_command(*sweep(1, ppo__total_steps=4000), status=2).err
+    assert contents(copy_of_alone) == before
+
+
+def test_a_full_disk_gives_one_error_and_keeps_the_last_checkpoint(
+    jaxatc_command, alone, monkeypatch
+):
+    save, limits = checkpoints.save, resource.getrlimit(resource.RLIMIT_FSIZE)
+
+    def save_until_full(folder, *arguments):
+        room = 10_000 if checkpoints.newest_first(folder) else limits[0]
+        resource.setrlimit(resource.RLIMIT_FSIZE, (room, limits[1]))
+        try:
+            save(folder, *arguments)
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(checkpoints, "save", save_until_full)
+        assert (
+            "File too large. Its last checkpoint is kept" in jaxatc_command(*sweep(1), status=2).err
+        )
+    (run,) = jaxatc_command.json(*sweep(1))["runs"]
+    assert 0 < run["resumed_from_step"] < 3000
+    assert_same_run(run, alone)
+
+
+def test_a_read_only_folder_is_refused(jaxatc_command, copy_of_alone, monkeypatch):
+    monkeypatch.setattr("os.access", lambda path, mode: False)  # root may write anywhere
+    assert "not a folder that can be written" in jaxatc_command.refusal(*sweep(1))
+
+
+def test_verify_finds_the_same_bits_or_says_where_they_part(
     jaxatc_command, copy_of_alone, monkeypatch
 ):
-    def too_many_open_files(folder):
-        raise OSError(24, "Too many open files")
-
-    (copy_of_alone / "result.json").unlink()
+    jaxatc_command(*sweep(1, ppo__total_steps=3500))
     before = contents(copy_of_alone)
-    monkeypatch.setattr(checkpoints, "_manager", too_many_open_files)
-    assert "Too many open files" in jaxatc_command(*sweep(1), status=2).err
+    assert jaxatc_command.json("verify", copy_of_alone)["identical"]
+    take = training._Run.take
+
+    def drift_after_update_8(run, state, metrics):
+        factor = np.float32(1.001 if state.iteration == 8 else 1)
+        take(run, state._replace(params=jax.tree.map(lambda x: x * factor, state.params)), metrics)
+
+    monkeypatch.setattr(training._Run, "take", drift_after_update_8)
+    monkeypatch.setattr("platform.python_version", lambda: "4.0")
+    verdict = jaxatc_command.json("verify", copy_of_alone, status=1)
+    assert (verdict["identical"], verdict["first_departure"]["update"]) == (False, 9)
+    assert [text[:19] for text in verdict["differences"]] == ["packages.python was"]
     assert contents(copy_of_alone) == before
 
 
@@ -175,9 +231,32 @@ def test_a_larger_budget_extends_a_run_at_its_last_learning_rate(
     assert json.loads((copy_of_alone / "config.json").read_text())["extended_from"] == [3000]
 
 
-def test_a_run_that_another_sweep_holds_is_left_alone(jaxatc_command, copy_of_alone):
-    with filelock.FileLock(copy_of_alone / ".lock"):
-        assert "Another sweep" in jaxatc_command(*sweep(1), status=2).err
+def test_a_run_that_another_sweep_holds_is_waited_for_and_not_done_twice(
+    jaxatc_command, alone, tmp_path, monkeypatch
+):
+    held = tmp_path / "runs/atc-stage2/gat/seed-1"
+    held.mkdir(parents=True)
+    lock = filelock.FileLock(held / ".lock", thread_local=False)
+    lock.acquire()
+
+    def other_sweep_finishes(*_):
+        assert (held.with_name("seed-0") / "result.json").exists()
+        shutil.copytree(alone.directory, held, dirs_exist_ok=True)
+        lock.release()
+
+    monkeypatch.setattr(sweeping.log, "warning", other_sweep_finishes)
+    theirs, ours = jaxatc_command.json(*sweep(1, 0))["runs"]
+    assert (theirs["resumed_from_step"], ours["resumed_from_step"]) == (theirs["steps"], 0)
+
+
+@pytest.mark.slow
+def test_two_sweeps_at_once_share_the_runs(alone, tmp_path):
+    command = [sys.executable, "-m", "jaxatc", *sweep(0, 1, 2, 3), "--workers", "1", "--json"]
+    both = [subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE) for _ in range(2)]
+    first, second = (json.loads(process.communicate()[0])["runs"] for process in both)
+    for pair in zip(first, second, strict=True):
+        assert sorted(run["resumed_from_step"] for run in pair) == [0, pair[0]["steps"]]
+    assert_same_run(first[1], alone)
 
 
 def test_a_run_that_goes_nan_fails_alone(jaxatc_command, alone, monkeypatch):
@@ -191,7 +270,12 @@ def test_a_run_that_goes_nan_fails_alone(jaxatc_command, alone, monkeypatch):
     monkeypatch.setattr(training, "blank_state", poison_seed_0)
     failed, sound = jaxatc_command.json(*sweep(0, 1), status=1)["runs"]
     assert (failed["status"], failed["evaluation"]) == ("failed", None)
+    assert "NaN or infinite in update 1;" in failed["cause"]
     assert_same_run(sound, alone)
+
+    monkeypatch.setattr(training, "blank_state", None)  # it is not tried again
+    assert "gat: 1 of 2 runs failed" in jaxatc_command(*sweep(0, 1), status=1).out
+    assert "NaN" in jaxatc_command.refusal("evaluate", failed["dir"], "--env", "atc-stage2")
 
 
 def test_a_curriculum_passes_through_its_stages_and_resumes_inside_one(jaxatc_command, monkeypatch):
@@ -233,6 +317,7 @@ def test_a_damaged_or_newer_policy_is_refused(jaxatc_command, copy_of_alone):
     for content, says in [
         (intact[:-1] + bytes([intact[-1] ^ 1]), "damaged"),
         (intact[:1000], "damaged"),
+        (intact.replace(b'neighbours\\": 10', b'neighbours\\": 11'), "damaged"),
         (intact.replace(b'format_version\\": 1', b'format_version\\": 9'), "newer jaxatc"),
     ]:
         path.write_bytes(content)

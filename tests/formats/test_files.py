@@ -106,13 +106,13 @@ def test_a_unit_in_the_heading_is_used_and_a_wrong_one_is_noticed(read, northbou
     stated = {"altitude": "Altitude (m)", "groundspeed": "Speed [km/h]"}
     (flight,) = read(metric.rename(columns=stated)).flights
     assert (flight.alt_ft, flight.tas_kt) == pytest.approx((35_025, 450))
-    for table, says in [
+    for mislabelled, says in [
         (metric.assign(altitude=35_025), "1.9 times the speed.*speed_kmh"),
         (metric.assign(groundspeed=450), "too low to be feet.*altitude_m"),
         (northbound.rename(columns={"altitude": "baroaltitude"}), "too high to be metres"),
     ]:
         with pytest.raises(InputError, match=says):
-            read(table)
+            read(mislabelled)
 
 
 HEADER = "timestamp,callsign,latitude,longitude,altitude\n"

@@ -1,0 +1,105 @@
+"""Train a run again from its stored config, and see whether the same bits come out."""
+
+import csv
+import itertools
+import tempfile
+import threading
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+from jaxatc.errors import InputError
+from jaxatc.runs import checkpoints, placement
+from jaxatc.runs.config import RunConfig, resolve
+from jaxatc.runs.directory import METRICS, TOTAL_STEPS, RunDirectory
+from jaxatc.runs.provenance import differences, provenance
+from jaxatc.runs.sources import Source
+from jaxatc.runs.training import Trainee, train_together
+from jaxatc.workers import run_side_by_side
+
+Verdict = dict[str, Any]
+
+
+def stored_config(path: Path, traffic: Path | None) -> RunConfig:
+    """Of a finished run, once every file of it is found intact."""
+    run = RunDirectory(path)
+    if not run.config_file.is_file():
+        raise InputError(f"{path} is not a run directory. Those look like DIR/ENV/ARCH/seed-0.")
+    record = run.record()
+    if not run.result_file.is_file():
+        raise InputError(f"{path} has not finished training. Repeat its sweep command to go on.")
+    run.result()
+    for checkpoint in checkpoints.newest_first(run.checkpoints):
+        checkpoints.intact_notes(checkpoint)
+    if record["traffic_sha256"] and not traffic:
+        raise InputError(f"{path} was trained on a recording. Give that file as --traffic.")
+    source = Source.recorded(traffic) if traffic else Source.named(record["env"])
+    if source.sha256 != record["traffic_sha256"]:
+        raise InputError(f"{traffic} does not hold the flights that {path} was trained on.")
+    return resolve(source, record["arch"], record["seed"], record["settings"])
+
+
+def verify(path: Path, config: RunConfig, report: Callable[[int], None]) -> Verdict:
+    """Stops at the first update whose metrics differ. Writes nothing in `path`."""
+    placement.fit([config], 1)
+    run, stop = RunDirectory(path), threading.Event()
+    record, stored = run.record(), run.result()
+    departures: list[dict[str, Any]] = []
+    with tempfile.TemporaryDirectory(prefix="jaxatc-") as folder:
+        again = RunDirectory(Path(folder))
+        comparison = _departures(path / METRICS, again.path / METRICS)
+
+        def compare(steps: int) -> None:
+            report(steps)
+            departures.extend(itertools.islice(itertools.takewhile(bool, comparison), 1))
+            if departures:
+                stop.set()
+
+        def train() -> dict[str, Any]:
+            for budget in [*record["extended_from"], config.ppo.total_steps]:
+                settings = config.settings() | {TOTAL_STEPS: budget}
+                stage = resolve(config.source, config.arch, config.seed, settings)
+                (result,) = train_together([Trainee(stage, again, compare)], stop)
+            return result or {}
+
+        (result,) = run_side_by_side([train], 1, stop)
+    unlike = [k for k in ("status", "steps", "params_sha256") if result.get(k) != stored.get(k)]
+    if unlike and not departures:
+        name = unlike[0]
+        where = {"update": None, "steps": stored["steps"], "metric": name}
+        departures.append(where | {"stored": stored.get(name), "retrained": result.get(name)})
+    return {
+        "run": str(path.absolute()),
+        "identical": not departures,
+        "params_sha256": stored.get("params_sha256"),
+        "first_departure": departures[0] if departures else None,
+        "differences": _differences(record, config),
+    }
+
+
+def _departures(stored: Path, growing: Path) -> Iterator[dict[str, Any]]:
+    """The rows that differ, and an empty one whenever it has caught up with the growing table."""
+    with stored.open() as old, growing.open() as new:
+        names = next(csv.reader(old))
+        while not new.readline():
+            yield {}
+        while True:
+            if not (line := new.readline()):
+                yield {}
+                continue
+            was, now = (
+                dict(zip(names, row, strict=False)) for row in csv.reader([old.readline(), line])
+            )
+            for name in (name for name in names if was.get(name) != now.get(name)):
+                where = {"update": int(now["iteration"]), "steps": int(now["steps"])}
+                yield where | {"metric": name, "stored": was.get(name), "retrained": now.get(name)}
+
+
+def _differences(record: dict[str, Any], config: RunConfig) -> list[str]:
+    now = provenance(config)
+    found = differences(record, now)
+    for later in record["resumed_with"]:
+        found += (f"after resuming, {difference}" for difference in differences(later, now))
+    if (version := config.source.problem.env_class.version) != record["env_version"]:
+        found.append(f"the environment's version was {record['env_version']} and is {version}")
+    return found

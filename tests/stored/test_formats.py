@@ -1,0 +1,66 @@
+"""What each release wrote still opens. Never remake a folder here: add one for a new format."""
+
+import json
+import shutil
+from pathlib import Path
+
+import jax
+import pytest
+import safetensors.numpy
+
+import jaxatc
+from jaxatc.runs import checkpoints, storage
+from jaxatc.runs.directory import RunDirectory
+from jaxatc.runs.loops import blank_state
+from jaxatc.runs.timetable import Timetable
+from jaxatc.runs.verifying import stored_config
+
+HERE = Path(__file__).parent
+RUNS = sorted(str(path.parent.relative_to(HERE)) for path in HERE.glob("format-*/*/config.json"))
+
+
+@pytest.fixture(params=RUNS)
+def run(request, tmp_path):
+    return RunDirectory(Path(shutil.copytree(HERE / request.param, tmp_path / "moved")))
+
+
+def test_every_format_has_a_run_of_each_problem():
+    versions = range(1, storage.FORMAT_VERSION + 1)
+    assert [f"format-{n}/{name}" for n in versions for name in ("allocation", "atc")] == RUNS
+
+
+def test_every_setting_is_known_and_the_checkpoint_fits(run):
+    config = stored_config(run.path, None)
+    assert config.settings().keys() == run.record()["settings"].keys()  # or see SETTINGS_ADDED
+    run.check(config)
+    learner = Timetable(config, config.ppo.total_steps).learner_at(0)
+    state = checkpoints.fill(blank_state(learner, 0), run.rewind().arrays)
+    stored = safetensors.numpy.load_file(run.policy_file)
+    assert [leaf.tolist() for leaf in jax.tree.leaves(state.params)] == [
+        stored[name].tolist() for name in sorted(stored, key=lambda name: name.split("/"))
+    ]
+
+
+def test_the_policy_scores_as_it_did(run):
+    record = run.record()
+    same = {k: v for k, v in record["settings"].items() if k.startswith(("env.", "evaluation."))}
+    same.pop("env.order", None)
+    score = jaxatc.evaluate(run.path, env=record["env"], settings=same).mean_return.item()
+    assert score == pytest.approx(run.result()["evaluation"]["mean_return"], rel=1e-4)
+
+
+@pytest.mark.slow
+def test_training_goes_on_from_it(run):
+    record, steps = run.record(), run.result()["steps"]
+    settings = record["settings"] | {"ppo.total_steps": 2 * steps}
+    rows = (run.path / "metrics.csv").read_text()
+    longer = jaxatc.train(record["env"], record["arch"], record["seed"], settings, run.path)
+    assert (run.path / "metrics.csv").read_text().startswith(rows)
+    assert longer.metrics["steps"].iloc[-1] >= 2 * steps
+
+
+def test_a_newer_format_is_refused(run):
+    record = json.loads(run.config_file.read_text())
+    run.config_file.write_text(json.dumps(record | {"format_version": storage.FORMAT_VERSION + 1}))
+    with pytest.raises(jaxatc.InputError, match="needs a newer jaxatc"):
+        jaxatc.evaluate(run.path, env=record["env"])
