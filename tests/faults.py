@@ -90,7 +90,9 @@ FAULTS = {
 
 
 def caught_by(source, right, wrong, tests):
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as parent:
+        folder = Path(parent, "project")
+        Path(parent, "shared").symlink_to(ROOT.parent / "shared")
         for name in ("jaxatc", "tests"):
             shutil.copytree(ROOT / name, Path(folder, name))
         shutil.copy(ROOT / "pyproject.toml", folder)
@@ -98,9 +100,9 @@ def caught_by(source, right, wrong, tests):
         assert path.read_text().count(right) == 1, f"{source} no longer says {right!r} once"
         path.write_text(path.read_text().replace(right, wrong))
         command = [sys.executable, "-m", "pytest", "-qx", "-n0", f"tests/{tests}"]
-        environment = os.environ | {"PYTHONPATH": folder}
+        environment = os.environ | {"PYTHONPATH": str(folder)}
         done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
-    return re.findall(r"^FAILED (\S+)", done.stdout, re.MULTILINE)
+    return re.findall(r"^FAILED ([^\s\[]+)", done.stdout, re.MULTILINE)
 
 
 if __name__ == "__main__":

@@ -2,7 +2,7 @@ import chex
 import jax
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from jaxatc.ppo import Ppo, PpoConfig
@@ -19,6 +19,7 @@ deal = jax.jit(deal_minibatches, static_argnums=(2, 3))
     active=st.lists(st.booleans(), min_size=37, max_size=37),
     sizes=st.sampled_from([(10, 4), (37, 37), (100, 5), (1, 1)]),
 )
+@example(active=[True] * 37, sizes=(10, 3))
 def test_every_active_sample_is_used_exactly_once_when_sizes_do_not_divide(active, sizes):
     index, counted = jax.device_get(deal(jax.random.key(0), np.array(active), *sizes))
     assert sorted(index[counted]) == list(np.flatnonzero(active))
@@ -52,9 +53,23 @@ def test_blocks_give_the_gradient_of_the_whole_minibatch():
     chex.assert_trees_all_close(blocked.params, whole.params, atol=1e-5)
 
 
+class TwoKinds(Scripted):
+    action_kinds = ("first", "second")
+
+    def _show(self, *state):
+        step = super()._show(*state)
+        return step._replace(action_mask=step.action_mask.repeat(2, axis=1))
+
+
+class TwoKindsMlp(Mlp):
+    def __call__(self, observation):
+        logits, value = super().__call__(observation)
+        return logits.reshape(-1, 2, 2), value
+
+
 def test_the_probability_ratio_is_one_on_the_first_minibatch():
     settings = SMALL | {"epochs": 1, "minibatch_size": 1000, "learning_rate": 0.1, "clip": 1e-4}
-    _, metrics = train(Scripted(), Mlp(), 3, **settings)
+    _, metrics = train(TwoKinds(), TwoKindsMlp(choices=4), 3, **settings)
     np.testing.assert_allclose(metrics["approx_kl"], 0, atol=1e-7)
     assert not metrics["clip_fraction"].any()
 

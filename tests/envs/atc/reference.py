@@ -118,9 +118,9 @@ class Aircraft:
         return np.column_stack([moved + np.array([self.x, self.y]), self.altitude + climbed])
 
 
-def in_loss(track, other):
+def in_loss(track, other, radius_nm=5):
     apart = track - other
-    return (np.hypot(apart[:, 0], apart[:, 1]) < 5) & (np.abs(apart[:, 2]) < 900)
+    return (np.hypot(apart[:, 0], apart[:, 1]) < radius_nm) & (np.abs(apart[:, 2]) < 900)
 
 
 def direct(aircraft):
@@ -143,7 +143,7 @@ class Record:
     totals: dict
 
 
-def simulate(plans, controller, step_s=15.0):
+def simulate(plans, controller, step_s=15.0, counted_within_nm=5):
     fleet = [Aircraft(plan, step_s) for plan in plans]
     names = "los_events los_seconds arrived extra_nm instructions entry_delay_s"
     record = Record({}, {}, {}, dict.fromkeys(names.split(), 0.0))
@@ -171,7 +171,7 @@ def simulate(plans, controller, step_s=15.0):
             tracks[flight] = one.fly(step_s)
 
         for pair in itertools.combinations(sorted(airborne), 2):
-            lost = in_loss(tracks[pair[0]], tracks[pair[1]])
+            lost = in_loss(tracks[pair[0]], tracks[pair[1]], counted_within_nm)
             before = np.concatenate([[pair in losing], lost[:-1]])
             totals["los_events"] += (lost & ~before).sum()
             totals["los_seconds"] += lost.sum() * TICK_S
