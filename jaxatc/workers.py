@@ -4,15 +4,19 @@ Threads share compiled programs and memory, and XLA releases the GIL while it co
 """
 
 import concurrent.futures
+import contextlib
+import importlib
 import itertools
+import math
 import os
 import platform
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
 import jax
+import threadpoolctl
 
 Outcome = TypeVar("Outcome")
 
@@ -22,10 +26,21 @@ def prefer_side_by_side() -> None:
     jax.config.update("jax_cpu_enable_async_dispatch", False)
 
 
+@contextlib.contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """JAX's eigendecompositions run in SciPy's BLAS, whose rounding depends on its threads."""
+    importlib.import_module("scipy.linalg")
+    with threadpoolctl.threadpool_limits(1, "blas"):
+        yield
+
+
 def usable_cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    pinned = hasattr(os, "sched_getaffinity")
+    cores = len(os.sched_getaffinity(0)) if pinned else os.cpu_count() or 1
+    with contextlib.suppress(OSError, ValueError):  # a container's quota, if it has one
+        quota_us, period_us = map(int, Path("/sys/fs/cgroup/cpu.max").read_text().split())
+        cores = min(cores, math.ceil(quota_us / period_us))
+    return cores
 
 
 def device_kind() -> str:
@@ -57,8 +72,8 @@ def run_side_by_side(
 
     count = workers or default_workers()
     with concurrent.futures.ThreadPoolExecutor(count, initializer=take_a_device) as pool:
-        futures = [pool.submit(on_own_device, job) for job in jobs]
         try:
+            futures = [pool.submit(on_own_device, job) for job in jobs]
             for future in concurrent.futures.as_completed(futures):
                 future.result()
         except BaseException:

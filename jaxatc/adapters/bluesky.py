@@ -7,6 +7,7 @@ import contextlib
 import functools
 import importlib.util
 import io
+import itertools
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
@@ -77,6 +78,10 @@ class Simulator:
                 self.los_seconds += len(traffic.cd.lospairs_unique)
                 self.in_los.update(*traffic.cd.lospairs_unique)
 
+    def resolving(self) -> list[str]:
+        traffic = self.bluesky.traf
+        return list(itertools.compress(traffic.id, traffic.cd.inconf))
+
     def losses(self) -> dict[str, int]:
         return {
             "los_events": len(self.bluesky.traf.cd.lospairs_all),
@@ -139,6 +144,9 @@ class ClosedLoop:
                 state, frame, instructions = self._decide(action_key, state, step)
                 frame = jax.device_get(frame)
                 moved = self._fly(simulator, radio, frame) if frame.airborne.any() else frame.body
+                if self.own_resolver:  # a heading and a speed, as `mvp` counts them
+                    names = np.array(radio.names)[frame.flight]
+                    instructions += 2.0 * (frame.airborne & np.isin(names, simulator.resolving()))
                 state, step = self._conclude(state, moved, instructions)
                 simulator.tell(map(radio.delete, frame.flight[np.asarray(step.terminated)]))
                 earned += np.sum(np.asarray(step.reward), where=frame.airborne)

@@ -72,8 +72,8 @@ def measure_peer(peer: Peer, seconds: float, repeats: int) -> Rate:
         ]
 
         def total_rate(seconds: float) -> float:
-            with contextlib.suppress(BrokenPipeError):
-                for process in processes:
+            for process in processes:
+                with contextlib.suppress(BrokenPipeError):
                     print(seconds, file=process.stdin, flush=True)
             answers = [process.stdout.readline() for process in processes]
             if not all(answers):

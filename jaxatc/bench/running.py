@@ -1,6 +1,7 @@
 """Run benchmarks one after another, each in a fresh process, and then its peer."""
 
 import concurrent.futures
+import logging
 import multiprocessing
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -11,8 +12,10 @@ import jax
 from jaxatc.bench import arithmetic, rivals
 from jaxatc.bench.catalogue import BENCHMARKS
 from jaxatc.bench.timing import measure
-from jaxatc.errors import unknown
+from jaxatc.errors import InputError, unknown
 from jaxatc.workers import default_workers, device_kind, prefer_side_by_side
+
+log = logging.getLogger(__name__)
 
 SECONDS, REPEATS = 2.0, 3
 Result = dict[str, Any]
@@ -23,7 +26,7 @@ def run_benchmarks(names: Sequence[str]) -> Iterator[Result]:
     for name in names:
         if name not in BENCHMARKS:
             raise unknown("benchmark", name, BENCHMARKS)
-    return map(_with_peer, names or BENCHMARKS)
+    return filter(None, map(_unless_it_fails, names or BENCHMARKS))
 
 
 def describe_machine() -> Result:
@@ -43,6 +46,14 @@ def _machine() -> Result:
         "jax": jax.__version__,
         "peak_flop_per_s": arithmetic.peak_flop_per_s(),
     }
+
+
+def _unless_it_fails(name: str) -> Result | None:
+    try:
+        return _with_peer(name)
+    except (InputError, concurrent.futures.BrokenExecutor, jax.errors.JaxRuntimeError) as error:
+        log.error("%s is left out: %.200s", name, error)  # most often it ran out of memory
+        return None
 
 
 def _with_peer(name: str) -> Result:

@@ -40,16 +40,17 @@ def run(args: argparse.Namespace) -> int:
         print(f"{result['name']}: {result['per_s']:,.0f} {result['unit']}/s", file=sys.stderr)
         share = result["flop_per_s"] and result["flop_per_s"] / machine["peak_flop_per_s"]
         results.append(result | {"peak_share": share})
+    status = int(len(results) < len(args.names or BENCHMARKS))
     if args.json:
         print_json(machine | {"results": results})
-        return 0
+        return status
     peak = f"{machine['peak_flop_per_s'] / 1e9:,.0f} GFLOP/s"
     _show(f"{machine['device']}, JAX {machine['jax']}, matrix products at {peak}", COLUMNS, results)
     if compared := [result for result in results if result["peer"]]:
         _show("Peers, one process on each core", PEER_COLUMNS, compared)
     elif not rivals.is_installed():
         print("\n`jaxatc bench --install-peers` adds BlueSky and PyTorch Geometric.")
-    return 0
+    return status
 
 
 def _show(title: str, columns: dict[str, str], results: list[dict[str, Any]]) -> None:

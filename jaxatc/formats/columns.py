@@ -7,8 +7,10 @@ import pandas as pd
 
 from jaxatc.envs.atc.units import METRES_PER_FT, METRES_PER_NM, MPS_PER_KT, SECONDS_PER_HOUR
 from jaxatc.errors import InputError
+from jaxatc.formats.adsb import MAX_GAP_S
 from jaxatc.formats.globe import course_and_distance
 from jaxatc.formats.table import Header
+from jaxatc.formats.times import WRITE_TIMES
 
 ALTITUDE_UNITS = {"ft": 1.0, "feet": 1.0} | dict.fromkeys(["m", "metres", "meters"], METRES_PER_FT)
 SPEED_UNITS = {
@@ -62,6 +64,8 @@ UNITLESS_ALTITUDES = ("alt", "height", "geoaltitude")
 STATE_ALTITUDE = "Rename it to altitude_ft or altitude_m to state its unit."
 
 SAMPLE_ROWS, LEAST_EVIDENCE = 200_000, 10
+BASELINE_ROWS = 5  # to see through the jitter of positions
+FASTEST_KT = 2000.0
 WRONG_UNIT_FACTOR = 1.5  # the nearest mistake, km/h for knots, is 1.85
 JET_CRUISE_KT, LOWEST_JET_CRUISE_FT, HIGHEST_CRUISE_FT = 400.0, 14_000.0, 65_000.0
 
@@ -97,16 +101,20 @@ def scale_of(column: str | None) -> float:
 
 def refuse_wrong_units(reports: pd.DataFrame, columns: dict[str, str], table: Header) -> None:
     """Where a name states no unit, the usual one must agree with how the aircraft move."""
-    rows = reports.head(SAMPLE_ROWS).sort_values("time_s")
-    last = rows.groupby(["icao24", "callsign"], dropna=False)[["time_s", "lat", "lon"]].shift()
-    moved_nm = course_and_distance(
-        *(x.to_numpy() for x in (last.lat, last.lon, rows.lat, rows.lon))
-    )[1]
+    aircraft = ["icao24", "callsign"]
+    rows = (
+        reports.head(SAMPLE_ROWS).sort_values("time_s").drop_duplicates([*aircraft, "lat", "lon"])
+    )
+    last = rows.groupby(aircraft, dropna=False)[["time_s", "lat", "lon"]].shift(BASELINE_ROWS)
+    ends = (column.to_numpy() for column in (last.lat, last.lon, rows.lat, rows.lon))
     elapsed_s = rows.time_s - last.time_s
-    measured_kt = (SECONDS_PER_HOUR * moved_nm / elapsed_s)[
-        elapsed_s.between(1, 600) & (moved_nm > 0)
-    ]
+    measured_kt = SECONDS_PER_HOUR * course_and_distance(*ends)[1] / elapsed_s
+    measured_kt = measured_kt[elapsed_s.between(0, MAX_GAP_S, "right")]
     where = f"{table.path}, line {table.header_line}"
+    if len(measured_kt) >= LEAST_EVIDENCE and measured_kt.median() > FASTEST_KT:
+        raise InputError(
+            f"{where}: by {columns['time_s']!r}, all fly impossibly fast. {WRITE_TIMES}"
+        )
 
     ratios = (rows.speed_kt / measured_kt).dropna()
     if columns.get("speed_kt") in ("groundspeed", "velocity") and len(ratios) >= LEAST_EVIDENCE:
@@ -118,7 +126,7 @@ def refuse_wrong_units(reports: pd.DataFrame, columns: dict[str, str], table: He
             )
     cruise_ft = rows.alt_ft[measured_kt.index[measured_kt > JET_CRUISE_KT]].dropna()
     name, advice = columns["alt_ft"], STATE_ALTITUDE
-    if name == "altitude" and len(cruise_ft) >= LEAST_EVIDENCE:
+    if name == "altitude" and len(cruise_ft) >= max(LEAST_EVIDENCE, len(measured_kt) / 5):
         if np.quantile(cruise_ft, 0.9) < LOWEST_JET_CRUISE_FT:
             raise InputError(f"{where}: {name!r} is too low to be feet at such speeds. {advice}")
     elif name == "baroaltitude" and reports.raw_alt_ft.quantile(0.75) > HIGHEST_CRUISE_FT:

@@ -25,7 +25,7 @@ CSV_COLUMNS = {
     "alt_ft": "altitude",
     "ground_speed_kt": "groundspeed",
     "track_deg": "track",
-    "cleared_turn_deg": "cleared_turn_deg",
+    "cleared_hdg_deg": "cleared_heading_deg",
     "cleared_speed_share": "cleared_speed_share",
     "cleared_level_ft": "cleared_level_ft",
     "instruction": "instruction",
@@ -82,7 +82,7 @@ class Chart:
             "tas_kt": body.speed_kt,
             "track_deg": true_deg(np.degrees(np.arctan2(ground_kt.east, ground_kt.north))),
             "ground_speed_kt": np.hypot(ground_kt.east, ground_kt.north),
-            "cleared_turn_deg": frame.cleared.turn_deg,
+            "cleared_hdg_deg": true_deg(frame.cleared_heading_deg),
             "cleared_speed_share": 1 + SPEED_NOTCH * frame.cleared.speed_notches,
             "cleared_level_ft": frame.cleared.level_ft,
             "own_navigation": frame.own_navigation,
@@ -105,7 +105,7 @@ class Flown:
     metrics: dict[str, float]
 
 
-def instructions(frame: Frame, target_hdg_deg: Values) -> list[str]:
+def instructions(frame: Frame, cleared_hdg_deg: Values) -> list[str]:
     """Each change of clearance in a controller's words."""
 
     def words(*values: float) -> str:
@@ -121,7 +121,7 @@ def instructions(frame: Frame, target_hdg_deg: Values) -> list[str]:
             said.append(f"{'climb' if level_ft > was_ft else 'descend'} FL{level_ft / 100:03.0f}")
         return ", ".join(said)
 
-    columns: list[Any] = [*frame.was_cleared, *frame.cleared, target_hdg_deg]
+    columns: list[Any] = [*frame.was_cleared, *frame.cleared, cleared_hdg_deg]
     return [words(*row) for row in np.column_stack(columns).tolist()]
 
 

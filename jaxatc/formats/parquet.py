@@ -41,16 +41,16 @@ class ParquetTable:
         wanted, line = [self._columns[self.names.index(name)] for name in names], 2
         # Kept as dictionaries, a long text that is repeated cannot swell in memory.
         with self._reading(), pq.ParquetFile(self.path, read_dictionary=wanted) as file:
-            self._refuse_too_large(file.metadata, wanted)
+            self._refuse_too_large(file.metadata)
             for batch in file.iter_batches(table.CHUNK_ROWS, columns=wanted):
                 cells = dict(zip(names, map(_as_text, batch.select(wanted).columns), strict=True))
                 chunk = pd.DataFrame(cells | {table.OVERFLOW: False})
                 yield chunk.set_axis(range(line, line := line + len(chunk)))
 
-    def _refuse_too_large(self, metadata: Any, wanted: list[str]) -> None:
+    def _refuse_too_large(self, metadata: Any) -> None:
         groups = map(metadata.row_group, range(metadata.num_row_groups))
-        parts = (group.column(index) for group in groups for index in range(group.num_columns))
-        size = sum(part.total_uncompressed_size for part in parts if part.path_in_schema in wanted)
+        # Not column by column: asking a damaged file about those aborts the process.
+        size = sum(group.total_byte_size for group in groups)
         text.check_size(self.path, size, metadata.num_rows)
 
     @contextlib.contextmanager
@@ -65,7 +65,7 @@ class ParquetTable:
 def _as_text(column: Any) -> pd.Series:
     def text_of(values: Any) -> Any:
         if pa.types.is_timestamp(values.type):
-            values = values.cast(pa.timestamp("us", values.type.tz), safe=False).cast(pa.int64())
+            values = values.cast(pa.timestamp("us"), safe=False)  # UTC, if it had a zone
         elif pa.types.is_floating(values.type):
             values = values.cast(pa.float64())
         trimmed = pc.utf8_trim_whitespace(values.cast(pa.string()))

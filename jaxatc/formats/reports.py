@@ -47,6 +47,9 @@ def read_reports(path: Path) -> Reports:
         reports, columns.get("date", "") + columns["time_s"], path
     )
     reports.loc[reports.time_s.isna() & (reports.problem == ""), "problem"] = "no such date"
+    if reports.time_s.isna().all() and not is_blank(pd.Series([first_time])).item():
+        where = f"{path}, line {reports.index[0]}"
+        raise InputError(f"{where}: cannot read the time {first_time!r}. {times.WRITE_TIMES}")
     placed = reports[reports[["time_s", "lat", "lon"]].notna().all(axis=1) & ~reports.on_ground]
     times.refuse_unsure(placed, first_time, path)
     refuse_wrong_units(placed, columns, table)
@@ -69,9 +72,8 @@ def _parse(chunk: pd.DataFrame, columns: dict[str, str], decimal: str, path: Pat
     absent = pd.Series("", chunk.index)
     text = {field: chunk[columns[field]] if field in columns else absent for field in COLUMNS}
     if "date" in columns:
-        clock_alone = text["time_s"].str.match(r"\d\d?:")
-        text["time_s"] = text["time_s"].mask(clock_alone, text["date"] + " " + text["time_s"])
-    reports = times.readings(text["time_s"], decimal, path)
+        text["time_s"] = times.with_date(text["time_s"], text["date"], decimal)
+    reports = times.readings(text["time_s"], decimal, path, times.states_order(columns.values()))
     reports["time_s"] = reports.day_first.fillna(reports.month_first)
     for field, (low, high) in RANGES.items():
         values = to_numbers(text[field], decimal) / scale_of(columns.get(field))
@@ -89,8 +91,9 @@ def _parse(chunk: pd.DataFrame, columns: dict[str, str], decimal: str, path: Pat
         quoted = unread[~blank].str[:40].map(repr).astype(str)
         problem[quoted.index] = quoted + f" is not a valid {columns.get(field)}"
 
-    reports["icao24"] = _names(text["icao24"].str.lower())
-    reports["callsign"] = _names(text["callsign"])
+    reports["icao24"] = _names(text["icao24"].str.lower()).mask(is_blank(text["icao24"]))
+    unnamed = is_blank(text["callsign"]) & reports.icao24.notna()  # alone, NA may be a name
+    reports["callsign"] = _names(text["callsign"]).mask(unnamed)
     nameless = reports.icao24.isna() & reports.callsign.isna()
     reports["problem"] = problem.mask(nameless & (problem == ""), "no icao24 or callsign")
     taxiing = (reports.speed_kt < MIN_FLYING_KT) & ~(reports.alt_ft > HIGHEST_AIRPORT_FT)

@@ -102,7 +102,7 @@ def load_latest(folder: Path, check_notes: Callable[[Notes], None]) -> Checkpoin
     for cause in damaged.values():
         raise Damaged(
             f"{cause} No checkpoint is left to go back to. "
-            f"Restore the file, or delete {folder} to train this run afresh."
+            f"Restore the file, or delete {folder.parent} to train it afresh."
         )
     return None
 
@@ -119,7 +119,10 @@ def fill(blank: PyTree, arrays: dict[str, np.ndarray]) -> PyTree:
     def stored(path: Any, leaf: jax.Array) -> Any:
         array = arrays.get(_name(path)) if leaf.size else leaf
         if array is None or (array.shape, array.dtype) != (leaf.shape, leaf.dtype):
-            raise Damaged(f"The checkpoint belongs to another run: {_name(path)} does not fit.")
+            raise Damaged(
+                f"The checkpoint's {_name(path)} does not fit this run. "
+                "Resume with the placement.devices that it was saved with."
+            )
         return jax.numpy.asarray(array)
 
     return with_keys_like(blank, jax.tree.map_with_path(stored, without_keys(blank)))

@@ -19,6 +19,7 @@ from jaxatc.runs.config import RunConfig
 from jaxatc.runs.loops import Loop, blank_state
 from jaxatc.runs.timetable import Timetable
 from jaxatc.types import PyTree
+from jaxatc.workers import one_blas_thread
 
 AUTOMATIC = "auto"
 _DISMISSED = np.zeros(4, np.uint32)
@@ -83,6 +84,7 @@ def share(packed: PyTree) -> PyTree:
     )
 
 
+@one_blas_thread()
 def follow(configs: Sequence[RunConfig]) -> None:
     """Take part in the first process's chunks until it is done."""
     for stop in (signal.SIGINT, signal.SIGTERM):  # it needs us to finish its chunk, and then saves

@@ -122,7 +122,8 @@ class RunDirectory:
             record["resumed_with"].append(now)
             write_json(self.config_file, record)
         if record["extended_from"] != earlier:
-            self._latest_checkpoint()  # if it cannot be extended, it stays a finished run
+            if not self._latest_checkpoint() and self.result_file.exists():
+                raise InputError(f"{self.path} has no checkpoint to extend. Choose another --out.")
             log.warning(
                 "%s was planned for %d decisions, and goes on at its last learning rate. "
                 "For a fresh run, choose another --out.",

@@ -70,7 +70,7 @@ def _fly(entrant: Entrant) -> Flown:
     totals, (chart, record) = exam.with_enough_slots(play)
     record = take(record, np.lexsort((record.frame.flight, ~record.ended, record.frame.step_count)))
     rows = chart.rows(record.frame).assign(los_s=record.los_s, ended=record.ended)
-    rows["instruction"] = instructions(record.frame, rows.target_hdg_deg.to_numpy())
+    rows["instruction"] = instructions(record.frame, rows.cleared_hdg_deg.to_numpy())
     metrics = summarise({key: np.array([total]) for key, total in totals.items()})
     return Flown(name, chart, rows, record.neighbours, record.attention, metrics)
 

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import os
+from collections.abc import Iterator
 from pathlib import Path
 
 import jax
@@ -14,15 +15,21 @@ from jaxatc.types import Env, PyTree
 USABLE_SHARE = 0.9
 # A rollout is held twice while it is turned into samples. The rest is a step's working space.
 ROLLOUT_COPIES, WORKING_STEPS = 1.3, 10
-CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+USUAL_WIDTH = 32
+CGROUPS = {"/sys/fs/cgroup": "memory.max", "/sys/fs/cgroup/memory": "memory.limit_in_bytes"}
 
 
 def estimate_bytes(config: RunConfig) -> int:
     """What a run's program will take on each of its devices, from shapes alone."""
     state, step = _scenario_bytes(config.make_env())
     ppo, placement = config.ppo, config.placement
-    spread = (ROLLOUT_COPIES * ppo.rollout_steps + WORKING_STEPS) * step / placement.devices
-    return round(placement.seeds_at_once * ppo.num_envs * (spread + 2 * (state + step)))
+    widening = max(config.network.width, config.network.trunk_width / 2, USUAL_WIDTH) / USUAL_WIDTH
+    in_a_block = min(ppo.block_size, ppo.minibatch_size) / config.make_env().num_actors
+    working = WORKING_STEPS * widening * (ppo.num_envs + 2 * in_a_block)
+    spread = (
+        (ROLLOUT_COPIES * ppo.rollout_steps * ppo.num_envs + working) * step / placement.devices
+    )
+    return round(placement.seeds_at_once * (spread + 2 * ppo.num_envs * (state + step)))
 
 
 @functools.lru_cache(maxsize=32)
@@ -41,10 +48,21 @@ def available_bytes() -> float:
     limits = [float("inf")]
     with contextlib.suppress(AttributeError, ValueError):  # not every system can say
         limits.append(os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"))
-    for path in CONTAINER_LIMITS:
+    for path in _limit_files():
         with contextlib.suppress(OSError, ValueError):
-            limits.append(int(Path(path).read_text()))
+            limits.append(int(path.read_text()))
     return USABLE_SHARE * min(limits)
+
+
+def _limit_files() -> Iterator[Path]:
+    """Of a container, or of a scheduler's job, which is a group within groups."""
+    own = Path("/proc/self/cgroup")
+    for line in own.read_text().splitlines() if own.exists() else []:
+        _, controllers, place = line.split(":", 2)
+        group = Path(place.lstrip("/"))
+        if controllers in ("", "memory"):
+            groups = (group, *group.parents)
+            yield from (Path(root, g, name) for root, name in CGROUPS.items() for g in groups)
 
 
 def require(bytes_a_device: int, config: RunConfig) -> None:

@@ -3,6 +3,7 @@
 import dataclasses
 import os
 import shutil
+import subprocess
 import tempfile
 import threading
 import time
@@ -20,7 +21,7 @@ from jaxatc.workers import prefer_side_by_side, run_side_by_side
 
 DEFAULTS = {"name": "jaxatc", "timeout_min": 60, "cpus_per_task": 1}
 MOST_TIMEOUTS = 100  # after which a job is not queued again
-POLL_S = 2.0
+POLL_S = 5.0
 
 
 @dataclasses.dataclass(frozen=True)
@@ -108,10 +109,18 @@ def sweep_on_slurm(
     return SweepResults([results[index] for index in range(len(runs))], baselines)
 
 
+def _is_alive(job: Any) -> bool:
+    """By the queue. submitit needs accounting to know, and takes a suspended job for finished."""
+    if not isinstance(job, _submitit().SlurmJob):
+        return not job.done()
+    asked = subprocess.run(["squeue", "-h", "-j", job.job_id], capture_output=True, check=False)
+    return b"Invalid job id" not in asked.stderr if asked.returncode else bool(asked.stdout.strip())
+
+
 def _outcomes(job: Any, runs: Sequence[PlannedRun]) -> list[Result]:
-    while not job.done():
+    while not job.paths.result_pickle.exists() and _is_alive(job):
         time.sleep(POLL_S)
-    if job.exception() is None:
+    if job.paths.result_pickle.exists() and job.exception() is None:
         return job.result()
     cause = f"its job ended early; see {job.paths.stderr}"
     return [sweeping.describe(run, {"status": "failed", "cause": cause}) for run in runs]

@@ -51,7 +51,7 @@ class Source:
                 "%s: skipped %d rows, commands or flights; `jaxatc inspect` says why.", path, count
             )
         # Of the flights, not the bytes, so that saving the file another way changes nothing.
-        sha256 = hashlib.sha256(repr(traffic.flights).encode()).hexdigest()
+        sha256 = hashlib.sha256(repr(list(map(_essence, traffic.flights))).encode()).hexdigest()
         stem = re.sub(r"[^\w-]+", "_", path.name.split(".")[0])
         return cls(f"traffic-{stem}", ATC, RECORDING_BUDGET, sha256, recording, path)
 
@@ -66,6 +66,21 @@ class Source:
             found = formats.read_instances(path)
             return dataclasses.replace(source, name=path.name, path=path, instances=found)
         return cls.named(str(env)) if traffic is None else cls.recorded(Path(traffic))
+
+
+def _essence(f: formats.Flight) -> tuple:
+    """Rounded, since the last bits of what was worked out may differ between machines."""
+    values = (
+        f.time_s,
+        f.lat,
+        f.lon,
+        f.alt_ft,
+        f.hdg_deg,
+        f.tas_kt,
+        f.exit_alt_ft,
+        *sum(f.path, ()),
+    )
+    return f.callsign, *(round(1e4 * value) for value in values)
 
 
 @functools.lru_cache(maxsize=32)

@@ -55,9 +55,11 @@ def unsealed(text: str | bytes, path: Path) -> dict[str, Any]:
         version = int(document["format_version"])
     except (ValueError, TypeError, KeyError, OverflowError, RecursionError):
         raise Damaged(f"{path} is damaged, or was not written by jaxatc.") from None
+    intact = document.pop(SEAL, None) == sealed(document)[SEAL]
     if version > FORMAT_VERSION:
-        raise InputError(f"{path} has format {version}, which needs a newer jaxatc. Upgrade it.")
-    if document.pop(SEAL, None) != sealed(document)[SEAL]:
+        newer = f"{path} has format {version}, which needs a newer jaxatc"
+        raise InputError(f"{newer}. Upgrade it.") if intact else Damaged(f"{newer}, or is damaged.")
+    if not intact:
         raise Damaged(f"{path} is damaged or was edited: it does not match its digest.")
     return document
 

@@ -15,7 +15,7 @@ from jaxatc.runs.directory import RunDirectory
 from jaxatc.runs.experiment import PlannedRun
 from jaxatc.runs.policies import Player
 from jaxatc.runs.training import Result, Trainee, exam_of, train_together
-from jaxatc.workers import run_side_by_side
+from jaxatc.workers import one_blas_thread, run_side_by_side
 
 log = logging.getLogger(__name__)
 
@@ -66,6 +66,7 @@ def scenario_settings(run: PlannedRun) -> dict[str, Any]:
     return {k: v for k, v in run.varied.items() if k.startswith(groups) and k not in unseen}
 
 
+@one_blas_thread()
 def sweep(
     runs: Sequence[PlannedRun],
     report: Report,

@@ -35,7 +35,8 @@ class Timetable:
         return Ppo(env, network, ppo, shards)
 
     def next_evaluation(self, steps: int) -> int:
-        interval = math.ceil(self.schedule_steps / self.config.evaluation.points)
+        budget = self.schedule_steps if steps < self.schedule_steps else self.config.ppo.total_steps
+        interval = math.ceil(budget / self.config.evaluation.points)
         return min((steps // interval + 1) * interval, self.config.ppo.total_steps)
 
     def next_stop(self, steps: int) -> int:

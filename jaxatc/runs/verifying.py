@@ -15,7 +15,9 @@ from jaxatc.runs.directory import METRICS, TOTAL_STEPS, RunDirectory
 from jaxatc.runs.provenance import differences, provenance
 from jaxatc.runs.sources import Source
 from jaxatc.runs.training import Trainee, train_together
-from jaxatc.workers import run_side_by_side
+from jaxatc.workers import one_blas_thread, run_side_by_side
+
+DETERMINISTIC = "--xla_gpu_deterministic_ops"
 
 Verdict = dict[str, Any]
 
@@ -62,12 +64,12 @@ def verify(path: Path, config: RunConfig, report: Callable[[int], None]) -> Verd
                 (result,) = train_together([Trainee(stage, again, compare)], stop)
             return result or {}
 
-        (result,) = run_side_by_side([train], 1, stop)
-    unlike = [k for k in ("status", "steps", "params_sha256") if result.get(k) != stored.get(k)]
-    if unlike and not departures:
-        name = unlike[0]
+        with one_blas_thread():
+            (result,) = run_side_by_side([train], 1, stop)
+    then, now = _figures(stored), _figures(result)
+    for name in (name for name in then if then[name] != now.get(name)):
         where = {"update": None, "steps": stored["steps"], "metric": name}
-        departures.append(where | {"stored": stored.get(name), "retrained": result.get(name)})
+        departures.append(where | {"stored": then[name], "retrained": now.get(name)})
     return {
         "run": str(path.absolute()),
         "identical": not departures,
@@ -75,6 +77,13 @@ def verify(path: Path, config: RunConfig, report: Callable[[int], None]) -> Verd
         "first_departure": departures[0] if departures else None,
         "differences": _differences(record, config),
     }
+
+
+def _figures(result: dict[str, Any]) -> dict[str, Any]:
+    """What a run reports, timings apart."""
+    outcome = {name: result.get(name) for name in ("status", "steps", "params_sha256")}
+    scores = result.get("evaluation", {}).items()
+    return outcome | {k: v for k, v in scores if k not in ("plans", "seconds_per_instance")}
 
 
 def _departures(stored: Path, growing: Path) -> Iterator[dict[str, Any]]:
@@ -102,4 +111,6 @@ def _differences(record: dict[str, Any], config: RunConfig) -> list[str]:
         found += (f"after resuming, {difference}" for difference in differences(later, now))
     if (version := config.source.problem.env_class.version) != record["env_version"]:
         found.append(f"the environment's version was {record['env_version']} and is {version}")
+    if now["device"]["platform"] == "gpu" and DETERMINISTIC not in now["environment"]["XLA_FLAGS"]:
+        found.append(f"a GPU repeats itself only with XLA_FLAGS={DETERMINISTIC}=true")
     return found

@@ -143,6 +143,13 @@ def test_a_run_with_no_sound_checkpoint_is_left_as_it_is(jaxatc_command, copy_of
     assert contents(copy_of_alone) == before
 
 
+def test_a_run_without_checkpoints_is_not_lost_by_extending_it(jaxatc_command, copy_of_alone):
+    shutil.rmtree(copy_of_alone / "checkpoints")
+    before = contents(copy_of_alone)
+    assert "no checkpoint" in jaxatc_command(*sweep(1, ppo__total_steps=4000), status=2).err
+    assert contents(copy_of_alone) == before
+
+
 def test_a_full_disk_gives_one_error_and_keeps_the_last_checkpoint(
     jaxatc_command, alone, monkeypatch
 ):

@@ -62,6 +62,12 @@ def test_empty_cells_are_filled_from_the_flights_other_rows(read, northbound, co
     assert read(northbound).flights == (AFR1,)
 
 
+@pytest.mark.parametrize("column", ["callsign", "icao24"])
+def test_a_word_for_no_value_makes_no_second_aircraft(read, northbound, column):
+    northbound.loc[[3, 9, 15], column] = "NULL"
+    assert read(northbound).flights == (AFR1,)
+
+
 def test_a_missing_velocity_is_measured_from_positions(read, northbound):
     southbound = northbound.assign(latitude=-northbound.latitude)
     (flight,) = read(southbound.drop(columns=["groundspeed", "track"])).flights

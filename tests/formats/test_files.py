@@ -60,6 +60,7 @@ def test_lines_are_counted_as_an_editor_shows_them(read):
         "Wed Aug  1 11:01:00.5 UTC 2018",
         "01.08.2018 13:01:00.5 +0200",
         "2018/08/01 11:01:00.5 am",
+        "2018-08-01 13:01:00.5 CEST",
     ],
 )
 def test_times_are_read_in_any_unit_or_zone(read, time):
@@ -80,6 +81,12 @@ def test_times_are_read_in_any_unit_or_zone(read, time):
         ("time (dd/mm/yyyy)", "01/08/2018 23:59:30", "02/08/2018 00:00:30"),
         ("timestamp_mdy", "08/01/2018 23:59:30", "08/02/2018 00:00:30"),
         ("time", "11:59:30", "12:00:30"),
+        ("time", "Sun 12/08/2018 23:59:30", "Mon 13/08/2018 00:00:30"),
+        ("time", "1.8.2018 23.59.30", "2.8.2018 0.00.30"),
+        ("time", "23:59:30 31/07/2018", "00:00:30 01/08/2018"),
+        ("time_mdy", "08.01.2018 23:59:30", "08.02.2018 00:00:30"),
+        ("time", "201808012359", "201808020000"),
+        ("date,time", "2018-08-01,86370", "2018-08-02,30"),
         ("time", "20180801235930", "20180802000030"),
         ("time", "43313.458333333", "43313.459027778"),
         ("date,time", "2018-08-01,23:59:30", "2018-08-02,00:00:30"),
@@ -110,6 +117,7 @@ def test_a_unit_in_the_heading_is_used_and_a_wrong_one_is_noticed(read, northbou
         (metric.assign(altitude=35_025), "1.9 times the speed.*speed_kmh"),
         (metric.assign(groundspeed=450), "too low to be feet.*altitude_m"),
         (northbound.rename(columns={"altitude": "baroaltitude"}), "too high to be metres"),
+        (northbound.assign(timestamp=0.45 + northbound.index / 8640), "impossibly fast"),
     ]:
         with pytest.raises(InputError, match=says):
             read(mislabelled)
@@ -134,6 +142,7 @@ HEADER = "timestamp,callsign,latitude,longitude,altitude\n"
         (HEADER + "01/08/2018 11:00,A,46,8,0\n02/08/2018 11:00,A,46,8,0\n", "timestamp_dmy"),
         (HEADER + "11:00,A,46,8,0\n11:00,A,46.1,8,0\n", "lack seconds"),
         (HEADER + "23:59:30,A,46,8,0\n00:00:30,A,46.1,8,0\n", "may pass midnight"),
+        (HEADER + "2018-08-01 11:00:00 IST,A,46,8,0\n", "line 2: cannot read the time"),
         (HEADER.replace("altitude", "alt"), "'alt' could be feet or metres"),
         (b"PAR1" + bytes(100), "unreadable Parquet"),
         (HEADER + "1.53312E+12,A,46,8,35000\n", "rounded by a spreadsheet"),

@@ -98,6 +98,8 @@ def test_an_aircraft_flies_what_is_left_of_its_route_or_else_its_heading(scn, co
 def test_the_exit_level_is_the_last_on_the_route_or_else_the_one_selected(scn):
     assert scn("ALT KL1 FL320").flights[0].exit_alt_ft == 32_000
     assert scn("ALT KL1 FL320", "ADDWPT KL1 53 4 FL280").flights[0].exit_alt_ft == 28_000
+    assert scn("DEFWPT TURN1 53 4", "ADDWPT KL1 TURN1 0 0").flights[0].route == ((53, 4),)
+    assert scn("ADDWPT KL1 53 4 0").flights[0].exit_alt_ft == 30_000
 
 
 @pytest.mark.parametrize(
@@ -112,6 +114,7 @@ def test_the_exit_level_is_the_last_on_the_route_or_else_the_one_selected(scn):
         ("ADDWPT KL1 NOWHERE", "no known fix"),
         ("CRE KL1 B744 0 0 0 FL100 250", "in use"),
         ("CRE KL2 B744 95 0 0 FL100 250", "not a valid latitude"),
+        ("CRE KL2 B744 52,5 4,5 90 FL100 250", "too many values"),
         ("CRE KL2 B744 0 0 * FL100 250", "not a valid heading"),
         ("CRE KL2 B744 0 0 0 nan 250", "not a valid altitude"),
         ("CRE KL2 B744 0 0 0 0 0", "KL2 is not flown"),

@@ -7,7 +7,7 @@ from jaxtyping import Array, Int
 
 from jaxatc.envs.atc.clearances import Clearance
 from jaxatc.envs.atc.config import AtcConfig
-from jaxatc.envs.atc.fleet import Airspace, Flags
+from jaxatc.envs.atc.fleet import Airspace, Flags, PerAircraft
 from jaxatc.envs.atc.geometry import Vector
 from jaxatc.envs.atc.motion import Body, Targets, ground_velocity_kt
 from jaxatc.envs.atc.observation import observe
@@ -25,6 +25,7 @@ class Frame(NamedTuple):
     ground_velocity_kt: Vector
     was_cleared: Clearance
     cleared: Clearance
+    cleared_heading_deg: PerAircraft
     own_navigation: Flags  # as the pilot now flies
     targets: Targets
 
@@ -40,6 +41,7 @@ class Frame(NamedTuple):
             ground_velocity_kt=ground_velocity_kt(body.heading_deg, body.speed_kt, after.wind_kt),
             was_cleared=before.fleet.clearance,
             cleared=fleet.clearance,
+            cleared_heading_deg=fleet.targets(fleet.clearance, after.wind_kt).heading_deg,
             own_navigation=heard.turn_deg == 0,
             targets=fleet.targets(heard, after.wind_kt),
         )

@@ -55,6 +55,7 @@ class Radio:
         yield f"CRE {name} {kind} {row.lat:.6f} {row.lon:.6f} {state}"
         points = np.column_stack(self.chart.plane.lat_lon(self.chart.waypoints_nm[row.flight]))
         *on_the_way, exit_point = points[np.append(np.diff(points, axis=0).any(1), True)]
+        yield from [f"ADDWPT {name} FLYOVER"] * bool(on_the_way)  # or it would cut the corners
         yield from (f"ADDWPT {name} {lat:.6f} {lon:.6f}" for lat, lon in on_the_way)
         exit_ft = self.chart.exit_level_ft[row.flight]
         yield f"ADDWPT {name} {exit_point[0]:.6f} {exit_point[1]:.6f} {exit_ft:.0f}"

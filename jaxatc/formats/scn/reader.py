@@ -1,6 +1,7 @@
 """Run a scenario's commands in time order, without flying in between."""
 
 import contextlib
+import re
 from collections.abc import Callable
 from pathlib import Path
 
@@ -18,7 +19,7 @@ IGNORED = """ASAS BENCHMARK BOX CDMETHOD CIRCLE COLOR COLOUR CRELOG DATE DIST DT
 DTNOLOOK ECHO FF FILTERALT FIXDT GETWIND HELP HOLD INSEDIT LEGEND LINE LISTRTE LOG ND NORESO OP PAN
 PAUSE PERF PLOT PLUGIN PLUGINS POLY POLYALT POLYGON POLYLINE POS PRIORULES QUIT REALTIME RESO
 RESOOFF RFACH RFACV RMETHH RMETHV RSZONEDH RSZONER RTF RUN SAVEIC SCEN SCREENSHOT SEED SHOWAC
-SHOWAPT SHOWPZ SHOWWPT SSD START STOP SWRAD SYMBOL TIME TRAIL TRAILS VNAV ZONEDH ZONER
+SHOWAPT SHOWPZ SHOWWPT SSD START STOP SWRAD SYMBOL TIME TRAIL TRAILS ZONEDH ZONER
 ZOOM""".split()  # noqa: SIM905
 SYNONYMS = {
     "CREATE": "CRE",
@@ -31,7 +32,9 @@ SYNONYMS = {
     "SPEED": "SPD",
     "TURN": "HDG",
 }
+OFF = ("OFF", "FALSE", "NO", "N", "0")
 SAME_SPEED_KT, SAME_HEADING_DEG = 2.0, 0.5
+TURN_MODE = re.compile(r"FLY(BY|TURN)|TURN(RAD|RADIUS|SPD|SPEED|HDG|HDGR|HDGRATE|BANK|PHI)")
 MAX_NAMESAKES = 20  # of one DEFWPT name; the latest are kept
 
 
@@ -83,6 +86,7 @@ class _Sky:
             "LNAV": self.lateral_navigation,
             "ORIG": self.origin,
             "SPD": self.speed,
+            "VNAV": self.vertical_navigation,
         }
 
     def obey(self, command: Command) -> None:
@@ -150,6 +154,7 @@ class _Sky:
         hdg_deg = syntax.heading_deg(words.need("heading"))
         alt_ft = syntax.altitude_ft(words.take() or "0")
         tas_kt = syntax.true_airspeed_kt(words.take() or "0", alt_ft)
+        words.finish()
         self.add(callsign, self.last_point, alt_ft, hdg_deg, tas_kt)
 
     def create_in_conflict(self, words: Words) -> None:
@@ -180,11 +185,15 @@ class _Sky:
         self.present.pop(aircraft.callsign).deleted_s = self.command.time_s
 
     def add_waypoint(self, aircraft: Aircraft, words: Words, index: int | None = None) -> None:
-        if words and words[0].replace("-", "").startswith(("FLYBY", "FLYOVER", "FLYTURN", "TURN")):
-            raise Unreadable("every turn is flown with 25 degrees of bank")
+        mode = words[0].replace("-", "") if words else ""
+        if mode == "FLYOVER":
+            return
+        if TURN_MODE.fullmatch(mode):
+            raise Unreadable("every waypoint is flown over, with 25 degrees of bank")
         name, point = self.position(words, aircraft.last_point())
         altitude, speed, after, before = (words.take() for _ in range(4))
-        alt_ft = syntax.altitude_ft(altitude) if altitude else None
+        words.finish()
+        alt_ft = max(syntax.altitude_ft(altitude or "0"), 0) or None  # 0 and -999 mean none
         if index is None and (after or before):
             index = aircraft.index_of(after or before) + bool(after)
         count = len(aircraft.waypoints)
@@ -192,7 +201,7 @@ class _Sky:
         waypoint = Waypoint(name, point, self.command.line, alt_ft)
         aircraft.insert(count if index is None else index, waypoint)
         self.note_timing(aircraft)
-        if speed:
+        if speed.strip("0.") and not speed.startswith("-"):
             self.speed(aircraft, Words([speed]))
 
     def add_beside(self, aircraft: Aircraft, words: Words, offset: int) -> None:
@@ -209,6 +218,8 @@ class _Sky:
         if any(words):
             aircraft.destination = self.position(words, aircraft.last_point())[1]
             self.note_timing(aircraft)
+        if any(words):
+            self.speed(aircraft, words)
 
     def delete_waypoint(self, aircraft: Aircraft, words: Words) -> None:
         del aircraft.waypoints[aircraft.index_of(words.need("waypoint"))]
@@ -220,6 +231,8 @@ class _Sky:
 
     def altitude(self, aircraft: Aircraft, words: Words) -> None:
         aircraft.selected_ft = syntax.altitude_ft(words.need("altitude"))
+        if aircraft.exit_alt_ft() != aircraft.selected_ft:
+            raise Unreadable("the last altitude on the route stays the exit level")
         self.note_timing(aircraft)
         if any(words):
             raise Unreadable("the altitude is kept, but all climb and descend at 1,500 ft/min")
@@ -237,10 +250,14 @@ class _Sky:
         aircraft.direct_to = aircraft.waypoints[aircraft.index_of(words.need("waypoint"))]
 
     def lateral_navigation(self, aircraft: Aircraft, words: Words) -> None:
-        wanted = words.take() not in ("OFF", "FALSE", "NO", "N", "0")
+        wanted = words.take() not in OFF
         if wanted != aircraft.follows_route:
             self.at_creation(aircraft)
             aircraft.follows_route = wanted
+
+    def vertical_navigation(self, aircraft: Aircraft, words: Words) -> None:
+        if words.take() in OFF and any(waypoint.altitude_ft for waypoint in aircraft.waypoints):
+            raise Unreadable("the last altitude on the route stays the exit level")
 
     def heading(self, aircraft: Aircraft, words: Words) -> None:
         off_deg = (syntax.heading_deg(words.need("heading")) - aircraft.hdg_deg + 180) % 360 - 180

@@ -40,6 +40,10 @@ class Words(collections.deque[str]):
     def take(self) -> str:
         return self.popleft() if self else ""
 
+    def finish(self) -> None:
+        if any(self):
+            raise Unreadable("it has too many values; write decimals with a point")
+
     def need(self, what: str) -> str:
         if word := self.take():
             return word
