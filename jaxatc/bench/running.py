@@ -1,24 +1,29 @@
-"""Run benchmarks one after another, each in a fresh process, and then its peer."""
+"""Run benchmarks one after another, each in fresh processes, and then its peer."""
 
 import concurrent.futures
+import contextlib
+import functools
 import logging
 import multiprocessing
+import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
 from typing import Any
 
 import jax
 
 from jaxatc.bench import arithmetic, rivals
 from jaxatc.bench.catalogue import BENCHMARKS
-from jaxatc.bench.timing import measure
+from jaxatc.bench.timing import Rate, measure
 from jaxatc.errors import InputError, unknown
-from jaxatc.workers import default_workers, device_kind, prefer_side_by_side
+from jaxatc.workers import default_workers, device_kind, prefer_side_by_side, usable_cores
 
 log = logging.getLogger(__name__)
 
 SECONDS, REPEATS = 2.0, 3
 Result = dict[str, Any]
+_together: Any = None  # in a benchmark's processes, the barrier at which they start
 
 
 def run_benchmarks(names: Sequence[str]) -> Iterator[Result]:
@@ -29,20 +34,44 @@ def run_benchmarks(names: Sequence[str]) -> Iterator[Result]:
     return filter(None, map(_unless_it_fails, names or BENCHMARKS))
 
 
+@functools.cache
 def describe_machine() -> Result:
-    return _in_fresh_process(_machine)
+    return _in_fresh_processes([None], _machine)[0]
 
 
-def _in_fresh_process(function: Callable[..., Result], *arguments: Any) -> Result:
-    """So that peak memory and compile time are its own, and this process holds no accelerator."""
+def _in_fresh_processes(
+    cores: Sequence[int | None], function: Callable[..., Result], *arguments: Any
+) -> list[Result]:
+    """So that peak memory and compile time are their own, and this one holds no accelerator."""
     spawn = multiprocessing.get_context("spawn")
-    with concurrent.futures.ProcessPoolExecutor(1, spawn, prefer_side_by_side) as pool:
-        return pool.submit(function, *arguments).result()
+    together = spawn.Barrier(len(cores))
+    with contextlib.ExitStack() as stack:
+        pools = (ProcessPoolExecutor(1, spawn, _set_up, (core, together)) for core in cores)
+        futures = [stack.enter_context(pool).submit(function, *arguments) for pool in pools]
+        stack.callback(together.abort)  # if one fails, the others must not wait for it
+        return [future.result() for future in concurrent.futures.as_completed(futures)]
+
+
+def _set_up(core: int | None, together: Any) -> None:
+    global _together
+    _together = together
+    prefer_side_by_side()
+    if core is not None:
+        os.sched_setaffinity(0, {core})
+        os.environ["PJRT_NPROC"] = "1"
+
+
+def _cores() -> Sequence[int | None]:
+    """A process on each CPU core, as the peers have; else one process with a thread a device."""
+    if describe_machine()["platform"] != "cpu" or not hasattr(os, "sched_setaffinity"):
+        return [None]
+    return sorted(os.sched_getaffinity(0))[: usable_cores()]
 
 
 def _machine() -> Result:
     return {
         "device": f"{default_workers()} x {device_kind()}",
+        "platform": jax.default_backend(),
         "jax": jax.__version__,
         "peak_flop_per_s": arithmetic.peak_flop_per_s(),
     }
@@ -57,7 +86,9 @@ def _unless_it_fails(name: str) -> Result | None:
 
 
 def _with_peer(name: str) -> Result:
-    result, peer = _in_fresh_process(_ours, name), BENCHMARKS[name].peer
+    parts, peer = _in_fresh_processes(_cores(), _ours, name), BENCHMARKS[name].peer
+    added = (key for key in (*Rate._fields, "flop_per_s") if parts[0][key])
+    result = parts[0] | {key: sum(part[key] for part in parts) for key in added}
     if peer is None or not rivals.is_installed():
         return result | dict.fromkeys(["peer", "peer_per_s", "ratio"])
     rate = rivals.measure_peer(peer, SECONDS, REPEATS)
@@ -69,6 +100,8 @@ def _ours(name: str) -> Result:
     benchmark = BENCHMARKS[name]
     with jax.default_device(jax.local_devices()[0]):  # as the first worker, to share its program
         work = benchmark.make_work()
+        work.do(0)
+    _together.wait()
     rate = measure(work.do, SECONDS, REPEATS)
     result = {
         "name": name,

@@ -144,7 +144,7 @@ def _from_spreadsheet(time_s: pd.Series, column: str, path: Path) -> Clock:
         if (known % 1).any():
             where = f"{path}, line {known.index[0]}: {column} {known.iloc[0]}"
             raise InputError(f"{where} looks like a rounded count of days. {WRITE_TIMES}")
-    return Clock(time_s, dated=bool(known.min() > 365 * DAY_S))
+    return Clock(time_s, dated=bool(time_s.median() > 365 * DAY_S))
 
 
 def refuse_unsure(reports: pd.DataFrame, first_cell: str, path: Path) -> None:

@@ -97,10 +97,14 @@ class Attention(Pooling):
 
     def on_matrix(self, graph: MatrixGraph) -> BatchedNodes:
         scores = self.score(graph.nodes[:, :, None], graph.nodes[:, None], graph.edges)
-        return (nn.softmax(mask_logits(scores, graph.adjacent)) * graph.adjacent) @ graph.nodes
+        return _weighted_sum(scores, graph)
 
     def on_graph(self, graph: jraph.GraphsTuple) -> Nodes:
         return graphs.attend(graph, self.score)
+
+
+def _weighted_sum(scores: Float[Array, "batch nodes nodes"], graph: MatrixGraph) -> BatchedNodes:
+    return (nn.softmax(mask_logits(scores, graph.adjacent)) * graph.adjacent) @ graph.nodes
 
 
 class AdditiveAttention(Attention):
@@ -116,6 +120,12 @@ class AdditiveAttention(Attention):
         return graphs.additive_score(
             receiver, sender, edge, self.a_receiver, self.a_sender, self.a_edge
         )
+
+    def before_projection(self, graph: MatrixGraph, w: Float[Array, "inputs width"]) -> Array:
+        """Times `w`, this is `on_matrix` of the nodes times `w`, and cheaper for narrow ones."""
+        ends = graph.nodes[:, :, None], graph.nodes[:, None]
+        vectors = w @ self.a_receiver, w @ self.a_sender, self.a_edge
+        return _weighted_sum(graphs.additive_score(*ends, graph.edges, *vectors), graph)
 
 
 class DynamicAttention(Attention):

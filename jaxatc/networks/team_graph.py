@@ -11,7 +11,7 @@ from jaxtyping import Array, Bool, Float
 from jaxatc.networks import graphs
 from jaxatc.networks.graphs import MatrixGraph
 from jaxatc.networks.layers import Dense
-from jaxatc.networks.pooling import POOLINGS
+from jaxatc.networks.pooling import POOLINGS, AdditiveAttention
 
 
 def team_edges(agents: int, tasks: int) -> Bool[np.ndarray, "nodes nodes"]:
@@ -65,9 +65,12 @@ class GraphLayer(nn.Module):
 
     @nn.compact
     def __call__(self, graph: MatrixGraph, agents: int) -> Float[Array, "batch nodes width"]:
-        projected = Dense(self.width, use_bias=False, name="w")(graph.nodes)
-        graph = graph._replace(nodes=projected)
+        project, inputs = Dense(self.width, use_bias=False, name="w"), graph.nodes.shape[-1]
         pooling = POOLINGS[self.arch](self.width, graph.edges.shape[-1], name="pooling")
+        if self.backend == "dense" and type(pooling) is AdditiveAttention and inputs < self.width:
+            return project(pooling.before_projection(graph, project(jnp.eye(inputs))))
+        projected = project(graph.nodes)
+        graph = graph._replace(nodes=projected)
         if self.backend == "dense":
             return pooling.on_matrix(graph)
         possible = team_edges(agents, projected.shape[1] - agents)

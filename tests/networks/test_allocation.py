@@ -135,7 +135,7 @@ def test_pooled_reads_the_flat_view_the_deciding_agents_node_and_the_mean_node(v
     layer = params["params"]["actor_trunk"]["Dense_0"]
     expected = np.hstack([*flat, nodes[7], nodes.mean(0)]) @ layer["kernel"] + layer["bias"]
     actual = seen["actor_trunk"]["Dense_0"]["__call__"][0][0]
-    np.testing.assert_allclose(actual, expected, rtol=1e-4, atol=1e-4)
+    np.testing.assert_allclose(actual, np.maximum(expected, 0), rtol=1e-4, atol=1e-4)
 
 
 def test_the_gate_starts_shut_and_opens_to_the_cat_readout(view):

@@ -15,10 +15,10 @@ from jaxatc.envs.allocation.rules import Plan, without_spares
 from jaxatc.types import select, take
 
 CHAINS = 8
-MOST_REMOVED = 5
+MOST_REMOVED = 8
 # Plans with one makespan are told apart by when the average agent is home.
 MEAN_RETURN_WEIGHT = 0.2
-START_TEMPERATURE = 0.5  # in time units, divided by the number of tasks
+START_TEMPERATURE = 1.0  # in time units, divided by the number of tasks
 # Each part of a `Taste` is drawn uniformly up to these. The last two are in time units.
 LENGTH_WEIGHT, DETOUR_WEIGHT, COVER_BONUS, BIAS = 0.3, 0.5, 0.5, 0.1
 

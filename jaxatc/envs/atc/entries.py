@@ -1,12 +1,13 @@
 """Flights take free slots in order, and enter when they are due and clear."""
 
+import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Int
+from jaxtyping import Array
 
 from jaxatc.compiling import settle
 from jaxatc.envs.atc.fleet import Airspace, Flags, PerAircraft
 from jaxatc.envs.atc.motion import ground_velocity_kt
-from jaxatc.envs.atc.pairs import PerPair, most_closed_nm, reduce_pairs
+from jaxatc.envs.atc.pairs import NOTHING_LEFT, PerPair, most_closed_nm, reduce_pairs
 from jaxatc.envs.atc.separation import Intent, urgency
 from jaxatc.envs.atc.units import SEPARATION_NM
 from jaxatc.types import select, take
@@ -48,17 +49,24 @@ def admit(state: Airspace) -> tuple[Airspace, Flags]:
     present = due | state.airborne
     reach_nm = SEPARATION_NM + most_closed_nm(intent.velocity_kt, present, CLEAR_FOR_S)
 
-    def kernel(own: tuple, other: tuple, paired: PerPair) -> PerAircraft:
+    def kernel(own: tuple, other: tuple, paired: PerPair) -> tuple[PerAircraft, PerAircraft]:
         doom = settle(paired * urgency(own[0], other[0], SEPARATION_NM, CLEAR_FOR_S))
-        return settle(jnp.where(other[1] < own[1], doom, 0.0)).sum(0)
+        by_earlier = settle(jnp.where(other[1] < own[1], doom, 0.0))
+        return settle(jnp.where(other[1] < 0, doom, 0.0)).sum(0), by_earlier.sum(0)
 
-    def gives_way(rank: Int[Array, " aircraft"]) -> Flags:
-        """Who is doomed by an aircraft of a lower rank."""
-        doom = reduce_pairs(kernel, (intent, rank), body.position_nm, present, lambda _: reach_nm)
-        return doom > 0
+    def sift(carry: tuple[Array, Flags, Flags]) -> tuple[Array, Flags, Flags]:
+        """A flight gives way to the airborne, and to earlier ones that are clear of those."""
+        _, candidates, _ = carry
+        rank = jnp.where(state.airborne, -1, jnp.where(candidates, fleet.flight, NOTHING_LEFT))
+        by_airborne, by_any = reduce_pairs(
+            kernel, (intent, rank), body.position_nm, present, lambda _: reach_nm
+        )
+        clear, entering = candidates & (by_airborne == 0), candidates & (by_any == 0)
+        return (clear != candidates).any() & (clear != entering).any(), clear, entering
 
-    clear = due & ~gives_way(jnp.where(state.airborne, 0, 1))
-    entering = clear & ~gives_way(jnp.where(clear, fleet.flight, len(state.schedule.flight)))
+    # A loop, which `vmap` keeps, so that a step with nobody due compares no pairs. It goes round
+    # a second time only if a flight may have given way to one that is itself held.
+    *_, entering = jax.lax.while_loop(lambda carry: carry[0], sift, (due.any(), due, due))
     state = state._replace(airborne=state.airborne | entering, waiting=state.waiting & ~entering)
     return state, entering
 
