@@ -14,6 +14,8 @@ from jaxatc.types import select, take
 
 CLEAR_FOR_S = 60.0
 IDLE_STEPS = 240
+# XLA turns a loop over few bytes into one CPU kernel, which cannot hold an optimisation barrier.
+MOST_SLOTS_UNLOOPED = 7
 
 
 def fill_slots(state: Airspace) -> Airspace:
@@ -66,7 +68,11 @@ def admit(state: Airspace) -> tuple[Airspace, Flags]:
 
     # A loop, which `vmap` keeps, so that a step with nobody due compares no pairs. It goes round
     # a second time only if a flight may have given way to one that is itself held.
-    *_, entering = jax.lax.while_loop(lambda carry: carry[0], sift, (due.any(), due, due))
+    start = (due.any(), due, due)
+    if len(due) > MOST_SLOTS_UNLOOPED:
+        *_, entering = jax.lax.while_loop(lambda carry: carry[0], sift, start)
+    else:
+        *_, entering = sift(sift(start))
     state = state._replace(airborne=state.airborne | entering, waiting=state.waiting & ~entering)
     return state, entering
 
