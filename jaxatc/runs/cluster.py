@@ -5,8 +5,10 @@ chunk it sends the others the training state, and they take part in that chunk a
 """
 
 import contextlib
+import os
 import re
 import signal
+import sys
 import zlib
 from collections.abc import Iterator, Sequence
 
@@ -30,6 +32,7 @@ def join(coordinator: str | None, process: str | None) -> None:
     jax.config.update("jax_enable_preemption_service", False)  # it would take SIGTERM from us
     if coordinator == AUTOMATIC and process is None:
         try:
+            _reserve_stdout()
             return jax.distributed.initialize()
         except ValueError:
             raise InputError(
@@ -41,6 +44,7 @@ def join(coordinator: str | None, process: str | None) -> None:
     place = re.fullmatch(r"([0-9]{1,5})/([0-9]{1,5})", process or "")
     if not place or int(place[1]) >= int(place[2]):
         raise InputError("--process should count from 0, as in 0/2 and 1/2 for two processes.")
+    _reserve_stdout()
     jax.distributed.initialize(
         coordinator,
         num_processes=int(place[2]),
@@ -49,6 +53,13 @@ def join(coordinator: str | None, process: str | None) -> None:
         cluster_detection_method="deactivate",
     )
     return None
+
+
+def _reserve_stdout() -> None:
+    """Gloo writes greetings to descriptor 1. Send those to stderr, and Python's output on."""
+    sys.stdout.flush()
+    sys.stdout = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)
 
 
 @contextlib.contextmanager
