@@ -29,9 +29,8 @@ ROWS = {
     "stage-4": [{COUNT: 1000}],
     **{f"recording-{n}": [{"traffic.density": n}] for n in (1, 2, 3)},
     "recording-all": [{"traffic.density": n} for n in (1, 2, 3)],
-    "bluesky": [{COUNT: 20}],
-    "bluesky-legacy": [{COUNT: 20, "bluesky.performance": "legacy"}],
-    "500-aircraft": [{COUNT: 20, "env.sectors": 10}],
+    "bluesky": [{COUNT: 10}],
+    "500-aircraft": [{COUNT: 10, "env.sectors": 10}],
     **{name: [{COUNT: 200} | settings] for name, settings in DISTURBANCES.items()},
     "all-four": [{COUNT: 200} | {k: v for each in DISTURBANCES.values() for k, v in each.items()}],
 }

@@ -11,7 +11,13 @@ SMALL = {
 }
 
 
-@pytest.mark.parametrize("name", sorted(path.name for path in NOTEBOOKS.glob("*.ipynb")))
+@pytest.mark.parametrize(
+    "name",
+    [
+        pytest.param(path.name, marks=[pytest.mark.slow] * (path.stem == "benchmark"))
+        for path in sorted(NOTEBOOKS.glob("*.ipynb"))
+    ],
+)
 def test_the_notebook_runs_and_draws(name, tmp_path):
     notebook = nbformat.read(NOTEBOOKS / name, as_version=4)
     for cell in notebook.cells:

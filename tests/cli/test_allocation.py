@@ -70,6 +70,7 @@ def test_pretrained_plays_in_python_and_only_in_its_own_order():
         jaxatc.load_policy("pretrained", jaxatc.make("allocation", order="agent-first"))
 
 
+@pytest.mark.slow
 def test_a_legacy_readout_trains_and_plans_instances_up_to_its_size(jaxatc_command, site):
     settings = [f"--set={k}={v}" for k, v in (TINY_RUN | {"network.readout": "cat"}).items()]
     swept = jaxatc_command.json(

@@ -54,6 +54,7 @@ def test_a_seed_gives_the_same_bits_alone_or_in_a_sweep(jaxatc_command, alone):
     assert Path(output["pictures"][0]).read_bytes().startswith(b"\x89PNG")
 
 
+@pytest.mark.slow
 def test_the_chunk_size_changes_no_bit(jaxatc_command, alone):
     (run,) = jaxatc_command.json(*sweep(1, checkpoint__updates_per_chunk=1))["runs"]
     assert_same_run(run, alone)
@@ -85,7 +86,7 @@ def test_fifty_kills_at_random_moments_change_no_bit(jaxatc_command, alone, tmp_
         folder = tmp_path / f"runs-{attempt}/atc-stage2/gat/seed-1"
         while kills < 50 and not (folder / "result.json").exists():
             early = draw.random() < 0.15  # while it starts, resumes or compiles
-            delay_s = draw.uniform(0, 6 if early else 0.4)
+            delay_s = draw.uniform(0, 6 if early else 2)
             kills += kill(words, tmp_path, delay_s, from_start=early).status == -signal.SIGKILL
             mid_save += (folder / "checkpoints" / checkpoints.DRAFT).exists()
         assert_same_run(jaxatc_command.json(*words)["runs"][0], alone)
@@ -285,6 +286,7 @@ def test_a_run_that_goes_nan_fails_alone(jaxatc_command, alone, monkeypatch):
     assert "NaN" in jaxatc_command.refusal("evaluate", failed["dir"], "--env", "atc-stage2")
 
 
+@pytest.mark.slow
 def test_a_curriculum_passes_through_its_stages_and_resumes_inside_one(jaxatc_command, monkeypatch):
     lessons = {"curriculum__stages": "atc-stage1", "curriculum__share": 0.6}
     (unbroken,) = jaxatc_command.json(*sweep(1, out="unbroken", **lessons))["runs"]
@@ -300,6 +302,7 @@ def test_a_curriculum_passes_through_its_stages_and_resumes_inside_one(jaxatc_co
     assert resumed["params_sha256"] == unbroken["params_sha256"]
 
 
+@pytest.mark.slow
 def test_evaluate_repeats_the_sweeps_figures_in_either_back_end(jaxatc_command, alone):
     words = ["evaluate", alone.directory, "direct", "--env", "atc-stage2", "--scenarios", 8]
     trained, direct = jaxatc_command.json(*words)["results"]

@@ -50,7 +50,9 @@ def play_at_random(env, instance, key):
     return state.schedule.plan, earned
 
 
-@pytest.mark.parametrize("name", SETS)
+@pytest.mark.parametrize(
+    "name", [SETS[0], *(pytest.param(name, marks=pytest.mark.slow) for name in SETS[1:])]
+)
 @pytest.mark.parametrize("env", [TASK_FIRST, AGENT_FIRST], ids=["task-first", "agent-first"])
 def test_a_thousand_random_plans_are_feasible_and_earn_minus_their_makespan(shared_data, name, env):
     instances = load(shared_data, name) * 20
