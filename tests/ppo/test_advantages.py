@@ -36,9 +36,8 @@ def test_value_targets_are_lambda_returns_through_termination_truncation_and_slo
     @jax.jit
     def experience():
         state = ppo.init(0)
-        keys = jax.random.split(jax.random.key(0), steps)
         episodes, transitions, _ = collect(
-            ppo.env, ppo.network, state.params, state.seed, state.episodes, keys
+            ppo.env, ppo.network, state.params, state.seed, state.episodes, jax.random.key(0), steps
         )
         last_value = value_of(ppo.network, state.params, episodes.step)
         return ppo.samples(transitions, last_value), transitions.active

@@ -27,6 +27,9 @@ from jaxatc.envs.atc.units import (
 )
 from jaxatc.types import Tree
 
+# A loss that starts or ends exactly on a step may leave this much in the neighbouring step.
+ROUNDING_S = 0.01
+
 
 class Conflicts(NamedTuple):
     conflict: Bool[Array, "n n"]
@@ -102,7 +105,7 @@ def losses_between(
         until_s = jnp.minimum(jnp.minimum(near_until_s, level_until_s), duration_s)
         seconds = settle(paired * jnp.maximum(until_s - from_s, 0.0))
         # Testing the end state too keeps rounding from losing an event on the boundary of a step.
-        now = (seconds > 0) | _in_loss(own.after, other.after)
+        now = (seconds > ROUNDING_S) | _in_loss(own.after, other.after)
         began = settle(jnp.where(now & ~_in_loss(own.before, other.before), paired, 0.0))
         return Losses(events=began.sum(0), seconds=seconds.sum(0))
 

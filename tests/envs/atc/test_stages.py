@@ -46,7 +46,7 @@ def under_direct(stage):
         return env.totals(state) | {"peak": peak}
 
     # Only fifty aircraft run long enough to repay the optimiser.
-    jit = jax.jit if stage == 4 else quick_jit
+    jit = jaxatc.compiling.jit if stage == 4 else quick_jit
     return jax.device_get(jit(jax.vmap(episode))(keys(stage)))
 
 
