@@ -69,8 +69,8 @@ def test_a_resumed_run_equals_an_unbroken_one(jaxatc_command, alone, monkeypatch
 
 
 def test_a_process_that_is_killed_or_terminated_loses_nothing(jaxatc_command, alone, tmp_path):
-    kill(sweep(1), tmp_path, delay_s=0.3)
-    stopped = kill(sweep(1), tmp_path, delay_s=0, how=signal.SIGTERM)
+    kill(sweep(1), tmp_path, chunks=2)
+    stopped = kill(sweep(1), tmp_path, chunks=1, how=signal.SIGTERM)
     assert stopped.status == 130 and "same command goes on" in stopped.stderr
     rows = pd.read_csv(tmp_path / "runs/atc-stage2/gat/seed-1/metrics.csv")
     (run,) = jaxatc_command.json(*sweep(1))["runs"]
@@ -79,20 +79,23 @@ def test_a_process_that_is_killed_or_terminated_loses_nothing(jaxatc_command, al
 
 
 @pytest.mark.slow
-def test_fifty_kills_at_random_moments_change_no_bit(jaxatc_command, alone, tmp_path):
-    draw, kills, mid_save = np.random.default_rng(0), 0, 0
+@pytest.mark.parametrize("seed", [0, 1])
+def test_25_kills_at_random_moments_change_no_bit(jaxatc_command, alone, tmp_path, seed):
+    draw, kills, mid_save, reached = np.random.default_rng(seed), 0, 0, set()
     for attempt in itertools.count():
         words = sweep(1, out=f"runs-{attempt}")
         folder = tmp_path / f"runs-{attempt}/atc-stage2/gat/seed-1"
-        while kills < 50 and not (folder / "result.json").exists():
-            early = draw.random() < 0.15  # while it starts, resumes or compiles
-            delay_s = draw.uniform(0, 6 if early else 2)
-            kills += kill(words, tmp_path, delay_s, from_start=early).status == -signal.SIGKILL
+        while kills < 25 and not (folder / "result.json").exists():
+            chunks = draw.choice(3, p=[0.2, 0.4, 0.4])  # at 0, while it starts, resumes or compiles
+            delay_s = draw.uniform(0, 0.25 if chunks else 8)
+            kills += kill(words, tmp_path, chunks, delay_s).status == -signal.SIGKILL
             mid_save += (folder / "checkpoints" / checkpoints.DRAFT).exists()
+            reached.update(path.name for path in checkpoints.newest_first(folder / "checkpoints"))
         assert_same_run(jaxatc_command.json(*words)["runs"][0], alone)
-        if kills == 50:
+        if kills == 25:
             break
-    assert mid_save >= 5
+    print(f"{mid_save} kills left a half-written checkpoint, in {attempt + 1} runs")
+    assert mid_save >= 1 and len(reached) >= 4
 
 
 def damage(path, how):

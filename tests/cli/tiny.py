@@ -39,18 +39,20 @@ def assert_same_run(run, reference):
     pd.testing.assert_frame_equal(*(curve.drop(columns="train_s") for curve in curves))
 
 
-def kill(words, folder, delay_s, how=signal.SIGKILL, from_start=False):
-    """Signal a real sweep, so long after it starts or after it first logs an update."""
+def kill(words, folder, chunks, delay_s=0, how=signal.SIGKILL):
+    """Signal a real sweep, `delay_s` after it has logged so many chunks or written its policy."""
+    run = folder / words[words.index("--out") + 1] / "atc-stage2/gat/seed-1"
 
     def logged():
-        return sum(path.stat().st_size for path in folder.glob("runs*/*/*/*/metrics.csv"))
+        return sum(path.stat().st_size for path in run.glob("metrics.csv"))
 
-    command, least = [sys.executable, "-m", "jaxatc", *words], logged()
+    command, before = [sys.executable, "-m", "jaxatc", *words], logged()
     pipes = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE, "text": True}
     with subprocess.Popen(command, cwd=folder, **pipes) as process:
-        while not from_start and process.poll() is None and (size := logged()) <= least:
-            least = size  # resuming first drops the rows that no checkpoint covers
+        while chunks and process.poll() is None and not (run / "policy.safetensors").exists():
             time.sleep(0.002)
+            now = logged()
+            chunks, before = chunks - (now > before), now  # resuming first drops some rows
         time.sleep(delay_s)
         process.send_signal(how)
         stderr = process.communicate()[1]
