@@ -37,9 +37,9 @@ def _pictures(episodes: Sequence[Flown], times_s: np.ndarray, dpi: int) -> Itera
     count = len(episodes)
     figure = Figure((PANEL_INCHES * count, PANEL_INCHES), dpi, facecolor=BACKGROUND)
     canvas = FigureCanvasAgg(figure)
-    places_nm = np.concatenate([flown.rows[PLACE] for flown in episodes])
+    places_nm = np.concatenate([f.rows.loc[f.rows.time_s.isin(times_s), PLACE] for f in episodes])
     low, high = places_nm.min(0), places_nm.max(0)
-    (east, north), reach = (low + high) / 2, (high - low).max() * 0.55 + SEPARATION_NM
+    (east, north), reach = (low + high) / 2, (high - low).max() * 0.55 + 2 * SEPARATION_NM
     panels = [figure.add_axes((index / count, 0, 1 / count, 1)) for index in range(count)]
     for axes in panels:
         axes.set(xlim=(east - reach, east + reach), ylim=(north - reach, north + reach))
