@@ -35,3 +35,8 @@ def to_numbers(cells: pd.Series, decimal: str) -> pd.Series:
 def as_text(cell: object) -> object:
     """A cell to write, which a spreadsheet will not run as a formula."""
     return f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple("=+-@\t\r")) else cell
+
+
+def printable(text: str) -> str:
+    """A user's text to draw, with a question mark for each control character."""
+    return "".join(character if character.isprintable() else "?" for character in text)

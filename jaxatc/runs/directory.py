@@ -73,6 +73,15 @@ class RunDirectory:
                     "Use the same settings to resume it, or choose another --out."
                 )
 
+    def not_finished(self) -> InputError:
+        """The error for a folder that was expected to hold a finished run."""
+        path = self.path
+        if not self.config_file.is_file():
+            return InputError(
+                f"{path} is not a run directory. Those look like DIR/ENV/ARCH/seed-0."
+            )
+        return InputError(f"{path} has not finished training. Repeat its sweep command to go on.")
+
     def record(self) -> dict[str, Any]:
         record = read_json(self.config_file)
         return record | {"settings": SETTINGS_ADDED | record["settings"]}

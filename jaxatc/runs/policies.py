@@ -116,9 +116,7 @@ def _policy_file(name: str | Path, problem: Problem) -> Path:
     # While a run is being extended, its policy is still that of the smaller budget.
     if run.policy_file.is_file() and (run.result_file.is_file() or not run.config_file.is_file()):
         return run.policy_file
-    if run.config_file.is_file():
-        raise InputError(f"{path} has not finished training. Repeat its sweep command to go on.")
-    raise InputError(f"{path} is not a run directory. Those look like DIR/ENV/ARCH/seed-0.")
+    raise run.not_finished()
 
 
 @checked

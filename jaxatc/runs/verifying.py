@@ -26,10 +26,10 @@ def stored_config(path: Path, traffic: Path | None) -> RunConfig:
     """Of a finished run, once every file of it is found intact."""
     run = RunDirectory(path)
     if not run.config_file.is_file():
-        raise InputError(f"{path} is not a run directory. Those look like DIR/ENV/ARCH/seed-0.")
+        raise run.not_finished()
     record = run.record()
     if not run.result_file.is_file():
-        raise InputError(f"{path} has not finished training. Repeat its sweep command to go on.")
+        raise run.not_finished()
     run.result()
     for checkpoint in checkpoints.newest_first(run.checkpoints):
         checkpoints.intact_notes(checkpoint)

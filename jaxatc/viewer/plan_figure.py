@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from PIL import Image
 
+from jaxatc.formats.cells import printable
 from jaxatc.formats.instances import NamedInstance
 from jaxatc.planning.timetable import Timetable
 
@@ -115,5 +116,5 @@ def _draw_gantt(axes: Axes, shown: Shown, colours: np.ndarray) -> None:
 
 
 def _label(name: str, length: int) -> str:
-    text = "".join(character if character.isprintable() else "?" for character in name)
+    text = printable(name)
     return text if len(text) <= length else f"{text[: length - 3]}..."

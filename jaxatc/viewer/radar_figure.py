@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 from jaxatc.envs.atc.units import SEPARATION_NM
+from jaxatc.formats.cells import printable
 from jaxatc.formats.flown import Flown
 
 BACKGROUND, FLYING, LOSS, TEXT = "#111b26", "#6fd3a6", "#ff4d4d", "#8fa1b4"
@@ -75,15 +76,11 @@ def _draw(axes: Axes, flown: Flown, time_s: float) -> None:
     axes.add_collection(rings, autolim=False)
     if len(now) <= MOST_LABELLED:
         for callsign, alt_ft, east, north in now[["callsign", "alt_ft", *PLACE]].to_numpy():
-            label = f"{_printable(callsign)[:10]} {alt_ft / 100:03.0f}"
+            label = f"{printable(callsign)[:10]} {alt_ft / 100:03.0f}"
             axes.text(east + 3, north, label, color=TEXT, size=5.5, parse_math=False)
     minutes, seconds = divmod(round(time_s), 60)
     heading = (
-        f"{_printable(flown.policy)[-45:]}\nLosses of separation in all: "
+        f"{printable(flown.policy)[-45:]}\nLosses of separation in all: "
         f"{flown.metrics['los_events']}    {minutes // 60}:{minutes % 60:02}:{seconds:02}"
     )
     axes.text(0.02, 0.98, heading, transform=axes.transAxes, color="w", va="top", parse_math=False)
-
-
-def _printable(text: str) -> str:
-    return "".join(character if character.isprintable() else "?" for character in text)
