@@ -8,6 +8,8 @@ from jaxatc.errors import InputError
 
 if TYPE_CHECKING:
     from jaxatc.envs.registry import make
+    from jaxatc.reporting.comparing import compare
+    from jaxatc.reporting.report import report
     from jaxatc.runs.interactive import evaluate, train
     from jaxatc.runs.policies import load_policy
     from jaxatc.types import Env, TimeStep
@@ -17,16 +19,29 @@ if TYPE_CHECKING:
 # would follow the cores that the process is allowed.
 os.environ.setdefault("PJRT_NPROC", str(os.cpu_count() or 1))
 
-__all__ = ["Env", "InputError", "TimeStep", "evaluate", "load_policy", "make", "replay", "train"]
+__all__ = [
+    "Env",
+    "InputError",
+    "TimeStep",
+    "compare",
+    "evaluate",
+    "load_policy",
+    "make",
+    "replay",
+    "report",
+    "train",
+]
 
 # Imported on first use, so that `jaxatc --help` need not wait for JAX.
 _HOMES = {
     "Env": "types",
     "TimeStep": "types",
+    "compare": "reporting.comparing",
     "evaluate": "runs.interactive",
     "load_policy": "runs.policies",
     "make": "envs.registry",
     "replay": "viewer.flights",
+    "report": "reporting.report",
     "train": "runs.interactive",
 }
 _SUBPACKAGES = ("adapters", "compiling", "envs", "formats", "networks", "ppo")

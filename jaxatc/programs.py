@@ -43,6 +43,10 @@ def program(*identity: Hashable) -> Program:
         return _program(jax.default_device.value, identity)
 
 
+def forget_all() -> None:
+    _program.cache_clear()
+
+
 @functools.lru_cache(maxsize=64)  # each holds tens of megabytes of machine code
 def _program(device: Any, identity: Hashable) -> Program:
     return Program()

@@ -1,9 +1,9 @@
-"""Frozen, validated groups of settings."""
+"""Frozen, validated groups of settings, and reading them as users give them."""
 
 import dataclasses
 import functools
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Annotated, Any, ParamSpec, TypeVar, cast, dataclass_transform
 
 import numpy as np
@@ -33,6 +33,9 @@ Real = Annotated[float, BeforeValidator(_not_boolean)]
 Positive = Annotated[Real, Field(gt=0)]
 NonNegative = Annotated[Real, Field(ge=0)]
 Fraction = Annotated[Real, Field(ge=0, le=1)]
+AsTyped = Annotated[str, "keeps its letter case"]  # such as a path
+
+Settings = Mapping[str, Any]  # such as {"ppo.num_envs": 2048}
 
 
 @dataclass_transform(frozen_default=True, kw_only_default=True)
@@ -76,12 +79,13 @@ def _lower_first(text: str) -> str:
 
 def build(group: type[Group], values: Mapping[str, Any], prefix: str = "") -> Group:
     """Fill a group from users' values. `prefix` is how they spell the group, such as "ppo."."""
-    names = [field.name for field in dataclasses.fields(group)]  # type: ignore[arg-type]
+    types = {field.name: field.type for field in dataclasses.fields(group)}  # type: ignore[arg-type]
     for name in values:
-        if name not in names:
-            raise unknown("setting", prefix + name, (prefix + known for known in names))
+        if name not in types:
+            raise unknown("setting", prefix + name, (prefix + known for known in types))
+    names = {k: v.lower() for k, v in values.items() if isinstance(v, str) and types[k] != AsTyped}
     try:
-        return group(**{k: v.lower() if isinstance(v, str) else v for k, v in values.items()})
+        return group(**{**values, **names})
     except pydantic.ValidationError as error:
         first = error.errors()[0]
         reason = first["msg"].removeprefix("Value error, ")
@@ -89,3 +93,40 @@ def build(group: type[Group], values: Mapping[str, Any], prefix: str = "") -> Gr
             raise InputError(f"{reason}.") from None
         reason = _lower_first(reason)
         raise InputError(f"{prefix}{first['loc'][0]} = {first['input']!r:.60}: {reason}.") from None
+
+
+def split_by_group(values: Settings, groups: Mapping[str, type]) -> dict[str, dict[str, Any]]:
+    known = [
+        f"{name}.{f.name}" for name, group in groups.items() for f in dataclasses.fields(group)
+    ]
+    split: dict[str, dict[str, Any]] = {name: {} for name in groups}
+    for key, value in values.items():
+        if key not in known:
+            raise unknown("setting", key, known)
+        group, _, name = key.partition(".")
+        split[group][name] = value
+    return split
+
+
+def parse_assignments(assignments: Sequence[str], flag: str = "--set") -> dict[str, Any]:
+    """Settings from KEY=VALUE words. A value is a number, text, or a list of them in brackets."""
+    values: dict[str, Any] = {}
+    for assignment in assignments:
+        key, equals, text = (part.strip() for part in assignment.partition("="))
+        if not equals or not key or not text:
+            raise InputError(f"{flag} {assignment!r} should read KEY=VALUE, with no spaces.")
+        if text.startswith("[") and text.endswith("]"):
+            values[key] = [_scalar(item) for item in text[1:-1].split(",") if item.strip()]
+        else:
+            values[key] = _scalar(text)
+    return values
+
+
+def _scalar(text: str) -> Any:
+    text = text.strip().strip("\"'")
+    for number in (int, float):
+        try:
+            return number(text)
+        except ValueError:
+            pass
+    return text

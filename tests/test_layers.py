@@ -13,7 +13,7 @@ LOWEST_FIRST = [
     ["formats", "planning"],
     ["adapters"],
     ["runs"],
-    ["analysis", "viewer", "bench"],
+    ["analysis", "reporting", "viewer", "bench"],
     ["cli"],
     ["__init__", "__main__", "sweep"],
 ]

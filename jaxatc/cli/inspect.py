@@ -5,9 +5,7 @@ import dataclasses
 
 from jaxatc import formats
 from jaxatc.cli.output import print_json, print_table
-from jaxatc.runs.config import split_by_group
-from jaxatc.runs.experiment import parse_assignments
-from jaxatc.settings import build
+from jaxatc.settings import build, parse_assignments, split_by_group
 
 SKIPS_SHOWN = 50
 FLIGHT_COLUMNS = {

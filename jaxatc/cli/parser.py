@@ -30,6 +30,7 @@ def make_parser() -> argparse.ArgumentParser:
         prog="jaxatc",
         description="Train and compare policies for air-traffic control and task allocation.",
     )
+    parser.set_defaults(plugin=[])
     commands = parser.add_subparsers(dest="command", required=True, title="commands")
 
     def command(name: str, summary: str, details: str = "") -> argparse.ArgumentParser:
@@ -53,6 +54,10 @@ def make_parser() -> argparse.ArgumentParser:
     verify = command("verify", "train a run again, and say whether every bit is the same")
     verify.add_argument("run", type=Path, metavar="RUN", help="as runs/atc-stage2/gat/seed-0")
     verify.add_argument("--traffic", type=Path, metavar="FILE", help="the recording it trained on")
+    _add_plugin(verify)
+    report = command("report", "statistics and plots of a sweep", "Writes DIR/report.html.")
+    report.add_argument("directory", type=Path, metavar="DIR", help="the --out of a sweep")
+    report.add_argument("--tensorboard", action="store_true", help="also write logs for it")
     bench = command("bench", "measure the speed of this machine", "Run nothing else beside it.")
     bench.add_argument("names", nargs="*", metavar="NAME", help="as env-50 (default: all)")
     bench.add_argument("--list", action="store_true", help="name the benchmarks, and run none")
@@ -71,6 +76,7 @@ def _add_sweep(sweep: argparse.ArgumentParser) -> None:
     add("--seeds", **many, metavar="SEED", help="as 0-9, or as 0 3 7 (default: 0-2)")
     add("--traffic", **many, type=Path, metavar="FILE", help="train on a recording")
     _add_set(sweep, "as in ppo.num_envs=2048; a list, as in env.neighbours=[3,10], is swept")
+    _add_plugin(sweep)
     add("--out", type=Path, metavar="DIR", help="where runs go (default: runs)")
     add("--workers", type=_count, metavar="N", help="runs at once (default: cores or devices)")
     add("--dry-run", action="store_true", help="check everything and list the runs")
@@ -116,6 +122,18 @@ def _add_scenarios(command: argparse.ArgumentParser) -> None:
         help="an instance, for --search and cpsat (default: 2)",
     )
     _add_set(command, "as in traffic.density=2")
+    _add_plugin(command)
+
+
+def _add_plugin(command: argparse.ArgumentParser) -> None:
+    command.add_argument(
+        "--plugin",
+        action="append",
+        default=[],
+        type=Path,
+        metavar="FILE.py",
+        help="run this file first, to register your own architecture",
+    )
 
 
 def _add_set(command: argparse.ArgumentParser, example: str) -> None:

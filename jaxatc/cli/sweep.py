@@ -5,6 +5,7 @@ import contextlib
 import dataclasses
 import functools
 import logging
+import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -17,13 +18,8 @@ from jaxatc.cli.output import print_json, print_table
 from jaxatc.cli.progress import progress_bars
 from jaxatc.errors import InputError
 from jaxatc.runs import cluster, memory, placement, slurm, sweeping
-from jaxatc.runs.experiment import (
-    Experiment,
-    PlannedRun,
-    parse_assignments,
-    parse_seeds,
-    read_experiment,
-)
+from jaxatc.runs.experiment import Experiment, PlannedRun, parse_seeds, read_experiment
+from jaxatc.settings import parse_assignments
 from jaxatc.workers import prefer_side_by_side
 
 log = logging.getLogger(__name__)
@@ -67,11 +63,11 @@ def _experiment(args: argparse.Namespace) -> Experiment:
         envs, recordings = args.env or (), args.traffic or ()
         experiment = dataclasses.replace(experiment, envs=envs, recordings=recordings)
     return dataclasses.replace(
-        experiment,
+        experiment.with_settings(parse_assignments(args.set)),
         archs=args.arch or experiment.archs,
         seeds=parse_seeds(args.seeds) if args.seeds else experiment.seeds,
         out=args.out or experiment.out,
-        settings={**experiment.settings, **parse_assignments(args.set)},
+        plugins=[path.absolute() for path in args.plugin],
     )
 
 
@@ -116,3 +112,5 @@ def _show_results(results: sweeping.SweepResults, out: Path, as_json: bool) -> N
             print("", *comparison.caveats(), f"Learning curves: {picture}", sep="\n")
     if as_json:
         print_json(results._asdict() | {"pictures": pictures})
+    elif pictures:
+        print(f"For intervals and verdicts: jaxatc report {shlex.quote(str(out))}")

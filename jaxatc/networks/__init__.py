@@ -2,6 +2,16 @@
 
 from jaxatc.networks.atc import AtcNetwork
 from jaxatc.networks.config import NetworkConfig
+from jaxatc.networks.pooling import Attention, Pooling
+from jaxatc.networks.registry import register
 from jaxatc.networks.team_graph import allocation_graph, graph_attention
 
-__all__ = ["AtcNetwork", "NetworkConfig", "allocation_graph", "graph_attention"]
+__all__ = [
+    "AtcNetwork",
+    "Attention",
+    "NetworkConfig",
+    "Pooling",
+    "allocation_graph",
+    "graph_attention",
+    "register",
+]

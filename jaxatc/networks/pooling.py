@@ -8,9 +8,11 @@ CPU: `dense` for an aircraft's neighbours, `on_matrix` for every node of a small
 import flax.linen as nn
 import jax.numpy as jnp
 import jraph
+import numpy as np
 from jaxtyping import Array, Float
 
 from jaxatc.compiling import settle
+from jaxatc.errors import InputError
 from jaxatc.networks import graphs
 from jaxatc.networks.graphs import MatrixGraph, Neighbourhood
 from jaxatc.networks.layers import Dense
@@ -22,17 +24,23 @@ BatchedNodes = Float[Array, "batch nodes width"]
 
 
 class Pooling(nn.Module):
+    """`on_graph` alone serves everywhere. `dense` alone serves air traffic, and is faster."""
+
     width: int
     edge_features: int
 
     def dense(self, around: Neighbourhood) -> Pooled:
-        raise NotImplementedError
+        return self.on_graph(graphs.star_graph(around))[: len(around.own)]
 
     def on_matrix(self, graph: MatrixGraph) -> BatchedNodes:
-        raise NotImplementedError
+        listed = graphs.edge_list(graph, np.ones(graph.adjacent.shape[1:], bool))
+        return self.on_graph(graphs.with_spare_node(listed))[:-1].reshape(graph.nodes.shape)
 
     def on_graph(self, graph: jraph.GraphsTuple) -> Nodes:
-        raise NotImplementedError
+        raise InputError(
+            f"{type(self).__name__} needs an on_graph method for allocation and for "
+            "network.backend=jraph."
+        )
 
 
 class Mean(Pooling):

@@ -2,7 +2,6 @@
 
 import dataclasses
 import numbers
-from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
@@ -13,7 +12,17 @@ from jaxatc.keys import Purpose
 from jaxatc.ppo.config import MAX_TOTAL_STEPS, PpoConfig
 from jaxatc.runs.problems import Problem
 from jaxatc.runs.sources import Source, make_env
-from jaxatc.settings import Integer, Names, NonNegative, Real, build, settings
+from jaxatc.settings import (
+    AsTyped,
+    Integer,
+    Names,
+    NonNegative,
+    Real,
+    Settings,
+    build,
+    settings,
+    split_by_group,
+)
 from jaxatc.types import Env
 
 MAX_SEED = 2**32 - 1
@@ -25,7 +34,6 @@ DEFAULT_SLOTS, MIN_DEFAULT_ENVS = 512, 16
 # The default budget grows to this many updates, or thousands of scenarios would get only a few.
 MIN_DEFAULT_UPDATES = 100
 
-Settings = Mapping[str, Any]  # such as {"ppo.num_envs": 2048}
 Seed = Annotated[Integer, Field(ge=0, le=MAX_SEED)]
 
 
@@ -33,6 +41,7 @@ Seed = Annotated[Integer, Field(ge=0, le=MAX_SEED)]
 class CurriculumConfig:
     stages: Annotated[tuple[str, ...], Names] = ()  # trained on first
     share: Annotated[Real, Field(gt=0, lt=1)] = 0.25  # of all decisions, split evenly among them
+    start_from: AsTyped = ""  # a trained policy, in place of random parameters
 
 
 @settings
@@ -95,19 +104,6 @@ def setting_groups(problem: Problem) -> dict[str, type]:
         "placement": PlacementConfig,
         "checkpoint": CheckpointConfig,
     }
-
-
-def split_by_group(values: Settings, groups: Mapping[str, type]) -> dict[str, dict[str, Any]]:
-    known = [
-        f"{name}.{f.name}" for name, group in groups.items() for f in dataclasses.fields(group)
-    ]
-    split: dict[str, dict[str, Any]] = {name: {} for name in groups}
-    for key, value in values.items():
-        if key not in known:
-            raise unknown("setting", key, known)
-        group, _, name = key.partition(".")
-        split[group][name] = value
-    return split
 
 
 def build_traffic(source: Source, values: Settings) -> TrafficConfig:

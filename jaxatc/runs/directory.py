@@ -12,6 +12,7 @@ from jaxatc.errors import InputError
 from jaxatc.runs import checkpoints
 from jaxatc.runs.checkpoints import Checkpoint
 from jaxatc.runs.config import RunConfig
+from jaxatc.runs.problems import problem_of_run
 from jaxatc.runs.provenance import differences, provenance
 from jaxatc.runs.storage import (
     Damaged,
@@ -28,8 +29,6 @@ log = logging.getLogger(__name__)
 TABLES = METRICS, CURVE = "metrics.csv", "curve.csv"
 POLICY_FILE = "policy.safetensors"
 TOTAL_STEPS = "ppo.total_steps"
-# For each setting that is newer than format 1, the value that runs without it used.
-SETTINGS_ADDED: dict[str, Any] = {}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -65,7 +64,7 @@ class RunDirectory:
             raise InputError(f"{self.path} holds files but no run. Choose another --out.")
         if not names:
             return
-        stored, wanted = _identity(self.record()), _identity(_describe(config))
+        stored, wanted = _identity(self.record()), _identity(record_of(config))
         for key, value in wanted.items():
             if (was := stored.get(key)) != value and not (key == TOTAL_STEPS and value > was):
                 raise InputError(
@@ -84,7 +83,8 @@ class RunDirectory:
 
     def record(self) -> dict[str, Any]:
         record = read_json(self.config_file)
-        return record | {"settings": SETTINGS_ADDED | record["settings"]}
+        added = problem_of_run(record["env"]).settings_added
+        return record | {"settings": {**added, **record["settings"]}}
 
     def result(self) -> dict[str, Any]:
         """Raises `Damaged` unless it, the tables and the policy are as they were written."""
@@ -124,7 +124,7 @@ class RunDirectory:
         earlier = self.earlier_budgets(config)
         if not self.config_file.exists():
             history: dict[str, list] = {"extended_from": [], "resumed_with": []}
-            write_json(self.config_file, _describe(config) | provenance(config) | history)
+            write_json(self.config_file, record_of(config) | provenance(config) | history)
         record, now = self.record(), provenance(config)
         if changes := differences([record, *record["resumed_with"]][-1], now):
             log.warning("%s goes on with other rounding: %s.", self.path, "; ".join(changes))
@@ -173,7 +173,7 @@ class RunDirectory:
         return latest
 
 
-def _describe(config: RunConfig) -> dict[str, Any]:
+def record_of(config: RunConfig) -> dict[str, Any]:
     return {
         "env": config.source.name,
         "env_version": config.source.problem.env_class.version,

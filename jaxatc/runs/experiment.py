@@ -4,19 +4,19 @@ import dataclasses
 import itertools
 import math
 import re
-import tomllib
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from flax.traverse_util import flatten_dict
+
 from jaxatc.errors import InputError, unknown
-from jaxatc.formats.text import read_lines
-from jaxatc.runs.config import RunConfig, Settings, resolve
+from jaxatc.formats.toml import read_toml
+from jaxatc.runs.config import RunConfig, resolve
 from jaxatc.runs.sources import Source
+from jaxatc.settings import Settings
 
 MAX_RUNS = 10_000
-MAX_EXPERIMENT_CHARACTERS = 100_000
-DEEP_KEY = re.compile(r"(?:\.[^.,=#]++){100}")  # the parser's time grows as the square of its depth
 QUICK_START_ENV = "atc-stage2"
 # Every other setting is varied when it is given as a list.
 LIST_SETTINGS = ("curriculum.stages", "env.teams", "traffic.area")
@@ -26,6 +26,10 @@ class PlannedRun(NamedTuple):
     config: RunConfig
     varied: dict[str, Any]  # this run's values of the settings that the sweep varies
     directory: Path
+
+    @property
+    def env_folder(self) -> Path:
+        return self.directory.parents[1 + len(self.varied)]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -38,6 +42,16 @@ class Experiment:
     seeds: Sequence[int] = (0, 1, 2)
     out: Path = Path("runs")
     settings: Settings = dataclasses.field(default_factory=dict)
+    tuned: Mapping[str, Settings] = dataclasses.field(default_factory=dict)  # by architecture
+    plugins: Sequence[Path] = ()  # Python files, which only the command line can name
+
+    def with_settings(self, values: Settings) -> "Experiment":
+        """These win over the file's, tuned or not."""
+        tuned = {
+            arch: {key: value for key, value in own.items() if key not in values}
+            for arch, own in self.tuned.items()
+        }
+        return dataclasses.replace(self, settings={**self.settings, **values}, tuned=tuned)
 
     def plan(self) -> list[PlannedRun]:
         """Every run, checked, in the order given. Touches nothing on disk."""
@@ -49,17 +63,30 @@ class Experiment:
         for key, values in grid.items():
             if not values:
                 raise InputError(f"{key} is an empty list. Give at least one value.")
-        axes = [self._sources(), _distinct(self.archs), *grid.values(), _distinct(self.seeds)]
-        if math.prod(map(len, axes)) > MAX_RUNS:
-            raise InputError(f"A sweep holds at most {MAX_RUNS:,} runs. Split this one.")
+        sources = self._sources()
+        self._check_tuned(sources, grid)
+        axes = [sources, _distinct(self.archs), *grid.values(), _distinct(self.seeds)]
+        _check_count(math.prod(map(len, axes)))
         runs = []
         for source, arch, *values, seed in itertools.product(*axes):
             chosen = {**self.settings, **dict(zip(grid, values, strict=True))}
-            config = resolve(source, arch, seed, chosen)
+            config = resolve(source, arch, seed, {**chosen, **self.tuned.get(arch, {})})
             varied = {key: config.settings()[key] for key in sorted(grid)}
             parts = [source.name, arch, *(f"{k}={v}" for k, v in varied.items()), f"seed-{seed}"]
             runs.append(PlannedRun(config, varied, self.out.joinpath(*parts)))
         return list({run.directory: run for run in runs}.values())
+
+    def _check_tuned(self, sources: Sequence[Source], grid: Settings) -> None:
+        known = _distinct([arch for source in sources for arch in source.problem.architectures()])
+        for arch, own in self.tuned.items():
+            if arch not in known:
+                raise unknown("architecture in [tuned]", arch, known)
+            for key in own:
+                if key in grid or not key.startswith(("ppo.", "network.")):
+                    raise InputError(
+                        f"[tuned.{arch}] cannot set {key}. It takes the ppo and network settings "
+                        "that the sweep does not vary."
+                    )
 
     def _sources(self) -> list[Source]:
         names = self.envs or ([] if self.recordings else [QUICK_START_ENV])
@@ -69,9 +96,13 @@ class Experiment:
         return sources
 
 
-def _distinct(items: Sequence[Any]) -> list[Any]:
-    if len(items) > MAX_RUNS:
+def _check_count(runs: int) -> None:
+    if runs > MAX_RUNS:
         raise InputError(f"A sweep holds at most {MAX_RUNS:,} runs. Split this one.")
+
+
+def _distinct(items: Sequence[Any]) -> list[Any]:
+    _check_count(len(items))
     return list({repr(item): item for item in items}.values())
 
 
@@ -91,45 +122,15 @@ def parse_seeds(words: Sequence[Any]) -> list[int]:
     return seeds
 
 
-def parse_assignments(assignments: Sequence[str], flag: str = "--set") -> dict[str, Any]:
-    """Settings from KEY=VALUE words. A value is a number, text, or a list of them in brackets."""
-    values: dict[str, Any] = {}
-    for assignment in assignments:
-        key, equals, text = (part.strip() for part in assignment.partition("="))
-        if not equals or not key or not text:
-            raise InputError(f"{flag} {assignment!r} should read KEY=VALUE, with no spaces.")
-        if text.startswith("[") and text.endswith("]"):
-            values[key] = [_scalar(item) for item in text[1:-1].split(",") if item.strip()]
-        else:
-            values[key] = _scalar(text)
-    return values
-
-
-def _scalar(text: str) -> Any:
-    text = text.strip().strip("\"'")
-    for number in (int, float):
-        try:
-            return number(text)
-        except ValueError:
-            pass
-    return text
-
-
 def read_experiment(path: Path) -> Experiment:
     """Paths of recordings count from the file's folder, and `out` from the working directory."""
-    text = ""
-    for line in read_lines(path):
-        text += line
-        if len(text) > MAX_EXPERIMENT_CHARACTERS or DEEP_KEY.search(line):
-            raise InputError(f"{path} is too large or too deeply nested to be an experiment.")
-    try:
-        document = tomllib.loads(text.replace("\N{NO-BREAK SPACE}", " "))
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{path} is not valid TOML: {error}.") from None
+    document = read_toml(path, "an experiment")
     fields: dict[str, Any] = {"out": Experiment.out / path.stem, "settings": {}}
     try:
         for key, value in document.items():
-            if isinstance(value, dict):
+            if key == "tuned":
+                fields[key] = _tuned(value)
+            elif isinstance(value, dict):
                 fields["settings"] |= dict(_dotted(key, value))
             elif "." in key:
                 fields["settings"][key] = value
@@ -150,6 +151,12 @@ def read_experiment(path: Path) -> Experiment:
 
 def _dotted(group: str, table: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
     return ((f"{group}.{name}", value) for name, value in table.items())
+
+
+def _tuned(tables: Any) -> dict[str, Settings]:
+    if not isinstance(tables, dict) or not all(isinstance(t, dict) for t in tables.values()):
+        raise InputError("tuned should hold a table for each architecture, as in [tuned.gat].")
+    return {arch: flatten_dict(table, sep=".") for arch, table in tables.items()}
 
 
 def _texts(key: str, value: Any) -> list[str]:

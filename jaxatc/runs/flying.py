@@ -16,10 +16,10 @@ from jaxatc.envs.atc.metrics import summarise
 from jaxatc.errors import InputError
 from jaxatc.formats.flown import Chart, Flown, instructions
 from jaxatc.programs import program
-from jaxatc.runs.config import Settings
 from jaxatc.runs.policies import Player
 from jaxatc.runs.scoring import Entrant, Totals, enter
 from jaxatc.runs.sources import Source
+from jaxatc.settings import Settings
 from jaxatc.types import PyTree, TimeStep, take
 
 CHUNK_STEPS = 32

@@ -7,14 +7,14 @@ from typing import Any
 
 import pandas as pd
 
-from jaxatc.runs.config import Settings, resolve
+from jaxatc.runs.config import resolve
 from jaxatc.runs.directory import CURVE, METRICS
 from jaxatc.runs.experiment import PlannedRun
 from jaxatc.runs.policies import load_policy
 from jaxatc.runs.scoring import evaluate_policies
 from jaxatc.runs.sources import Source
 from jaxatc.runs.sweeping import check, sweep
-from jaxatc.settings import checked
+from jaxatc.settings import Settings, checked
 from jaxatc.types import Policy
 from jaxatc.workers import prefer_side_by_side
 

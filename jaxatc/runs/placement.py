@@ -14,11 +14,14 @@ from jaxatc.workers import default_workers
 
 log = logging.getLogger(__name__)
 
+CONFIGS_AT_A_TIME = 12
+
 
 def seed_groups(configs: Sequence[RunConfig]) -> list[list[int]]:
     """The indices of the runs in each program.
 
-    They come seed by seed within an environment, so that workers compile different ones at first.
+    A few configs at a time take turns, seed by seed. So workers compile different programs at
+    first, the programs stay in their cache, and a drift in the machine's speed touches all alike.
     """
     alike: dict[RunConfig, list[int]] = {}
     for index, config in enumerate(configs):
@@ -28,8 +31,8 @@ def seed_groups(configs: Sequence[RunConfig]) -> list[list[int]]:
         for config, seeds in alike.items()
         for start in range(0, len(seeds), config.placement.seeds_at_once)
     ]
-    env_rank = {config.source: index for index, config in enumerate(configs)}
-    return sorted(groups, key=lambda g: (env_rank[configs[g[0]].source], configs[g[0]].seed))
+    batch = {i: n // CONFIGS_AT_A_TIME for n, seeds in enumerate(alike.values()) for i in seeds}
+    return sorted(groups, key=lambda group: (batch[group[0]], configs[group[0]].seed))
 
 
 def fit(configs: Sequence[RunConfig], workers: int | None) -> int:

@@ -19,11 +19,11 @@ from jaxatc.networks.allocation import allocation_network, order_of
 from jaxatc.networks.config import AllocationNetworkConfig
 from jaxatc.planning import cpsat
 from jaxatc.planning.planner import Planned, Planner, PlanningConfig, Size
-from jaxatc.runs.config import STREAMS, EvaluationConfig, Settings, split_by_group
+from jaxatc.runs.config import STREAMS, EvaluationConfig
 from jaxatc.runs.policies import Player, check_network_settings, read_policy
 from jaxatc.runs.problems import ALLOCATION
 from jaxatc.runs.sources import Source
-from jaxatc.settings import build
+from jaxatc.settings import Settings, build, split_by_group
 from jaxatc.types import PyTree, take
 
 SOLVER, UNTRAINED = "cpsat", "untrained"

@@ -15,11 +15,11 @@ from jaxtyping import ArrayLike
 
 from jaxatc.errors import InputError, unknown
 from jaxatc.ppo import as_policy
-from jaxatc.runs.config import RunConfig, Settings
+from jaxatc.runs.config import RunConfig
 from jaxatc.runs.directory import RunDirectory
 from jaxatc.runs.problems import PROBLEMS, Problem
 from jaxatc.runs.storage import Damaged, digest, read_json, sealed, unsealed, write_whole
-from jaxatc.settings import build, checked
+from jaxatc.settings import Settings, build, checked
 from jaxatc.types import Env, Policy, PyTree
 
 log = logging.getLogger(__name__)
@@ -47,6 +47,11 @@ class StoredPolicy:
     network: nn.Module
     params: PyTree
     env_settings: dict[str, Any]  # as in training
+
+    def check_readable(self, name: str | Path, problem: Problem, env_config: Any) -> None:
+        for key in problem.fixed_by_training(self.network.config):
+            if (trained := self.env_settings[key]) != getattr(env_config, key):
+                raise InputError(f"{name} needs an environment made with {key}={trained!r}.")
 
 
 def save_policy(path: Path, config: RunConfig, params: PyTree) -> str:
@@ -86,13 +91,32 @@ def read_policy(name: str | Path, problem: Problem, network_settings: Settings) 
         raise Damaged(f"{path} is damaged: its parameters do not match their digest.")
     if record["problem"] != problem.name:
         raise InputError(f"{name} is a policy for {record['problem']}, not for {problem.name}.")
+    if record["arch"] not in problem.architectures():
+        raise InputError(
+            f"{name} has the architecture {record['arch']!r:.60}, which is not registered. "
+            "Name the file that defines it with --plugin."
+        )
     if record["env_version"] != problem.env_class.version:
         log.warning("%s was trained on version %s of the environment.", name, record["env_version"])
     config: Any = build(
         problem.network_config, {**record["network"], **network_settings}, "network."
     )
     network = problem.make_network(record["arch"], config)
-    return StoredPolicy(network, unflatten_dict(arrays, sep="/"), record["env"])
+    added = unflatten_dict(dict(problem.settings_added), sep=".").get("env", {})
+    return StoredPolicy(network, unflatten_dict(arrays, sep="/"), added | record["env"])
+
+
+def starting_params(config: RunConfig) -> PyTree:
+    """The parameters of `curriculum.start_from`, which must be those of this run's network."""
+    name, problem = config.curriculum.start_from, config.source.problem
+    stored = read_policy(name, problem, {"backend": config.network.backend})
+    theirs = {"arch": stored.network.arch, **dataclasses.asdict(stored.network.config)}
+    for key, value in {"arch": config.arch, **dataclasses.asdict(config.network)}.items():
+        if theirs[key] != value:
+            flag = "--arch " if key == "arch" else f"--set network.{key}="
+            raise InputError(f"To start from {name}, use its network: {flag}{theirs[key]}.")
+    stored.check_readable(name, problem, config.env)
+    return stored.params
 
 
 def _policy_file(name: str | Path, problem: Problem) -> Path:
@@ -131,9 +155,7 @@ def load_policy(name: str | Path, env: Env, *, sample: bool = False) -> Policy:
     if name != PRETRAINED and name in problem.other_policies:
         raise InputError(f"{name} plans whole instances. Use it through jaxatc.evaluate.")
     stored = read_policy(name, problem, {})
-    for key in problem.fixed_by_training(stored.network.config):
-        if (trained := stored.env_settings[key]) != getattr(env.config, key):
-            raise InputError(f"{name} needs an environment made with {key}={trained!r}.")
+    stored.check_readable(name, problem, env.config)
     for key in problem.observation_settings:
         trained, given = stored.env_settings[key], getattr(env.config, key)
         if trained != given:

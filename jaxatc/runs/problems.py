@@ -18,6 +18,8 @@ from jaxatc.networks.config import AllocationNetworkConfig
 from jaxatc.networks.pooling import POOLINGS
 from jaxatc.types import Env, Policy
 
+SETTINGS_ADDED: dict[str, Any] = {"curriculum.start_from": ""}
+
 
 @dataclasses.dataclass(frozen=True)
 class Budget:
@@ -44,6 +46,8 @@ class Problem:
     defaults: Callable[[Any, Mapping[str, Any]], Mapping[str, Any]] = lambda network, chosen: {}
     # The `env.` settings without which a network could not even read the observation.
     fixed_by_training: Callable[[Any], tuple[str, ...]] = lambda network: ()
+    # For each setting that is newer than format 1, the value that runs without it used.
+    settings_added: Mapping[str, Any] = dataclasses.field(default_factory=SETTINGS_ADDED.copy)
 
 
 ATC = Problem(
@@ -58,7 +62,7 @@ ATC = Problem(
     },
     env_config=AtcConfig,
     network_config=NetworkConfig,
-    observation_settings=("neighbours", "ranking"),
+    observation_settings=("neighbours", "ranking", "hops"),
     architectures=architectures,
     make_network=AtcNetwork,
     baselines={
@@ -67,8 +71,11 @@ ATC = Problem(
         "random": lambda env: env.sample_action,
     },
     other_policies=("pretrained",),
+    fixed_by_training=lambda network: ("hops",),
+    settings_added=SETTINGS_ADDED | {"env.hops": 1, "env.off_speed_cost_per_minute": 0.0},
 )
 RECORDING_BUDGET = Budget(total_steps=8_000_000, test_scenarios=1)
+RECORDING_PREFIX = "traffic-"
 
 
 def _allocation_defaults(
@@ -115,6 +122,11 @@ ALLOCATION = Problem(
 )
 
 PROBLEMS = {problem.name: problem for problem in [ATC, ALLOCATION]}
+
+
+def problem_of_run(env_name: str) -> Problem:
+    """As `problem_of`, for the name in a stored run, which may be that of a recording."""
+    return ATC if env_name.startswith(RECORDING_PREFIX) else problem_of(env_name)
 
 
 def problem_of(env_name: str) -> Problem:

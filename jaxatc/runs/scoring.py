@@ -18,12 +18,12 @@ from jaxatc.formats.flown import Chart
 from jaxatc.formats.scenarios import plane_of
 from jaxatc.keys import Purpose, derive_key
 from jaxatc.programs import program
-from jaxatc.runs.config import STREAMS, EvaluationConfig, Settings, build_traffic, split_by_group
+from jaxatc.runs.config import STREAMS, EvaluationConfig, build_traffic
 from jaxatc.runs.plans import plan_generated, plan_policies
 from jaxatc.runs.policies import Player, check_network_settings, read_policy
 from jaxatc.runs.problems import ALLOCATION
 from jaxatc.runs.sources import Source, make_env
-from jaxatc.settings import build
+from jaxatc.settings import Settings, build, split_by_group
 from jaxatc.types import Env, PyTree
 
 BATCH_SLOTS = 512  # actors played at once, so that memory does not grow with the scenarios
@@ -150,6 +150,7 @@ def enter(
         stored = read_policy(name, problem, chosen["network"])
         trained = {key: stored.env_settings[key] for key in problem.observation_settings}
         env_config: Any = build(problem.env_config, trained | chosen["env"], "env.")
+        stored.check_readable(name, problem, env_config)
         player = Player(network=stored.network, sample=sample)
         return Entrant(name, exam._replace(env_config=env_config), player, stored.params)
 

@@ -13,8 +13,10 @@ from typing import Any
 
 from jaxatc.errors import InputError
 from jaxatc.runs import placement, sweeping
+from jaxatc.runs.baselines import baseline_jobs
 from jaxatc.runs.directory import RunDirectory
 from jaxatc.runs.experiment import Experiment, PlannedRun
+from jaxatc.runs.plugins import load_plugins
 from jaxatc.runs.sweeping import Report, SweepResults
 from jaxatc.runs.training import Result
 from jaxatc.workers import prefer_side_by_side, run_side_by_side
@@ -33,6 +35,7 @@ class _Task:
 
     def __call__(self) -> list[Result]:
         prefer_side_by_side()
+        load_plugins(self.experiment.plugins)
         planned = self.experiment.plan()
         runs = [planned[index] for index in self.indices]
         return sweeping.sweep(runs, lambda *_: None, baselines=False).runs
@@ -97,7 +100,7 @@ def sweep_on_slurm(
         raise InputError(f"Slurm refused the jobs: {' '.join(str(error).split())[:300]}") from None
     results = {i: sweeping.describe(run, finished[i]) for i, run in enumerate(runs) if finished[i]}
     try:
-        baselines = run_side_by_side(sweeping.baseline_jobs(runs), 1, threading.Event())
+        baselines = run_side_by_side(baseline_jobs(runs), 1, threading.Event())
         for group, job in zip(queued, jobs, strict=True):
             results |= zip(group, _outcomes(job, [runs[index] for index in group]), strict=True)
             for index in group:

@@ -17,7 +17,15 @@ from jaxatc.errors import InputError
 from jaxatc.formats import TrafficConfig
 from jaxatc.formats.instances import NamedInstance
 from jaxatc.formats.recording import Recording
-from jaxatc.runs.problems import ALLOCATION, ATC, RECORDING_BUDGET, Budget, Problem, problem_of
+from jaxatc.runs.problems import (
+    ALLOCATION,
+    ATC,
+    RECORDING_BUDGET,
+    RECORDING_PREFIX,
+    Budget,
+    Problem,
+    problem_of,
+)
 from jaxatc.types import Env
 
 log = logging.getLogger(__name__)
@@ -53,7 +61,7 @@ class Source:
         # Of the flights, not the bytes, so that saving the file another way changes nothing.
         sha256 = hashlib.sha256(repr(list(map(_essence, traffic.flights))).encode()).hexdigest()
         stem = re.sub(r"[^\w-]+", "_", path.name.split(".")[0])
-        return cls(f"traffic-{stem}", ATC, RECORDING_BUDGET, sha256, recording, path)
+        return cls(RECORDING_PREFIX + stem, ATC, RECORDING_BUDGET, sha256, recording, path)
 
     @classmethod
     def either(

@@ -11,10 +11,11 @@ import filelock
 
 from jaxatc.errors import InputError
 from jaxatc.runs import placement
+from jaxatc.runs.baselines import baseline_jobs
 from jaxatc.runs.directory import RunDirectory
 from jaxatc.runs.experiment import PlannedRun
-from jaxatc.runs.policies import Player
-from jaxatc.runs.training import Result, Trainee, exam_of, train_together
+from jaxatc.runs.policies import starting_params
+from jaxatc.runs.training import Result, Trainee, train_together
 from jaxatc.workers import one_blas_thread, run_side_by_side
 
 log = logging.getLogger(__name__)
@@ -35,7 +36,10 @@ class SweepResults(NamedTuple):
 def check(runs: Sequence[PlannedRun]) -> None:
     """Refuse the whole sweep, before anything is written, if one run cannot go where planned."""
     for run in runs:
-        RunDirectory(run.directory).check(run.config)
+        directory = RunDirectory(run.directory)
+        directory.check(run.config)
+        if run.config.curriculum.start_from and not directory.config_file.exists():
+            starting_params(run.config)
 
 
 def describe(run: PlannedRun, result: Result | None = None) -> Result:
@@ -57,13 +61,6 @@ def describe(run: PlannedRun, result: Result | None = None) -> Result:
     if entry["evaluation"]:
         entry["evaluation"] = {"policy": directory} | entry["evaluation"]
     return entry
-
-
-def scenario_settings(run: PlannedRun) -> dict[str, Any]:
-    """The varied settings that change what a baseline meets."""
-    unseen = {f"env.{name}" for name in run.config.source.problem.observation_settings}
-    groups = ("env.", "traffic.", "evaluation.")
-    return {k: v for k, v in run.varied.items() if k.startswith(groups) and k not in unseen}
 
 
 @one_blas_thread()
@@ -97,20 +94,6 @@ def sweep(
         run_side_by_side([partial(train, group, wait=True) for group in elsewhere], workers, stop)
     entries = [describe(run, results[index]) for index, run in enumerate(runs)]
     return SweepResults(entries, outcomes[len(groups) :])
-
-
-def baseline_jobs(runs: Sequence[PlannedRun]) -> list[Callable[[], Any]]:
-    """A job for each baseline, on each set of scenarios that the runs are tested on."""
-
-    def score(run: PlannedRun, name: str) -> Result:
-        evaluation = {"policy": name} | exam_of(run.config).score(Player(baseline=name))
-        where = {"env": run.config.source.name, "varied": scenario_settings(run)}
-        return where | {"evaluation": evaluation}
-
-    exams = {(run.config.source, str(scenario_settings(run))): run for run in runs}.values()
-    return [
-        partial(score, run, name) for run in exams for name in run.config.source.problem.baselines
-    ]
 
 
 @contextlib.contextmanager

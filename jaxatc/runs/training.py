@@ -15,7 +15,7 @@ from jaxatc.runs import checkpoints, cluster
 from jaxatc.runs.config import RunConfig
 from jaxatc.runs.directory import CURVE, METRICS, RunDirectory
 from jaxatc.runs.loops import Loop, blank_state
-from jaxatc.runs.policies import Player, save_policy
+from jaxatc.runs.policies import Player, save_policy, starting_params
 from jaxatc.runs.scoring import Exam
 from jaxatc.runs.timetable import Timetable
 
@@ -102,6 +102,8 @@ class _Run:
         state = blank_state(learner, timetable.config.seed)
         if arrays:
             state = checkpoints.fill(state, arrays)
+        elif timetable.config.curriculum.start_from:
+            state = state._replace(params=jax.device_put(starting_params(timetable.config)))
         train_s, compile_s = notes.get("train_s", 0.0), notes.get("compile_s", 0.0)
         run = cls(timetable, directory, learner, state, steps, train_s, compile_s, steps)
         if steps == 0:

@@ -8,11 +8,10 @@ from pathlib import Path
 from jaxatc.errors import InputError
 from jaxatc.formats.flown import Flown, write_csv
 from jaxatc.formats.scn.commands import write_scn
-from jaxatc.runs.config import Settings
 from jaxatc.runs.flying import fly_policies
 from jaxatc.runs.problems import ATC
 from jaxatc.runs.sources import Source
-from jaxatc.settings import checked
+from jaxatc.settings import Settings, checked
 from jaxatc.viewer.radar_figure import write_gif, write_picture
 from jaxatc.viewer.radar_page import page
 

@@ -12,6 +12,8 @@ class AtcConfig:
     step_s: Annotated[Real, Field(ge=1, le=60)] = 15.0
     neighbours: Annotated[Integer, Field(ge=1, le=64)] = 10
     ranking: Literal["threat", "distance"] = "threat"
+    # With 2, each neighbour's row also has what that neighbour sees, as in a two-layer graph.
+    hops: Annotated[Integer, Field(ge=1, le=2)] = 1
     # Copies of the stage side by side, as one airspace of the same density.
     sectors: Annotated[Integer, Field(ge=1, le=400)] = 1
 
@@ -27,6 +29,7 @@ class AtcConfig:
     los_cost_per_minute: NonNegative = 60.0
     conflict_cost_per_minute: NonNegative = 12.0
     detour_cost_per_nm: NonNegative = 2.0
+    off_speed_cost_per_minute: NonNegative = 0.0  # for each notch away from the planned speed
     instruction_cost: NonNegative = 1.5
     off_level_cost_per_minute: NonNegative = 10.0
     missed_exit_cost: NonNegative = 150.0

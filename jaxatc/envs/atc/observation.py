@@ -21,7 +21,7 @@ from jaxatc.envs.atc.neighbours import Survey, survey
 from jaxatc.envs.atc.pairs import as_own
 from jaxatc.envs.atc.separation import Intent, urgency
 from jaxatc.envs.atc.units import LEVEL_FT, SEPARATION_NM
-from jaxatc.types import Tree
+from jaxatc.types import Tree, masked_mean
 
 OWN_FEATURES = (
     "cleared_turn",
@@ -79,7 +79,16 @@ def observe(state: Airspace, config: AtcConfig) -> tuple[Observation, Survey]:
     own = _stack(_own_features(measured), OWN_FEATURES, state.airborne)
     features = _neighbour_features(measured, intent, found.slots)
     others = _stack(features, NEIGHBOUR_FEATURES, found.present)
-    return Observation(own, others, found.present.T), found
+    observation = Observation(own, others, found.present.T)
+    return observation if config.hops == 1 else _with_second_hop(observation, found.slots.T), found
+
+
+def _with_second_hop(observation: Observation, slots: Int[Array, "aircraft k"]) -> Observation:
+    """Each neighbour's row gains its own features, and the mean of its neighbours' rows."""
+    own, neighbours, present = observation
+    seen = jnp.concatenate([own, masked_mean(neighbours, present[..., None], axis=1)], axis=-1)
+    relayed = jnp.where(present[..., None], seen[slots], 0.0)
+    return observation._replace(neighbours=jnp.concatenate([neighbours, relayed], axis=-1))
 
 
 def _stack(features: dict[str, Scalars], names: tuple[str, ...], mask: Array) -> Array:

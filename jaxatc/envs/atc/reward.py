@@ -24,12 +24,14 @@ def reward_terms(
     minutes_if_going_on = jnp.where(outcome.ended, 0.0, outcome.flown_s / SECONDS_PER_MINUTE)
     levels_off = jnp.abs(fleet.exit_level_ft - fleet.clearance.level_ft) / LEVEL_FT
     off_level = jnp.minimum(levels_off, 3) * (OFF_LEVEL_FAR_SHARE + level_urgency(fleet) ** 2)
+    notches_off = jnp.abs(fleet.clearance.speed_notches)
     los_minutes = outcome.los_seconds / SECONDS_PER_MINUTE
     costs = {
         "los": config.los_event_cost * outcome.los_events
         + config.los_cost_per_minute * los_minutes,
         "conflict": config.conflict_cost_per_minute * threat_load * minutes_if_going_on,
-        "detour": config.detour_cost_per_nm * outcome.detour_nm,
+        "detour": config.detour_cost_per_nm * outcome.detour_nm
+        + config.off_speed_cost_per_minute * notches_off * minutes_if_going_on,
         "instruction": config.instruction_cost * instructions,
         "off_level": config.off_level_cost_per_minute * off_level * minutes_if_going_on,
         "missed_exit": config.missed_exit_cost * (outcome.ended & ~outcome.arrived),

@@ -1,0 +1,50 @@
+"""`jaxatc report`."""
+
+import argparse
+import json
+import logging
+
+from jaxatc.cli.output import print_json, print_table
+from jaxatc.formats.cells import printable
+from jaxatc.reporting import tensorboard
+from jaxatc.reporting.metrics import METRICS
+from jaxatc.reporting.report import report
+from jaxatc.reporting.verdicts import with_interval
+
+log = logging.getLogger(__name__)
+
+
+def run(args: argparse.Namespace) -> int:
+    if args.tensorboard:
+        tensorboard.import_writer()
+    found = report(args.directory)
+    written = {"report": found.path}
+    if args.tensorboard:
+        written["tensorboard"] = tensorboard.write_logs(found)
+    for warning in found.warnings:
+        log.warning("%s", printable(warning))
+    if args.json:
+        frames = {"comparisons": found.comparisons, "scores": found.scores}
+        rows = {
+            k: json.loads(f.to_json(orient="records", double_precision=15))
+            for k, f in frames.items()
+        }
+        paths = {name: str(path.absolute()) for name, path in written.items()}
+        counts = found.runs["status"].value_counts().to_dict()
+        print_json(rows | paths | {"runs": counts, "warnings": found.warnings})
+        return 0
+    for name, section in (
+        found.comparisons.groupby("section", sort=False) if len(found.comparisons) else ()
+    ):
+        lines = (
+            [
+                f"{c['a_label']} against {c['b_label']}",
+                METRICS[c["metric"]].label,
+                with_interval(c["estimate"], c["low"], c["high"], "z.2f"),
+                c["verdict"],
+            ]
+            for c in section.to_dict("records")
+        )
+        print_table(str(name), ["", "measure", "estimate (95%)", "verdict"], lines)
+    print("", *(f"Wrote {printable(str(path))}" for path in written.values()), sep="\n")
+    return 0

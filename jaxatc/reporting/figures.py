@@ -1,0 +1,131 @@
+"""One figure for each section: learning curves, time to the threshold, and final scores."""
+
+import io
+from collections.abc import Callable, Sequence
+
+import matplotlib
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from jaxatc.formats.cells import printable
+from jaxatc.reporting.estimates import estimate, interquartile_mean
+from jaxatc.reporting.metrics import MAKESPAN, METRICS
+from jaxatc.reporting.sections import Contender, Section
+
+# Okabe and Ito's, which stay apart under colour blindness.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#555555", "#882255")
+DASHES = ("-", "--", ":", "-.")
+STYLE = {"text.parse_math": False, "font.size": 9, "pdf.fonttype": 42}
+MOST_POINTS, MOST_THIN_LINES = 120, 30  # on a curve, and for a contender
+
+
+def draw(section: Section, scores: pd.DataFrame) -> dict[str, bytes]:
+    """The picture in each format. `scores` holds the estimates of the section's table."""
+    with matplotlib.rc_context(STYLE):
+        figure = _figure(section, scores)
+        files = {}
+        for suffix, metadata in {"png": {"Software": None}, "pdf": {"CreationDate": None}}.items():
+            figure.savefig(content := io.BytesIO(), format=suffix, dpi=110, metadata=metadata)
+            files[suffix] = content.getvalue()
+        return files
+
+
+def _figure(section: Section, scores: pd.DataFrame) -> Figure:
+    contenders, threshold = section.finished, section.threshold
+    has_curves = any(contender.curves for contender in contenders)
+    shown = [name for name in section.compared if name in section.measured]
+    shown = (shown or section.measured)[: 1 if threshold is not None else 2]
+    panels = has_curves + (threshold is not None) + len(shown)
+    height = max(3.6 if has_curves else 2.2, 1.2 + 0.28 * len(contenders))
+    figure = Figure(figsize=(1.5 + 3.5 * panels, height), layout="constrained")
+    widths = [1.6] * has_curves + [1.0] * (panels - has_curves)
+    axes = list(figure.subplots(1, panels, squeeze=False, width_ratios=widths)[0])
+    if has_curves:
+        _curves(axes.pop(0), section)
+    axes[0].set_yticks(range(len(contenders)), [printable(c.label)[:60] for c in contenders])
+    for panel in axes[1:]:
+        panel.set_yticks(range(len(contenders)), [""] * len(contenders))
+    trained = scores[scores["seeds"].notna()].set_index(["metric", "policy"])
+    if threshold is not None:
+        _times(axes.pop(0), section, threshold, trained.loc["steps_to_threshold"])
+    for panel, metric in zip(axes, shown, strict=True):
+        _dots(panel, contenders, lambda c, m=metric: section.scores(c, m), trained.loc[metric])  # type: ignore[misc]
+        panel.set_xlabel(f"{METRICS[metric].label}, after training")
+    for panel in figure.axes:
+        panel.grid(alpha=0.25)
+        panel.spines[["top", "right"]].set_visible(False)
+    figure.suptitle(printable(section.title)[:150], fontweight="bold")
+    return figure
+
+
+def _colour(index: int) -> str:
+    return COLOURS[index % len(COLOURS)]
+
+
+def _curves(axes: Axes, section: Section) -> None:
+    """The interquartile mean with its 95% band, over single seeds."""
+    sign = -1 if MAKESPAN in section.measured else 1
+    for index, contender in enumerate(section.finished):
+        curves = [c for seed, c in contender.curves.items() if seed in contender.done.index]
+        if not curves:
+            continue
+        style = {"color": _colour(index), "linestyle": DASHES[index // len(COLOURS) % len(DASHES)]}
+        for curve in curves[:MOST_THIN_LINES]:
+            axes.plot(
+                curve["steps"] / 1e6, sign * curve["mean_return"], **style, alpha=0.15, lw=0.5
+            )
+        steps = curves[0]["steps"].to_numpy()
+        steps = steps[np.unique(np.linspace(0, len(steps) - 1, MOST_POINTS).round().astype(int))]
+        points = sign * np.array([np.interp(steps, c["steps"], c["mean_return"]) for c in curves]).T
+        found = [estimate(interquartile_mean, seeds) for seeds in points]
+        low, high = np.transpose([each.interval() for each in found])
+        band = np.clip([low, high], points.min(), points.max())
+        axes.fill_between(steps / 1e6, *band, color=_colour(index), alpha=0.18, linewidth=0)
+        axes.plot(steps / 1e6, [each.value for each in found], **style, lw=1.6, zorder=3)
+    levels = section.baselines.set_index("policy")["curve_return"].drop("random", errors="ignore")
+    lines = [(str(name), level, ":") for name, level in levels.dropna().items()]
+    lines += [("threshold", section.threshold, "--")] * (section.threshold is not None)
+    for name, level, dashes in lines:
+        axes.axhline(sign * level, color="0.25", linestyle=dashes, linewidth=0.9)
+        side = {"x": 0.005, "va": "bottom"} if name == "threshold" else {"x": 0.995, "ha": "right"}
+        where = {"y": sign * level, "va": "top", "transform": axes.get_yaxis_transform()} | side
+        axes.text(s=printable(name), fontsize=8, color="0.25", **where)
+    axes.set_xlim(left=0)
+    axes.set(xlabel="Million decisions", ylabel="Makespan" if sign < 0 else "Return")
+
+
+def _times(axes: Axes, section: Section, threshold: float, estimates: pd.DataFrame) -> None:
+    """A run that never got there is an arrowhead at its budget."""
+    contenders = section.finished
+    millions = estimates[["estimate", "low", "high"]] / 1e6
+    _dots(axes, contenders, lambda c: c.times("steps", threshold) / 1e6, millions)
+    for index, contender in enumerate(contenders):
+        late = np.isinf(contender.times("steps", threshold)).to_numpy()
+        x = np.full(late.sum(), contender.budget("steps") / 1e6)
+        axes.plot(x, index + _jitter(len(late))[late], ">", color=_colour(index), ms=4, alpha=0.6)
+    axes.set_xlim(left=0)
+    axes.set_xlabel("Million decisions to the threshold")
+
+
+def _dots(
+    axes: Axes,
+    contenders: Sequence[Contender],
+    values: Callable[[Contender], pd.Series],
+    estimates: pd.DataFrame,
+) -> None:
+    """A dot for each seed, and the estimate with its interval."""
+    for index, contender in enumerate(contenders):
+        seeds, row = values(contender), estimates.loc[contender.label]
+        axes.plot(
+            seeds, index + _jitter(len(seeds)), "o", color=_colour(index), ms=4, alpha=0.6, mew=0
+        )
+        axes.plot([row["low"], row["high"]], [index] * 2, color="black", linewidth=1.3)
+        axes.plot(row["estimate"], index, "|", color="black", ms=11, mew=1.6)
+    axes.set_ylim(len(contenders) - 0.5, -0.5)
+    axes.ticklabel_format(axis="x", useOffset=False)
+
+
+def _jitter(count: int) -> np.ndarray:
+    return np.linspace(-0.25, 0.25, count + 2)[1:-1]

@@ -1,0 +1,122 @@
+"""The whole report: worked out, then written."""
+
+import base64
+import dataclasses
+import html
+from collections.abc import Sequence
+from importlib import resources
+from pathlib import Path
+from typing import NamedTuple
+
+import jinja2
+import pandas as pd
+
+from jaxatc.reporting import figures, tables
+from jaxatc.reporting.plan import read_plan
+from jaxatc.reporting.records import DATA, OUTPUT, Records, read_records, write_csv
+from jaxatc.reporting.sections import Section, Sorter
+from jaxatc.reporting.tables import Table
+from jaxatc.reporting.verdicts import Comparison, caveats, compare
+from jaxatc.runs.storage import write_whole
+from jaxatc.settings import checked
+
+PAGE = "report.html"
+
+
+class Finding(NamedTuple):
+    section: Section
+    comparisons: list[Comparison]
+    caveats: list[str]
+    tables: list[Table]
+    pictures: dict[str, bytes]
+
+
+@dataclasses.dataclass(frozen=True)
+class Report:
+    """In a notebook, it shows its page."""
+
+    path: Path
+    warnings: list[str]
+    comparisons: pd.DataFrame = dataclasses.field(repr=False)
+    scores: pd.DataFrame = dataclasses.field(repr=False)  # a row for each policy and measure
+    runs: pd.DataFrame = dataclasses.field(repr=False)  # with each run's settings
+    curves: pd.DataFrame = dataclasses.field(repr=False)
+
+    def _repr_html_(self) -> str:
+        content, style = (
+            html.escape(self.path.read_text("utf-8")),
+            "width:100%;height:900px;border:0",
+        )
+        return f'<iframe sandbox style="{style}" srcdoc="{content}"></iframe>'
+
+
+@checked
+def report(directory: str | Path) -> Report:
+    """Write DIR/report.html, with its figures, tables and data in DIR/report."""
+    root = Path(directory)
+    records = read_records(root)
+    plan, sorter = read_plan(root), Sorter(records)
+    findings = [_find(section) for section in sorter.sections(plan)]
+    claims = tables.claims_table([(f.section, f.comparisons) for f in findings])
+
+    _write_files(root / OUTPUT, records, findings, claims)
+    source = (resources.files(__package__) / "page.html").read_text("utf-8")
+    page = jinja2.Environment(autoescape=True, trim_blocks=True).from_string(source)
+    content = page.render(
+        title=plan.title or f"Report on {root.resolve().name}",
+        text=plan.text,
+        runs=len(sorter.runs),
+        notes=sorter.notes,
+        claims=claims,
+        findings=findings,
+        machines=_machines(records),
+        base64=lambda content: base64.b64encode(content).decode(),
+    )
+    write_whole(root / PAGE, content.lstrip().encode("utf-8", "replace"))
+
+    settings = pd.DataFrame.from_dict(records.setups, orient="index").filter(like=".")
+    runs = sorter.runs.drop(columns="test").dropna(axis="columns", how="all").astype({"seed": int})
+    return Report(
+        path=root / PAGE,
+        warnings=sorter.notes + [f"{f.section.title}: {c}" for f in findings for c in f.caveats],
+        comparisons=_joined(findings, "comparisons"),
+        scores=_joined(findings, "scores"),
+        runs=runs.join(settings, on="setup"),
+        curves=records.table("curves"),
+    )
+
+
+def _find(section: Section) -> Finding:
+    comparisons, found, pictures = compare(section), [], {}
+    if section.finished:
+        found.append(tables.scores_table(section))
+        pictures = figures.draw(section, found[0].numbers)
+    if comparisons:
+        found.append(tables.comparisons_table(section, comparisons))
+    return Finding(section, comparisons, list(caveats(section)), found, pictures)
+
+
+def _joined(findings: Sequence[Finding], kind: str) -> pd.DataFrame:
+    parts = [t.numbers for f in findings for t in f.tables if t.name.endswith(kind)]
+    return pd.concat(parts, ignore_index=True) if parts else pd.DataFrame()
+
+
+def _machines(records: Records) -> list[str]:
+    machines = (records.setups[row["setup"]]["machine"] for row in records.rows["runs"])
+    return sorted({f"{m['device']['kind']} with JAX {m['packages']['jax']}" for m in machines})
+
+
+def _write_files(
+    folder: Path, records: Records, findings: Sequence[Finding], claims: Table
+) -> None:
+    records.write(folder / DATA)
+    for name in ("figures", "tables"):
+        (folder / name).mkdir(exist_ok=True)
+    for finding in findings:
+        for suffix, content in finding.pictures.items():
+            write_whole(folder / "figures" / f"{finding.section.name}.{suffix}", content)
+    for table in [t for f in findings for t in f.tables] + [claims] * (not claims.text.empty):
+        path = folder / "tables" / table.name
+        write_csv(path.with_suffix(".csv"), table.numbers)
+        write_whole(path.with_suffix(".tex"), table.latex().encode())
+        write_whole(path.with_suffix(".md"), table.markdown().encode())

@@ -1,0 +1,15 @@
+"""Users' Python files that register architectures. No stored file or experiment can name one."""
+
+import runpy
+from collections.abc import Sequence
+from pathlib import Path
+
+from jaxatc.errors import InputError
+
+
+def load_plugins(paths: Sequence[Path]) -> None:
+    """An error in the user's own code keeps its traceback."""
+    for path in paths:
+        if not path.is_file() or path.suffix != ".py":
+            raise InputError(f"--plugin {path} is not a Python file. Check the path.")
+        runpy.run_path(str(path), run_name=path.stem)
