@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from jaxatc.runs.interactive import evaluate, train
     from jaxatc.runs.policies import load_policy
     from jaxatc.types import Env, TimeStep
-    from jaxatc.viewer.flights import replay
+    from jaxatc.viewer.replaying import replay
 
 # XLA splits its work by the size of this pool, and that changes rounding. By default the size
 # would follow the cores that the process is allowed.
@@ -40,7 +40,7 @@ _HOMES = {
     "evaluate": "runs.interactive",
     "load_policy": "runs.policies",
     "make": "envs.registry",
-    "replay": "viewer.flights",
+    "replay": "viewer.replaying",
     "report": "reporting.report",
     "train": "runs.interactive",
 }

@@ -5,9 +5,12 @@ import nbformat
 import pytest
 
 NOTEBOOKS = Path(__file__).parents[1] / "notebooks"
+TINY = "ENV, SEEDS, DECISIONS = 'atc-stage2', [0], 20_000"
 SMALL = {
     "benchmark.ipynb": "NAMES = ['network-deepsets-dense']",
-    "train_and_compare.ipynb": "DECISIONS = 20_000\nARCHS = ARCHS[:1]",
+    "fly_and_watch.ipynb": "",
+    "train_and_compare.ipynb": f"{TINY}; ARCHS = ['gat']",
+    "your_own_architecture.ipynb": f"{TINY}; ARCHS = ARCHS[1:]",
 }
 
 
@@ -25,4 +28,5 @@ def test_the_notebook_runs_and_draws(name, tmp_path):
             cell.source += "\n" + SMALL[name]
     nbclient.execute(notebook, cwd=tmp_path, timeout=600)
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
-    assert any("image/png" in output.get("data", {}) for output in outputs)
+    shown = [output.get("data", {}) for output in outputs]
+    assert any("image/png" in data or "image/png" in data.get("text/html", "") for data in shown)

@@ -8,10 +8,10 @@ from jaxatc.cli.evaluate import source_and_settings
 from jaxatc.cli.output import print_json
 from jaxatc.errors import InputError
 from jaxatc.runs.flying import fly_policies
-from jaxatc.runs.plans import plan_policies
 from jaxatc.runs.problems import ALLOCATION
 from jaxatc.runs.sources import Source
 from jaxatc.viewer import flights, plans
+from jaxatc.viewer.replaying import replay_plans
 
 
 def run(args: argparse.Namespace) -> int:
@@ -40,20 +40,11 @@ def _flights(args: argparse.Namespace, source: Source, values: dict[str, Any]) -
 
 
 def _plans(args: argparse.Namespace, source: Source, values: dict[str, Any]) -> tuple[dict, str]:
-    out, suffix, (policy, *others) = args.out, args.out.suffix.lower(), args.policies
-    if suffix not in plans.SUFFIXES:
-        known = ", ".join(plans.SUFFIXES)
-        raise InputError(f"Cannot write a plan to {out}. End its name with {known}.")
-    if others:
-        raise InputError("A replay of allocation shows one policy. Name only one.")
-    first_only = {"evaluation.scenarios": 1}
-    if suffix in plans.ONE_INSTANCE_SUFFIXES:
-        values = values | first_only
-    elif not source.instances:
-        values = first_only | values
-    (planned,) = plan_policies([policy], source, values)
-    shown = [(named, plan.timetable) for named, plan in zip(*planned, strict=True)]
-    out.parent.mkdir(parents=True, exist_ok=True)
-    plans.write_plans(out, f"{policy} on {source.name}", shown)
-    summary = f"{len(shown)} of {len(source.instances or shown)} instances"
-    return {"policy": policy} | planned.result(), summary
+    plans.check_destination(args.out)
+    if args.out.suffix.lower() in plans.ONE_INSTANCE_SUFFIXES:
+        values = values | {"evaluation.scenarios": 1}
+    replay = replay_plans(args.policies, source, values)
+    replay.save(args.out)
+    count = len(replay.plans.planned)
+    summary = f"{count} of {len(source.instances) or count} instances"
+    return {"policy": args.policies[0]} | replay.plans.result(), summary

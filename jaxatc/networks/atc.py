@@ -1,8 +1,10 @@
 """The air-traffic actor-critic: encoders, one pooling, a trunk and heads."""
 
+import dataclasses
 import math
 
 import flax.linen as nn
+import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
@@ -12,6 +14,7 @@ from jaxatc.networks.config import NetworkConfig
 from jaxatc.networks.graphs import Neighbourhood, star_graph
 from jaxatc.networks.layers import Dense, Mlp
 from jaxatc.networks.pooling import POOLINGS
+from jaxatc.types import PyTree
 
 FLATTEN = "flatten"
 FLATTEN_NEIGHBOURS = 5
@@ -60,6 +63,15 @@ class AtcNetwork(nn.Module):
         if self.config.backend == "jraph":
             return pooling.on_graph(star_graph(around))[: len(own)]
         return pooling.dense(around)
+
+
+def attention_weights(
+    network: nn.Module, params: PyTree, observation: Observation
+) -> Float[Array, "batch k"] | None:
+    """What each aircraft gives to each neighbour, or None if the pooling has no attention."""
+    dense = network.clone(config=dataclasses.replace(network.config, backend="dense"))
+    _, kept = dense.apply({"params": params}, observation, mutable="intermediates")
+    return next(iter(jax.tree.leaves(kept)), None)
 
 
 def _flatten_trunk_width(config: NetworkConfig, features: int) -> int:

@@ -1,7 +1,8 @@
 """One figure for each section: learning curves, time to the threshold, and final scores."""
 
 import io
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from typing import Any
 
 import matplotlib
 import numpy as np
@@ -12,12 +13,12 @@ from matplotlib.figure import Figure
 from jaxatc.formats.cells import printable
 from jaxatc.reporting.estimates import estimate, interquartile_mean
 from jaxatc.reporting.metrics import MAKESPAN, METRICS
-from jaxatc.reporting.sections import Contender, Section
+from jaxatc.reporting.sections import Section
 
 # Okabe and Ito's, which stay apart under colour blindness.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#555555", "#882255")
 DASHES = ("-", "--", ":", "-.")
-STYLE = {"text.parse_math": False, "font.size": 9, "pdf.fonttype": 42}
+STYLE: dict[Any, Any] = {"text.parse_math": False, "font.size": 9, "pdf.fonttype": 42}
 MOST_POINTS, MOST_THIN_LINES = 120, 30  # on a curve, and for a contender
 
 
@@ -47,11 +48,11 @@ def _figure(section: Section, scores: pd.DataFrame) -> Figure:
     axes[0].set_yticks(range(len(contenders)), [printable(c.label)[:60] for c in contenders])
     for panel in axes[1:]:
         panel.set_yticks(range(len(contenders)), [""] * len(contenders))
-    trained = scores[scores["seeds"].notna()].set_index(["metric", "policy"])
+    trained = dict(iter(scores[scores["seeds"].notna()].groupby("metric")))
     if threshold is not None:
-        _times(axes.pop(0), section, threshold, trained.loc["steps_to_threshold"])
+        _times(axes.pop(0), section, threshold, trained["steps_to_threshold"])
     for panel, metric in zip(axes, shown, strict=True):
-        _dots(panel, contenders, lambda c, m=metric: section.scores(c, m), trained.loc[metric])  # type: ignore[misc]
+        _dots(panel, [section.scores(c, metric) for c in contenders], trained[metric])
         panel.set_xlabel(f"{METRICS[metric].label}, after training")
     for panel in figure.axes:
         panel.grid(alpha=0.25)
@@ -71,7 +72,10 @@ def _curves(axes: Axes, section: Section) -> None:
         curves = [c for seed, c in contender.curves.items() if seed in contender.done.index]
         if not curves:
             continue
-        style = {"color": _colour(index), "linestyle": DASHES[index // len(COLOURS) % len(DASHES)]}
+        style: dict[str, Any] = {
+            "color": _colour(index),
+            "linestyle": DASHES[index // len(COLOURS) % len(DASHES)],
+        }
         for curve in curves[:MOST_THIN_LINES]:
             axes.plot(
                 curve["steps"] / 1e6, sign * curve["mean_return"], **style, alpha=0.15, lw=0.5
@@ -90,7 +94,11 @@ def _curves(axes: Axes, section: Section) -> None:
     for name, level, dashes in lines:
         axes.axhline(sign * level, color="0.25", linestyle=dashes, linewidth=0.9)
         side = {"x": 0.005, "va": "bottom"} if name == "threshold" else {"x": 0.995, "ha": "right"}
-        where = {"y": sign * level, "va": "top", "transform": axes.get_yaxis_transform()} | side
+        where: dict[str, Any] = {
+            "y": sign * level,
+            "va": "top",
+            "transform": axes.get_yaxis_transform(),
+        } | side
         axes.text(s=printable(name), fontsize=8, color="0.25", **where)
     axes.set_xlim(left=0)
     axes.set(xlabel="Million decisions", ylabel="Makespan" if sign < 0 else "Return")
@@ -100,7 +108,7 @@ def _times(axes: Axes, section: Section, threshold: float, estimates: pd.DataFra
     """A run that never got there is an arrowhead at its budget."""
     contenders = section.finished
     millions = estimates[["estimate", "low", "high"]] / 1e6
-    _dots(axes, contenders, lambda c: c.times("steps", threshold) / 1e6, millions)
+    _dots(axes, [c.times("steps", threshold) / 1e6 for c in contenders], millions)
     for index, contender in enumerate(contenders):
         late = np.isinf(contender.times("steps", threshold)).to_numpy()
         x = np.full(late.sum(), contender.budget("steps") / 1e6)
@@ -109,21 +117,15 @@ def _times(axes: Axes, section: Section, threshold: float, estimates: pd.DataFra
     axes.set_xlabel("Million decisions to the threshold")
 
 
-def _dots(
-    axes: Axes,
-    contenders: Sequence[Contender],
-    values: Callable[[Contender], pd.Series],
-    estimates: pd.DataFrame,
-) -> None:
-    """A dot for each seed, and the estimate with its interval."""
-    for index, contender in enumerate(contenders):
-        seeds, row = values(contender), estimates.loc[contender.label]
+def _dots(axes: Axes, values: Sequence[pd.Series], estimates: pd.DataFrame) -> None:
+    """For each contender, a dot for each seed, and the estimate with its interval."""
+    for index, (seeds, row) in enumerate(zip(values, estimates.to_dict("records"), strict=True)):
         axes.plot(
             seeds, index + _jitter(len(seeds)), "o", color=_colour(index), ms=4, alpha=0.6, mew=0
         )
         axes.plot([row["low"], row["high"]], [index] * 2, color="black", linewidth=1.3)
         axes.plot(row["estimate"], index, "|", color="black", ms=11, mew=1.6)
-    axes.set_ylim(len(contenders) - 0.5, -0.5)
+    axes.set_ylim(len(values) - 0.5, -0.5)
     axes.ticklabel_format(axis="x", useOffset=False)
 
 

@@ -36,7 +36,7 @@ REQUIRED = {
 
 # All that describes a run but its environment's name, architecture and seed.
 Setup = dict[str, Any]
-Row = dict[str, Any]
+Row = dict[Any, Any]
 
 
 @dataclasses.dataclass
@@ -120,12 +120,13 @@ def _walk(root: Path) -> Iterator[tuple[Path, list[str]]]:
 
 
 def _add_run(records: Records, directory: RunDirectory, run: str) -> None:
-    record, result = directory.record(), {"status": "unfinished"}
+    record = directory.record()
+    result: Row = {"status": "unfinished"}
     try:
         result = directory.result() if directory.result_file.exists() else result
     except Damaged as error:
         result = {"status": "damaged", "cause": str(error)}
-    records.add("runs", record, {"run": run, **result, **dict(result.get("evaluation", {}))})
+    records.add("runs", record, {"run": run, **result, **result.get("evaluation", {})})
     if result["status"] in ("done", "failed"):
         curve = pd.read_csv(directory.path / CURVE).assign(run=run)
         records.rows["curves"] += curve[COLUMNS["curves"]].to_dict("records")
@@ -161,7 +162,7 @@ def _read_table(path: Path, name: str) -> pd.DataFrame:
     cells = pd.concat(list(table.chunks(present)) or [empty]).rename(columns=columns)
     for line in cells.index[cells.pop(OVERFLOW).astype(bool)]:
         raise InputError(f"{path}, line {line}: the row has more cells than the header.")
-    numeric = [column for column in cells if column not in TEXT]
+    numeric = [column for column in cells.columns if column not in TEXT]
     decimal = decimal_mark(cells[numeric]) if len(cells) and numeric else "."
     for column in numeric:
         numbers = to_numbers(cells[column], decimal)

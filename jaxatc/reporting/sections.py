@@ -4,7 +4,7 @@ import dataclasses
 import itertools
 import json
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -32,7 +32,7 @@ class Contender:
     setup: Setup
     varied: dict[str, Any]
     runs: pd.DataFrame  # by seed
-    curves: dict[int, pd.DataFrame]
+    curves: dict[Hashable, pd.DataFrame]  # by seed
 
     @property
     def arch(self) -> str:
@@ -229,7 +229,8 @@ class Sorter:
         """The fewest settings that tell each architecture's variants apart; swept ones first."""
         kinds = runs[["arch", "setup"]].drop_duplicates()
         paths, setups = " ".join(runs["run"]), [self.setups[name] for name in kinds["setup"]]
-        axes, marks = [], list(kinds["arch"])
+        axes: list[str] = []
+        marks = list(kinds["arch"])
         for key in sorted(differing(setups), key=lambda key: f"{key}=" not in paths):
             finer = [(mark, repr(s.get(key))) for mark, s in zip(marks, setups, strict=True)]
             if len(set(finer)) > len(set(marks)):

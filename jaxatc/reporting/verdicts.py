@@ -40,10 +40,11 @@ class Comparison:
         return self.metric in CLOCKS
 
     @property
-    def figures(self) -> list[float]:
+    def figures(self) -> tuple[float, float, float]:
         """The estimate and its interval."""
         values = [self.found.value, *self.found.interval()]
-        return list(np.exp(np.minimum(values, 100)) if self.is_speedup else values)
+        value, low, high = np.exp(np.minimum(values, 100)) if self.is_speedup else values
+        return value, low, high
 
     @property
     def verdict(self) -> str:

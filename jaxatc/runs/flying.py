@@ -1,6 +1,5 @@
 """Fly one scenario, and keep every decision."""
 
-import dataclasses
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -15,12 +14,13 @@ from jaxatc.envs.atc.frames import NOBODY, Frame, observed_flights
 from jaxatc.envs.atc.metrics import summarise
 from jaxatc.errors import InputError
 from jaxatc.formats.flown import Chart, Flown, instructions
+from jaxatc.networks.atc import attention_weights
 from jaxatc.programs import program
 from jaxatc.runs.policies import Player
 from jaxatc.runs.scoring import Entrant, Totals, enter
 from jaxatc.runs.sources import Source
 from jaxatc.settings import Settings
-from jaxatc.types import PyTree, TimeStep, take
+from jaxatc.types import PyTree, take
 
 CHUNK_STEPS = 32
 MAX_ROWS = 500_000
@@ -84,7 +84,9 @@ def _advance(env: AtcEnv, player: Player, params: PyTree, key: PRNGKeyArray, *ca
     after, then = env.conclude(moved, outcome, given)
 
     neighbours, no = observed_flights(state, env.config), jnp.zeros(env.num_actors, bool)
-    attention = _attention(player, params, step)
+    attention = (
+        attention_weights(player.network, params, step.observation) if player.network else None
+    )
     decision = _Record(
         Frame.of(state, cleared, heard), neighbours, attention, outcome.los_seconds, no
     )
@@ -94,12 +96,3 @@ def _advance(env: AtcEnv, player: Player, params: PyTree, key: PRNGKeyArray, *ca
     )
     earned += then.reward.sum(where=step.active)
     return (count + 1, earned, after, then), (decision, last)
-
-
-def _attention(player: Player, params: PyTree, step: TimeStep) -> Array | None:
-    if player.network is None:
-        return None
-    network = player.network
-    dense = network.clone(config=dataclasses.replace(network.config, backend="dense"))
-    _, kept = dense.apply({"params": params}, step.observation, mutable="intermediates")
-    return next(iter(jax.tree.leaves(kept)), None)

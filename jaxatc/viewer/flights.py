@@ -8,10 +8,6 @@ from pathlib import Path
 from jaxatc.errors import InputError
 from jaxatc.formats.flown import Flown, write_csv
 from jaxatc.formats.scn.commands import write_scn
-from jaxatc.runs.flying import fly_policies
-from jaxatc.runs.problems import ATC
-from jaxatc.runs.sources import Source
-from jaxatc.settings import Settings, checked
 from jaxatc.viewer.radar_figure import write_gif, write_picture
 from jaxatc.viewer.radar_page import page
 
@@ -55,19 +51,3 @@ def check_destination(path: Path, policies: int) -> None:
         raise InputError(f"Cannot write a replay to {path}. End it with {', '.join(SUFFIXES)}.")
     if policies > (most := 1 if suffix == ".scn" else MOST_POLICIES):
         raise InputError(f"{policies} policies are too many for a {suffix} file. Name {most}.")
-
-
-@checked
-def replay(
-    *policies: str | Path,
-    env: str | None = None,
-    traffic: str | Path | None = None,
-    settings: Settings | None = None,
-) -> Replay:
-    """Fly one air-traffic scenario under each policy. `evaluation.seed` chooses which."""
-    source = Source.either(env, traffic)
-    if source.problem is not ATC:
-        raise InputError("jaxatc.replay shows air traffic. For plans, use `jaxatc replay`.")
-    if not 1 <= len(policies) <= MOST_POLICIES:
-        raise InputError(f"Name from 1 to {MOST_POLICIES} policies.")
-    return Replay(source.name, fly_policies(list(map(str, policies)), source, settings or {}))

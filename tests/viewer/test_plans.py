@@ -6,9 +6,11 @@ from PIL import Image
 
 from jaxatc.envs.allocation.rules import Plan
 from jaxatc.formats.instances import NamedInstance
+from jaxatc.planning.planner import Planned
 from jaxatc.planning.timetable import timetable
+from jaxatc.runs.plans import Plans
 from jaxatc.viewer.plan_figure import draw
-from jaxatc.viewer.plans import write_plans
+from jaxatc.viewer.plans import PlanReplay
 from tests.envs.allocation.examples import arrays, document
 
 HOSTILE = "<script>$x^$"
@@ -22,6 +24,11 @@ def shown():
     return named, timetable(instance, Plan(np.array([0]), np.ones((1, 2), bool)))
 
 
+def save(shown, path):
+    named, plan = shown
+    PlanReplay(HOSTILE, Plans([named], [Planned(plan, 0.0, False)])).save(path)
+
+
 def test_the_chart_shows_travel_waiting_and_work(shown):
     routes, gantt = draw(shown).axes
     spans = [tuple(bars.get_paths()[0].get_extents().intervalx) for bars in gantt.collections]
@@ -31,7 +38,7 @@ def test_the_chart_shows_travel_waiting_and_work(shown):
 
 def test_names_stay_text_in_pages_and_tables(shown, tmp_path):
     for name in ("plan.html", "plan.csv"):
-        write_plans(tmp_path / name, HOSTILE, [shown])
+        save(shown, tmp_path / name)
     page = (tmp_path / "plan.html").read_text()
     assert "<script" not in page and "&lt;script&gt;$x^$" in page and "<svg" in page
     rows = list(csv.reader((tmp_path / "plan.csv").read_text().splitlines()))
@@ -40,6 +47,6 @@ def test_names_stay_text_in_pages_and_tables(shown, tmp_path):
 
 def test_the_animation_moves(shown, tmp_path, monkeypatch):
     monkeypatch.setattr("jaxatc.viewer.plan_figure.FRAMES", 4)
-    write_plans(tmp_path / "plan.gif", "", [shown])
+    save(shown, tmp_path / "plan.gif")
     with Image.open(tmp_path / "plan.gif") as animation:
         assert animation.n_frames == 4  # Pillow would merge frames that are the same

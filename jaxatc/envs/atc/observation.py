@@ -135,9 +135,11 @@ def _neighbour_features(
 ) -> dict[str, Scalars]:
     fleet, clearance = state.fleet, state.fleet.clearance
     own = as_own(intent)
-    other, other_exit_level_ft = _gather((intent, fleet.exit_level_ft), slots)
     resumed = clearance._replace(turn_deg=jnp.zeros_like(clearance.turn_deg))
-    own_resumed = as_own(forecast.intent_under(resumed, fleet, state.wind_kt))
+    direct = forecast.intent_under(resumed, fleet, state.wind_kt)
+    other, other_exit_level_ft, other_direct_kt = _gather(
+        (intent, fleet.exit_level_ft, direct.velocity_kt), slots
+    )
     nose = as_own(Vector.towards(fleet.body.heading_deg))
 
     offset_nm = other.position_nm - own.position_nm
@@ -149,8 +151,8 @@ def _neighbour_features(
     # Positive if the neighbour's bearing drifts to the right: turning left then opens the miss.
     drift_nm = offset_nm.rightward(velocity_kt) / (velocity_kt.length() + 1)
 
-    def threat(flown: Intent) -> Scalars:
-        soon = urgency(flown, other, forecast.THREAT_RADIUS_NM, LOOKAHEAD_S)
+    def threat(flown: Intent, met: Intent = other) -> Scalars:
+        soon = urgency(flown, met, forecast.THREAT_RADIUS_NM, LOOKAHEAD_S)
         return jnp.where(soon > 0, 1 + 2 * soon, 0.0)
 
     return {
@@ -170,5 +172,6 @@ def _neighbour_features(
         "threat": threat(own),
         "threat_if_up": threat(own._replace(level_ft=own.level_ft + LEVEL_FT)),
         "threat_if_down": threat(own._replace(level_ft=own.level_ft - LEVEL_FT)),
-        "threat_if_resumed": threat(own_resumed),
+        # Of both: near their exits turns fade, and a turned neighbour's track would mislead.
+        "threat_if_resumed": threat(as_own(direct), other._replace(velocity_kt=other_direct_kt)),
     }

@@ -5,6 +5,7 @@ import jax
 import numpy as np
 import pytest
 
+from jaxatc.envs.atc.observation import NEIGHBOUR_FEATURES
 from tests.envs.atc import reference
 from tests.envs.atc.flying import eastbound, fly, westbound
 from tests.envs.atc.reference import CEILING_FT, FLOOR_FT, LEFT, RIGHT, UP, Plan
@@ -167,3 +168,19 @@ def test_a_clearance_shows_to_the_aircraft_and_to_its_neighbour():
     assert flown.own("exit_level_above", step=1) < 0
     above, cleared = (flown.neighbours(name, 1, 1)[0] for name in ("above", "cleared_above"))
     assert 0 < above < cleared
+
+
+def test_resuming_is_foreseen_for_the_neighbour_too():
+    flown = fly([eastbound(), westbound(45.0)], {(0, 1): (RIGHT, 0, 0), (1, 1): (RIGHT, 0, 0)})
+    assert flown.neighbours("threat", step=2)[0] == 0
+    assert flown.neighbours("threat_if_resumed", step=2)[0] > 0
+
+
+def test_a_second_hop_relays_what_the_neighbour_sees():
+    plans = [eastbound(), eastbound(y=8.0), westbound(y=40.0)]
+    flown = fly(plans, {(0, 1): (LEFT, 0, UP)}, hops=2, **NEAREST_FEW)
+    ours, theirs = flown.seen[1, 0], flown.seen[1, 1]
+    their_rows = theirs.neighbours[:2, : len(NEIGHBOUR_FEATURES)]
+    relayed = ours.neighbours[0, len(NEIGHBOUR_FEATURES) :]
+    np.testing.assert_allclose(relayed, [*theirs.own, *their_rows.mean(0)], atol=1e-6)
+    assert not ours.neighbours[2].any()

@@ -53,6 +53,14 @@ def test_a_detour_costs_its_extra_miles_and_its_instructions():
     assert charged(flown) == {"detour", "instruction"}
 
 
+def test_each_notch_off_the_planned_speed_can_be_charged_by_the_minute():
+    slowed = {(0, 0): (0, SLOWER, 0), (1, 0): (0, SLOWER, 0)}
+    flown = fly([eastbound()], slowed, off_speed_cost_per_minute=4)
+    assert [flown.earned[step, 0]["detour"] for step in range(3)] == pytest.approx(
+        [-1, -2, -2], abs=0.01
+    )
+
+
 @pytest.mark.parametrize("choice", [FASTER, SLOWER])
 def test_a_change_of_speed_alone_never_pays(choice):
     assert fly([eastbound()], {(0, 0): (0, choice, 0)}).return_of() < 500

@@ -1,0 +1,121 @@
+import numpy as np
+import pytest
+
+from jaxatc.reporting.metrics import DECISIONS, RETURN, SECONDS
+from jaxatc.reporting.plan import Claim, Plan
+from jaxatc.reporting.sections import Sorter
+from jaxatc.reporting.verdicts import caveats, compare
+from tests.reporting.synthetic import BUDGET, THRESHOLD, Sweep
+
+WOBBLE = np.array([-3, 1, 2, -1, 0, 3, -2, 1, 0, -1]) / 3  # its mean is 0, and its middle's too
+
+
+def judged(sweep):
+    (section,) = Sorter(sweep).sections(Plan())
+    return {c.metric: c for c in compare(section)}, " ".join(caveats(section))
+
+
+def test_a_known_gain_and_speed_up_are_found_and_time_is_charged():
+    sweep = Sweep().runs("deepsets", 470 + WOBBLE, 6e5 + 1e4 * WOBBLE)
+    found, warnings = judged(sweep.runs("gat", 490 - WOBBLE, 2e5 - 1e4 * WOBBLE, per_s=5e4))
+    assert [found[m].figures[0] for m in (RETURN, DECISIONS, SECONDS)] == pytest.approx(
+        [20, 3, 1.5]
+    )
+    assert found[RETURN].verdict == "gat is better"
+    assert found[RETURN].probability_of_improvement == 1
+    assert found[DECISIONS].verdict == found[SECONDS].verdict == "gat learns faster"
+    assert found[DECISIONS].single_seed_range == pytest.approx((5.9 / 2.1, 6.1 / 1.9))
+    assert warnings == ""
+
+    def claim(value):
+        return Claim(text="", compare=("a", "b"), metric=DECISIONS, value=value)
+
+    judgements = [found[DECISIONS].judge(claim(value)) for value in (3, 7.5, None)]
+    assert judgements == ["consistent", "not reproduced", "not reproduced"]
+
+
+def test_fewer_losses_are_better():
+    sweep = Sweep().runs("deepsets", 470 + WOBBLE).runs("gat", 470 + WOBBLE)
+    for row in sweep.rows["runs"][:10]:
+        row["los_events"] = 9
+    losses = judged(sweep)[0]["los_per_100_flights"]
+    assert (losses.figures[0], losses.verdict) == (-7, "gat is better")
+    assert losses.probability_of_improvement == 1
+
+
+@pytest.mark.parametrize(("spread", "verdict"), [(1, "equal"), (30, "inconclusive")])
+def test_no_difference_is_equality_only_within_the_margin(spread, verdict):
+    sweep = Sweep().runs("deepsets", 450 + spread * WOBBLE).runs("gat", 450 - spread * WOBBLE)
+    assert judged(sweep)[0][RETURN].verdict == verdict
+
+
+def test_holm_withholds_a_verdict_that_one_test_alone_would_give():
+    sweep = Sweep().runs("deepsets", [450] * 10).runs("gat", 457.5 + 12 * WOBBLE)
+    found = judged(sweep)[0][RETURN]
+    assert found.found.p_differs() < 0.05 < found.p_differs
+    assert found.verdict == "inconclusive"
+
+
+@pytest.mark.parametrize("seeds", [1, 3, 9])
+def test_too_few_seeds_give_no_verdict(seeds):
+    found, warnings = judged(Sweep().runs("deepsets", [100] * seeds).runs("gat", [490] * 10))
+    assert {c.verdict for c in found.values()} == {"inconclusive: too few seeds"}
+    assert f"deepsets has {seeds}" in warnings
+
+
+def test_a_run_that_never_gets_there_is_censored_not_dropped():
+    arrivals = [2e5] * 5 + [9 * BUDGET] * 5
+    found, _ = judged(Sweep().runs("deepsets", [470] * 10, arrivals).runs("gat", [470] * 10, 2e5))
+    assert found[DECISIONS].figures[0] == pytest.approx((2e5 + BUDGET) / 2 / 2e5)
+    assert "5 and 0 of their runs did not get there" in found[DECISIONS].sentence()
+
+
+def test_two_that_never_get_there_are_not_called_equal():
+    sweep = Sweep().runs("deepsets", [300] * 10, 9 * BUDGET).runs("gat", [300] * 10, 2 * BUDGET)
+    assert judged(sweep)[0][DECISIONS].verdict == "inconclusive: too few runs reach the threshold"
+
+
+def test_a_threshold_that_needs_no_training_gives_no_ratio():
+    sweep = Sweep().runs("deepsets", [470] * 10).runs("gat", [470] * 10)
+    (section,) = Sorter(sweep).sections(Plan(threshold=0, metrics=[DECISIONS]))
+    assert compare(section)[0].verdict == "inconclusive: the threshold is met from the start"
+
+
+def test_failed_runs_count_against_their_architecture():
+    sweep = Sweep().runs("deepsets", [400] * 10, 2e5).runs("gat", [490] * 2, 2e5)
+    sweep.runs("gat", [0] * 8, 2e5, first=2, status="failed")
+    found, warnings = judged(sweep.runs("gat", [0], first=10, status="unfinished"))
+    assert found[RETURN].figures[0] == 0
+    assert found[DECISIONS].verdict == "deepsets learns faster"
+    assert "8 of 11 runs failed" in warnings
+    assert "1 of 11 runs are unfinished" in warnings
+
+
+def test_settings_that_differ_between_architectures_are_named():
+    sweep = Sweep().runs("deepsets", [470] * 10, env__neighbours=3).runs("gat", [490] * 10)
+    assert "Settings differ: env.neighbours is 10 for gat, 3 for deepsets." in judged(sweep)[1]
+
+
+def test_a_swept_setting_is_never_pooled():
+    sweep = Sweep()
+    for arch in ("gat", "deepsets"):
+        sweep.runs(arch, [470], env__neighbours=10).runs(arch, [470], env__neighbours=3)
+    (section,) = Sorter(sweep).sections(Plan())
+    short = {tuple(name.replace(" env.neighbours=", "") for name in pair) for pair in section.pairs}
+    assert short == {
+        *(("gat3", "deepsets3"), ("gat10", "deepsets10")),
+        *(("gat10", "gat3"), ("deepsets10", "deepsets3")),
+    }
+    assert section.threshold == THRESHOLD
+
+
+def test_runs_that_met_other_scenarios_are_not_compared():
+    sorter = Sorter(Sweep().runs("deepsets", [470]).runs("gat", [470], env__wind_kt=30.0))
+    assert [section.pairs for section in sorter.sections(Plan())] == [[], []]
+    assert "env.wind_kt" in sorter.notes[0]
+
+
+def test_a_seed_found_twice_counts_once():
+    sorter = Sorter(Sweep().runs("gat", [470] * 5).runs("gat", [470] * 5, checkpoint__every_s=1))
+    assert len(sorter.sections(Plan())[0].contenders["gat"].runs) == 5
+    assert "5 runs repeat a seed" in sorter.notes[0]
