@@ -83,6 +83,8 @@ def main() -> None:
         parser.add_argument(name, type=Path)
     args, records = parser.parse_args(), Records()
     for run in sorted(args.runs.glob("stage4/atc-stage4/gat*/seed-*")):
+        if RunDirectory(run).result()["status"] != "done":
+            continue  # it has no attention to look at; the stage's own table counts it
         stored, record = read_policy(run, ATC, {}), RunDirectory(run).record()
         sums = watcher(stored.network)(stored.params, np.arange(SCENARIOS))
         count = int(sums.pop("count").sum())

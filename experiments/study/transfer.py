@@ -24,12 +24,13 @@ def fly(run: Path, folder: str, source: Source, values: dict, baseline: str = ""
     record = RunDirectory(run).record()
     record |= {"env": source.name, "traffic_sha256": source.sha256}
     record["settings"] |= values
-    (score,) = evaluate_policies([baseline or str(run)], source, values)
     if baseline:
-        return "baselines", record, score
-    name = f"{folder}/{record['arch']}/{run.name}"
-    sha256 = RunDirectory(run).result()["params_sha256"]
-    return "runs", record, score | {"run": name, "status": "done", "params_sha256": sha256}
+        return "baselines", record, *evaluate_policies([baseline], source, values)
+    result = RunDirectory(run).result()
+    row = {key: result.get(key) for key in ("status", "cause", "params_sha256")}
+    if row["status"] == "done":
+        row |= evaluate_policies([str(run)], source, values)[0]
+    return "runs", record, row | {"run": f"{folder}/{record['arch']}/{run.name}"}
 
 
 def main() -> None:

@@ -1,6 +1,7 @@
 """`jaxatc report`."""
 
 import argparse
+import itertools
 import json
 import logging
 
@@ -9,7 +10,6 @@ from jaxatc.formats.cells import printable
 from jaxatc.reporting import tensorboard
 from jaxatc.reporting.metrics import METRICS
 from jaxatc.reporting.report import report
-from jaxatc.reporting.verdicts import with_interval
 
 log = logging.getLogger(__name__)
 
@@ -25,26 +25,25 @@ def run(args: argparse.Namespace) -> int:
         log.warning("%s", printable(warning))
     if args.json:
         frames = {"comparisons": found.comparisons, "scores": found.scores}
-        rows = {
+        lists = {
             k: json.loads(f.to_json(orient="records", double_precision=15))
             for k, f in frames.items()
         }
         paths = {name: str(path.absolute()) for name, path in written.items()}
         counts = found.runs["status"].value_counts().to_dict()
-        print_json(rows | paths | {"runs": counts, "warnings": found.warnings})
+        print_json(lists | paths | {"runs": counts, "warnings": found.warnings})
         return 0
-    for name, section in (
-        found.comparisons.groupby("section", sort=False) if len(found.comparisons) else ()
-    ):
+    rows = found.comparisons.to_dict("records")
+    for name, section in itertools.groupby(rows, key=lambda row: row["section"]):
         lines = (
             [
                 f"{c['a_label']} against {c['b_label']}",
                 METRICS[c["metric"]].label,
-                with_interval(c["estimate"], c["low"], c["high"], "z.2f"),
+                c["estimate_text"],
                 c["verdict"],
             ]
-            for c in section.to_dict("records")
+            for c in section
         )
-        print_table(str(name), ["", "measure", "estimate (95%)", "verdict"], lines)
+        print_table(name, ["", "measure", "estimate (95%)", "verdict"], lines)
     print("", *(f"Wrote {printable(str(path))}" for path in written.values()), sep="\n")
     return 0

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from jaxtyping import Bool, Int
 
-from jaxatc.formats.globe import Values, course_and_distance
+from jaxatc.formats.globe import Values, course_and_distance, signed_deg
 
 Rows = Int[np.ndarray, "..."]
 
@@ -56,5 +56,5 @@ def _change(reports: pd.DataFrame, quantity: str) -> Callable[[Rows, Rows], Valu
         return lambda a, b: course_and_distance(lat[a], lon[a], lat[b], lon[b])[1]
     values = reports[quantity].to_numpy()
     if quantity == "track_deg":
-        return lambda a, b: (values[a] - values[b] + 180) % 360 - 180
+        return lambda a, b: signed_deg(values[a] - values[b])
     return lambda a, b: values[a] - values[b]

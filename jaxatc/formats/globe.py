@@ -22,6 +22,11 @@ def _elementwise(function: Callable[..., tuple], *arrays: Any, **options: Any) -
     return [np.reshape(result, arrays[0].shape) for result in function(*given, **options)]
 
 
+def signed_deg(angle_deg: Any) -> Any:
+    """The same angle, from -180 up to 180."""
+    return (angle_deg + 180) % 360 - 180
+
+
 def course_and_distance(
     lat: Values, lon: Values, to_lat: Values, to_lon: Values
 ) -> tuple[Values, Values]:

@@ -1,6 +1,7 @@
 """One figure for each section: learning curves, time to the threshold, and final scores."""
 
 import io
+import warnings
 from collections.abc import Sequence
 from typing import Any
 
@@ -24,7 +25,8 @@ MOST_POINTS, MOST_THIN_LINES = 120, 30  # on a curve, and for a contender
 
 def draw(section: Section, scores: pd.DataFrame) -> dict[str, bytes]:
     """The picture in each format. `scores` holds the estimates of the section's table."""
-    with matplotlib.rc_context(STYLE):
+    with matplotlib.rc_context(STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # users' names come in any script
         figure = _figure(section, scores)
         files = {}
         for suffix, metadata in {"png": {"Software": None}, "pdf": {"CreationDate": None}}.items():
@@ -48,7 +50,10 @@ def _figure(section: Section, scores: pd.DataFrame) -> Figure:
     axes[0].set_yticks(range(len(contenders)), [printable(c.label)[:60] for c in contenders])
     for panel in axes[1:]:
         panel.set_yticks(range(len(contenders)), [""] * len(contenders))
-    trained = dict(iter(scores[scores["seeds"].notna()].groupby("metric")))
+    trained = {
+        metric: rows.set_index("policy").reindex([contender.label for contender in contenders])
+        for metric, rows in scores[scores["seeds"].notna()].groupby("metric")
+    }
     if threshold is not None:
         _times(axes.pop(0), section, threshold, trained["steps_to_threshold"])
     for panel, metric in zip(axes, shown, strict=True):
@@ -69,7 +74,7 @@ def _curves(axes: Axes, section: Section) -> None:
     """The interquartile mean with its 95% band, over single seeds."""
     sign = -1 if MAKESPAN in section.measured else 1
     for index, contender in enumerate(section.finished):
-        curves = [c for seed, c in contender.curves.items() if seed in contender.done.index]
+        curves = list(contender.curves.values())
         if not curves:
             continue
         style: dict[str, Any] = {
@@ -90,7 +95,8 @@ def _curves(axes: Axes, section: Section) -> None:
         axes.plot(steps / 1e6, [each.value for each in found], **style, lw=1.6, zorder=3)
     levels = section.baselines.set_index("policy")["curve_return"].drop("random", errors="ignore")
     lines = [(str(name), level, ":") for name, level in levels.dropna().items()]
-    lines += [("threshold", section.threshold, "--")] * (section.threshold is not None)
+    if section.threshold is not None:
+        lines.append(("threshold", section.threshold, "--"))
     for name, level, dashes in lines:
         axes.axhline(sign * level, color="0.25", linestyle=dashes, linewidth=0.9)
         side = {"x": 0.005, "va": "bottom"} if name == "threshold" else {"x": 0.995, "ha": "right"}
@@ -108,10 +114,10 @@ def _times(axes: Axes, section: Section, threshold: float, estimates: pd.DataFra
     """A run that never got there is an arrowhead at its budget."""
     contenders = section.finished
     millions = estimates[["estimate", "low", "high"]] / 1e6
-    _dots(axes, [c.times("steps", threshold) / 1e6 for c in contenders], millions)
+    _dots(axes, [c.arrivals(threshold) / 1e6 for c in contenders], millions)
     for index, contender in enumerate(contenders):
-        late = np.isinf(contender.times("steps", threshold)).to_numpy()
-        x = np.full(late.sum(), contender.budget("steps") / 1e6)
+        late = np.isinf(contender.arrivals(threshold)).to_numpy()
+        x = np.full(late.sum(), contender.budget / 1e6)
         axes.plot(x, index + _jitter(len(late))[late], ">", color=_colour(index), ms=4, alpha=0.6)
     axes.set_xlim(left=0)
     axes.set_xlabel("Million decisions to the threshold")

@@ -22,7 +22,7 @@ class Metric(NamedTuple):
 
 RETURN, MAKESPAN = "mean_return", "mean_makespan"
 DECISIONS, SECONDS = "decisions_to_threshold_speedup", "seconds_to_threshold_speedup"
-CLOCKS = {DECISIONS: "steps", SECONDS: "train_s"}  # the column of a curve that each reads
+SPEEDUPS = (DECISIONS, SECONDS)
 PERCENT = (0.0, 100.0)
 METRICS = {
     RETURN: Metric("Return", 1, margin=AWARD / 100, bounds=(-math.inf, AWARD)),

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from jaxatc.errors import InputError, unknown
 from jaxatc.formats.toml import read_toml
-from jaxatc.reporting.metrics import CLOCKS, METRICS
+from jaxatc.reporting.metrics import COMPARED, METRICS, SPEEDUPS
 from jaxatc.settings import Positive, Real
 
 PLAN_FILE = "plan.toml"
@@ -26,6 +26,13 @@ MetricName = Annotated[str, pydantic.AfterValidator(_known_metric)]
 class _Strict(pydantic.BaseModel):
     model_config = pydantic.ConfigDict(extra="forbid", allow_inf_nan=False, frozen=True)
 
+    @pydantic.model_validator(mode="before")
+    @classmethod
+    def _keys_are_known(cls, given: object) -> object:
+        if isinstance(given, dict) and (strays := given.keys() - cls.model_fields.keys()):
+            raise unknown("key", min(strays), cls.model_fields)
+        return given
+
 
 class Criteria(_Strict):
     threshold: Real | None = None
@@ -34,7 +41,7 @@ class Criteria(_Strict):
 
     @pydantic.model_validator(mode="after")
     def _ratios_exceed_one(self) -> Self:
-        if any(self.margins.get(name, 2) <= 1 for name in CLOCKS):
+        if any(self.margins.get(name, 2) <= 1 for name in SPEEDUPS):
             raise ValueError("the margin of a speed-up is a factor above 1, such as 1.25")
         return self
 
@@ -59,6 +66,8 @@ class Question(Criteria):
         for label in (label for pair in self.compare for label in pair):
             if label not in self.contenders:
                 raise unknown("contender", label, self.contenders)
+        if any(a == b for a, b in self.compare):
+            raise ValueError("a pair in compare names one contender twice")
         if any(claim.compare not in self.compare for claim in self.claims):
             raise ValueError("a claim's pair must also be in compare")
         return self
@@ -70,7 +79,11 @@ class Plan(Criteria):
     questions: list[Question] = []
 
     @pydantic.model_validator(mode="after")
-    def _names_differ(self) -> Self:
+    def _questions_agree(self) -> Self:
+        for question in self.questions:
+            compared = question.metrics or self.metrics or COMPARED
+            if any(claim.metric not in compared for claim in question.claims):
+                raise ValueError(f"a claim of {question.name} needs its metric in metrics")
         if len({question.name.lower() for question in self.questions}) < len(self.questions):
             raise ValueError("two questions have the same name")
         return self

@@ -8,14 +8,15 @@ from typing import Any
 
 import pandas as pd
 
+from jaxatc.envs.registry import names
 from jaxatc.errors import InputError
 from jaxatc.formats.cells import as_text, decimal_mark, is_blank, to_numbers
 from jaxatc.formats.table import OVERFLOW, Table, plain_name
 from jaxatc.reporting.metrics import STORED_METRICS
 from jaxatc.runs.baselines import FILE_PREFIX, short_digest
 from jaxatc.runs.directory import CURVE, RunDirectory
-from jaxatc.runs.problems import problem_of_run
-from jaxatc.runs.storage import Damaged, read_json, write_json, write_whole
+from jaxatc.runs.problems import RECORDING_PREFIX, problem_of_run
+from jaxatc.runs.storage import Damaged, check_files, read_json, write_json, write_whole
 
 OUTPUT = "report"  # the folder beside report.html
 DATA, SETUPS = "data", "setups.json"
@@ -71,30 +72,31 @@ class Records:
         for name in COLUMNS:
             frame = self.table(name)
             frame = frame[[c for c in frame if c in REQUIRED[name] or frame[c].notna().any()]]
-            write_csv(folder / f"{name}.csv", frame, "%.7g" if name == "curves" else "%.12g")
+            write_whole(
+                folder / f"{name}.csv", as_csv(frame, 8 if name == "curves" else 12).encode()
+            )
         write_json(folder / SETUPS, {"setups": dict(sorted(self.setups.items()))})
 
 
-def write_csv(path: Path, frame: pd.DataFrame, float_format: str = "%.6g") -> None:
-    text = frame.map(as_text).to_csv(index=False, lineterminator="\n", float_format=float_format)
-    write_whole(path, text.encode())
+def as_csv(frame: pd.DataFrame, digits: int = 12) -> str:
+    return frame.map(as_text).to_csv(index=False, lineterminator="\n", float_format=f"%.{digits}g")
 
 
 def read_records(root: Path) -> Records:
     if not root.is_dir():
         raise InputError(f"{root} is not a folder. Give the --out of a sweep.")
     records, tables = Records(), []
-    for folder, names in _walk(root):
+    for folder, files in _walk(root):
         place = PurePosixPath(folder.relative_to(root).as_posix())
         try:
-            if "config.json" in names:
+            if "config.json" in files:
                 _add_run(records, RunDirectory(folder), str(place))
-            for name in (n for n in names if n.startswith(FILE_PREFIX) and n.endswith(".json")):
+            for name in (n for n in files if n.startswith(FILE_PREFIX) and n.endswith(".json")):
                 record = read_json(folder / name)
                 records.add("baselines", record, record["evaluation"])
         except Damaged as error:
             records.unreadable.append(f"{error} It is left out.")
-        if SETUPS in names:
+        if SETUPS in files:
             tables.append((folder, place))
     for folder, place in tables:
         _add_tables(records, folder, place)
@@ -110,8 +112,8 @@ def _walk(root: Path) -> Iterator[tuple[Path, list[str]]]:
     seen = set()
     for name, children, files in os.walk(root, followlinks=True):
         folder = Path(name)
-        skipped = ("checkpoints",) * ("config.json" in files) + (DATA,) * (folder.name == OUTPUT)
-        children[:] = sorted(c for c in children if c not in skipped and not c.startswith("."))
+        skipped = DATA if folder.name == OUTPUT else "checkpoints" if "config.json" in files else ""
+        children[:] = sorted(c for c in children if c != skipped and not c.startswith("."))
         if folder.resolve() in seen:
             children.clear()
             continue
@@ -123,13 +125,15 @@ def _add_run(records: Records, directory: RunDirectory, run: str) -> None:
     record = directory.record()
     result: Row = {"status": "unfinished"}
     try:
-        result = directory.result() if directory.result_file.exists() else result
+        if directory.result_file.exists():
+            result = read_json(directory.result_file)
+            check_files(directory.path, {CURVE: result["files"][CURVE]})
     except Damaged as error:
         result = {"status": "damaged", "cause": str(error)}
     records.add("runs", record, {"run": run, **result, **result.get("evaluation", {})})
-    if result["status"] in ("done", "failed"):
+    if result["status"] == "done":
         curve = pd.read_csv(directory.path / CURVE).assign(run=run)
-        records.rows["curves"] += curve[COLUMNS["curves"]].to_dict("records")
+        records.rows["curves"] += curve[COLUMNS["curves"]].dropna().to_dict("records")
 
 
 def _add_tables(records: Records, folder: Path, place: PurePosixPath) -> None:
@@ -138,16 +142,21 @@ def _add_tables(records: Records, folder: Path, place: PurePosixPath) -> None:
     records.setups |= setups
     for name in COLUMNS:
         frame = _read_table(path := folder / f"{name}.csv", name)
-        if "setup" in frame and (stray := frame.index[~frame["setup"].isin(setups)]).size:
-            raise InputError(f"{path}, line {stray[0]}: its setup is not in {SETUPS}.")
+        if "setup" in frame:
+            _refuse(path, ~frame["setup"].isin(setups), f"its setup is not in {SETUPS}")
+            named = frame["env"].isin(names()) | frame["env"].str.startswith(RECORDING_PREFIX)
+            _refuse(path, ~named, "its env is unknown")
         if "run" in frame:
-            for line in frame.index[frame["run"].str.contains(r"^\W*[/\\]|^\w:|\.\.[/\\]|\.\.$")]:
-                raise InputError(
-                    f"{path}, line {line}: a run's name must be a path within the folder."
-                )
+            outside = frame["run"].str.contains(r"^\W*[/\\]|^\w:|\.\.[/\\]|\.\.$")
+            _refuse(path, outside, "a run's name must be a path within the folder")
             frame["run"] = [str(place / run.removeprefix("'")) for run in frame["run"]]
             frame = frame[~frame["run"].isin(known)]
         records.rows[name] += frame.to_dict("records")
+
+
+def _refuse(path: Path, wrong_lines: pd.Series, reason: str) -> None:
+    if wrong_lines.any():
+        raise InputError(f"{path}, line {wrong_lines.idxmax()}: {reason}.")
 
 
 def _read_table(path: Path, name: str) -> pd.DataFrame:
@@ -160,14 +169,12 @@ def _read_table(path: Path, name: str) -> pd.DataFrame:
     present = [plain for plain in columns if plain in table.names]
     empty = pd.DataFrame(columns=[*present, OVERFLOW], dtype=str)
     cells = pd.concat(list(table.chunks(present)) or [empty]).rename(columns=columns)
-    for line in cells.index[cells.pop(OVERFLOW).astype(bool)]:
-        raise InputError(f"{path}, line {line}: the row has more cells than the header.")
+    _refuse(path, cells.pop(OVERFLOW).astype(bool), "the row has more cells than the header")
     numeric = [column for column in cells.columns if column not in TEXT]
     decimal = decimal_mark(cells[numeric]) if len(cells) and numeric else "."
     for column in numeric:
         numbers = to_numbers(cells[column], decimal)
         optional = is_blank(cells[column]) & (column not in REQUIRED[name])
-        for line in cells.index[~(numbers.abs().lt(1e30) | optional)]:
-            raise InputError(f"{path}, line {line}: {column} should be a number.")
+        _refuse(path, ~(numbers.abs().lt(1e30) | optional), f"{column} should be a number")
         cells[column] = numbers
     return cells

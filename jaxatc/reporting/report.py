@@ -3,6 +3,7 @@
 import base64
 import dataclasses
 import html
+import os
 from collections.abc import Sequence
 from importlib import resources
 from pathlib import Path
@@ -11,23 +12,27 @@ from typing import NamedTuple
 import jinja2
 import pandas as pd
 
+from jaxatc.errors import InputError
 from jaxatc.reporting import figures, tables
+from jaxatc.reporting.caveats import caveats
 from jaxatc.reporting.plan import read_plan
-from jaxatc.reporting.records import DATA, OUTPUT, Records, read_records, write_csv
-from jaxatc.reporting.sections import Section, Sorter
-from jaxatc.reporting.tables import Table
-from jaxatc.reporting.verdicts import Comparison, caveats, compare
+from jaxatc.reporting.records import DATA, OUTPUT, Records, as_csv, read_records
+from jaxatc.reporting.sections import Section
+from jaxatc.reporting.sorting import Sorter
+from jaxatc.reporting.tables import ReportTable
+from jaxatc.reporting.verdicts import Comparison, comparisons_of
 from jaxatc.runs.storage import write_whole
 from jaxatc.settings import checked
 
 PAGE = "report.html"
+MANIFEST = ".written"
 
 
 class Finding(NamedTuple):
     section: Section
     comparisons: list[Comparison]
     caveats: list[str]
-    tables: list[Table]
+    tables: list[ReportTable]
     pictures: dict[str, bytes]
 
 
@@ -55,6 +60,10 @@ def report(directory: str | Path) -> Report:
     """Write DIR/report.html, with its figures, tables and data in DIR/report."""
     root = Path(directory)
     records = read_records(root)
+    if not os.access(root, os.W_OK):
+        raise InputError(
+            f"{root} cannot be written, so it has no room for a report. Copy it first."
+        )
     plan, sorter = read_plan(root), Sorter(records)
     findings = [_find(section) for section in sorter.sections(plan)]
     claims = tables.claims_table([(f.section, f.comparisons) for f in findings])
@@ -75,7 +84,11 @@ def report(directory: str | Path) -> Report:
     write_whole(root / PAGE, content.lstrip().encode("utf-8", "replace"))
 
     settings = pd.DataFrame.from_dict(records.setups, orient="index").filter(like=".")
-    runs = sorter.runs.drop(columns="test").dropna(axis="columns", how="all").astype({"seed": int})
+    runs = (
+        sorter.runs.drop(columns=["test", "clock"])
+        .dropna(axis="columns", how="all")
+        .astype({"seed": int})
+    )
     return Report(
         path=root / PAGE,
         warnings=sorter.notes + [f"{f.section.title}: {c}" for f in findings for c in f.caveats],
@@ -87,7 +100,7 @@ def report(directory: str | Path) -> Report:
 
 
 def _find(section: Section) -> Finding:
-    comparisons, found, pictures = compare(section), [], {}
+    comparisons, found, pictures = comparisons_of(section), [], {}
     if section.finished:
         found.append(tables.scores_table(section))
         pictures = figures.draw(section, found[0].numbers)
@@ -107,16 +120,25 @@ def _machines(records: Records) -> list[str]:
 
 
 def _write_files(
-    folder: Path, records: Records, findings: Sequence[Finding], claims: Table
+    folder: Path, records: Records, findings: Sequence[Finding], claims: ReportTable
 ) -> None:
+    """A figure or table that an earlier report wrote, and this one does not, is removed."""
+    files = {
+        f"figures/{finding.section.name}.{suffix}": content
+        for finding in findings
+        for suffix, content in finding.pictures.items()
+    }
+    for table in (*(table for finding in findings for table in finding.tables), claims):
+        if not table.text.empty:
+            forms = {"csv": as_csv(table.numbers), "tex": table.latex(), "md": table.markdown()}
+            files |= {f"tables/{table.name}.{k}": text.encode() for k, text in forms.items()}
     records.write(folder / DATA)
-    for name in ("figures", "tables"):
-        (folder / name).mkdir(exist_ok=True)
-    for finding in findings:
-        for suffix, content in finding.pictures.items():
-            write_whole(folder / "figures" / f"{finding.section.name}.{suffix}", content)
-    for table in [t for f in findings for t in f.tables] + [claims] * (not claims.text.empty):
-        path = folder / "tables" / table.name
-        write_csv(path.with_suffix(".csv"), table.numbers)
-        write_whole(path.with_suffix(".tex"), table.latex().encode())
-        write_whole(path.with_suffix(".md"), table.markdown().encode())
+    manifest = folder / MANIFEST
+    earlier = manifest.read_text("utf-8", "replace").splitlines() if manifest.exists() else []
+    for kind in ("figures", "tables"):
+        (folder / kind).mkdir(exist_ok=True)
+        for path in (folder / kind).iterdir():
+            if (name := f"{kind}/{path.name}") in earlier and name not in files:
+                path.unlink()
+    for name, content in (files | {MANIFEST: "\n".join(files).encode()}).items():
+        write_whole(folder / name, content)

@@ -1,27 +1,19 @@
-"""Which runs are set against which: as a plan says, or as the sweep's own shape suggests."""
+"""Runs as they are compared: the seeds of a contender, and the contenders of a section."""
 
 import dataclasses
-import itertools
-import json
-import re
-from collections.abc import Hashable, Iterable, Iterator, Sequence
-from pathlib import PurePosixPath
+from collections.abc import Hashable, Iterable, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from jaxatc.errors import InputError
 from jaxatc.reporting import metrics
 from jaxatc.reporting.estimates import time_to_threshold
-from jaxatc.reporting.plan import PLAN_FILE, Claim, Criteria, Plan, Question
-from jaxatc.reporting.records import Records, Setup
-from jaxatc.runs.baselines import scenario_settings
-from jaxatc.runs.problems import problem_of_run
+from jaxatc.reporting.plan import Claim, Criteria
+from jaxatc.reporting.records import Setup
 
-REFERENCE = "deepsets"
 NO_PART_IN_RESULTS = ("checkpoint.", "placement.", "machine")
-MAX_CONTENDERS = 60  # in a section
 
 
 @dataclasses.dataclass(frozen=True)
@@ -32,34 +24,44 @@ class Contender:
     setup: Setup
     varied: dict[str, Any]
     runs: pd.DataFrame  # by seed
-    curves: dict[Hashable, pd.DataFrame]  # by seed
+    curves: dict[Hashable, pd.DataFrame]  # by seed, of the runs that are done
 
     @property
     def arch(self) -> str:
         return self.runs["arch"].iloc[0]
 
-    @property
+    @cached_property
     def done(self) -> pd.DataFrame:
         return self.runs[self.runs["status"] == "done"]
 
+    @cached_property
+    def failed_seeds(self) -> pd.Index:
+        return self.runs.index[self.runs["status"] == "failed"]
+
     @property
-    def ended(self) -> pd.DataFrame:
+    def seeds(self) -> int:
         """Failed runs count, or leaving them out would flatter the rest."""
-        return self.runs[self.runs["status"].isin(["done", "failed"])]
+        return len(self.done) + len(self.failed_seeds)
 
-    def times(self, clock: str, threshold: float) -> pd.Series:
-        """To the threshold, for each seed. Infinite if it failed or never got there."""
+    @property
+    def budget(self) -> float:
+        return float(self.setup["ppo.total_steps"])
+
+    def with_failures(self, values: pd.Series, stand_in: float) -> pd.Series:
+        return pd.concat([values, pd.Series(stand_in, self.failed_seeds, float)]).sort_index()
+
+    def arrivals(self, threshold: float) -> pd.Series:
+        """Decisions to the threshold, for each seed. Infinite if it failed or never got there."""
         found = {
-            seed: time_to_threshold(c[clock].to_numpy(), c["mean_return"].to_numpy(), threshold)
+            seed: time_to_threshold(c["steps"].to_numpy(), c["mean_return"].to_numpy(), threshold)
             for seed, c in self.curves.items()
-            if seed in self.done.index
         }
-        return pd.Series(found, dtype=float).reindex(self.ended.index, fill_value=np.inf)
+        return self.with_failures(pd.Series(found, dtype=float), np.inf)
 
-    def budget(self, clock: str) -> float:
-        return float(
-            self.setup["ppo.total_steps"] if clock == "steps" else self.done[clock].median()
-        )
+    def seconds(self, decisions: pd.Series) -> pd.Series:
+        """At each seed's own pace."""
+        pace = (self.done["train_s"] / self.done["steps"]).reindex(decisions.index)
+        return decisions * (pace.fillna(pace.median()) if pace.notna().any() else pace)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -76,39 +78,44 @@ class Section:
     baselines: pd.DataFrame
     criteria: Criteria
     claims: Sequence[Claim] = ()
+    planned: bool = False
+    seeks_verdicts: bool = True  # or only shows its runs
 
-    @property
+    @cached_property
     def finished(self) -> list[Contender]:
         return [contender for contender in self.contenders.values() if len(contender.done)]
 
-    @property
-    def measured(self) -> list[str]:
-        return metrics.measured(pd.concat(c.done for c in self.contenders.values()))
+    @cached_property
+    def _done(self) -> pd.DataFrame:
+        return pd.concat(contender.done for contender in self.contenders.values())
 
-    @property
+    @cached_property
+    def measured(self) -> list[str]:
+        return metrics.measured(self._done)
+
+    @cached_property
     def threshold(self) -> float | None:
         if not self.finished or not all(contender.curves for contender in self.finished):
             return None
         chosen = self.criteria.threshold
         return metrics.default_threshold(self.baselines) if chosen is None else chosen
 
-    @property
+    @cached_property
     def compared(self) -> list[str]:
-        possible = self.measured + list(metrics.CLOCKS) * (self.threshold is not None)
+        possible = self.measured + ([] if self.threshold is None else list(metrics.SPEEDUPS))
         return [name for name in self.criteria.metrics or metrics.COMPARED if name in possible]
 
     def margin(self, metric: str) -> float:
         usual = metrics.METRICS[metric].margin
         if usual is None:
-            scale = pd.concat(c.done[metric] for c in self.finished).median()
-            usual = metrics.MAKESPAN_MARGIN_SHARE * scale
+            usual = metrics.MAKESPAN_MARGIN_SHARE * self._done[metric].median()
         return self.criteria.margins.get(metric, usual)
 
     def scores(self, contender: Contender, metric: str) -> pd.Series:
-        """For each seed. A failed run scores as the section's worst."""
-        everyone = pd.concat(c.done[metric] for c in self.finished)
-        worst = everyone.min() if metrics.METRICS[metric].higher_is_better else everyone.max()
-        return contender.done[metric].dropna().reindex(contender.ended.index, fill_value=worst)
+        """For each seed. A failed run scores as the worst run or baseline of the section."""
+        everyone = np.concatenate([self._done[metric], self.baselines[metric]])
+        worst = np.nanmin if metrics.METRICS[metric].higher_is_better else np.nanmax
+        return contender.with_failures(contender.done[metric].dropna(), worst(everyone))
 
 
 def differing(setups: Iterable[Setup]) -> list[str]:
@@ -119,150 +126,4 @@ def differing(setups: Iterable[Setup]) -> list[str]:
         key
         for key in keys
         if not key.startswith(NO_PART_IN_RESULTS) and len({repr(s.get(key)) for s in setups}) > 1
-    ]
-
-
-class Sorter:
-    """Sorts runs into sections, and keeps notes on what it could not place."""
-
-    def __init__(self, records: Records) -> None:
-        self.setups, self.notes = records.setups, list(records.unreadable)
-        self.curves = dict(iter(records.table("curves").sort_values("steps").groupby("run")))
-        self.runs, self.baselines = (
-            self._prepared(records.table(n)) for n in ("runs", "baselines")
-        )
-
-    def _prepared(self, table: pd.DataFrame) -> pd.DataFrame:
-        pairs = zip(table["env"], table["setup"], strict=True)
-        tests = [json.dumps(self._test(env, setup), sort_keys=True) for env, setup in pairs]
-        return metrics.with_rates(table).assign(test=tests)
-
-    def _test(self, env: str, name: str) -> Setup:
-        """All that decides which scenarios a run met."""
-        setup = self.setups[name]
-        named = {key: setup[key] for key in ("env_version", "traffic_sha256")}
-        return {"env": env, **named, **scenario_settings(problem_of_run(env), setup)}
-
-    def sections(self, plan: Plan) -> list[Section]:
-        folders = self.runs["run"].map(lambda run: str(PurePosixPath(run).parent))
-        planned = [self._planned(plan, question, folders) for question in plan.questions]
-        named = {str(PurePosixPath(f)) for q in plan.questions for f in q.contenders.values()}
-        taken = {question.name.lower() for question in plan.questions}
-        return [
-            *filter(None, planned),
-            *self._unplanned(plan, self.runs[~folders.isin(named)], taken),
-        ]
-
-    def _planned(self, plan: Plan, question: Question, folders: pd.Series) -> Section | None:
-        contenders = {}
-        for label, folder in question.contenders.items():
-            runs = self.runs[folders == str(PurePosixPath(folder))]
-            if runs.empty:
-                self.notes.append(f"{question.name}: {label} has no runs in {folder}.")
-            elif mixed := differing(self.setups[name] for name in runs["setup"]):
-                raise InputError(f"{PLAN_FILE}: the runs in {folder} differ in {mixed[0]}.")
-            else:
-                contenders[label] = self._contender(label, runs, {})
-        if not contenders:
-            return None
-        runs = pd.concat(contender.runs for contender in contenders.values())
-        if runs["test"].nunique() > 1:
-            key = differing(map(json.loads, runs["test"]))[0]
-            raise InputError(f"{PLAN_FILE}: the contenders of {question.name} differ in {key}.")
-        axes = self._axes(runs)
-        return Section(
-            name=question.name,
-            title=question.title or question.name,
-            text=question.text,
-            env=runs["env"].iloc[0],
-            varied={},
-            contenders={
-                label: dataclasses.replace(c, varied={key: c.setup.get(key) for key in axes})
-                for label, c in contenders.items()
-            },
-            pairs=[pair for pair in question.compare if set(pair) <= set(contenders)],
-            baselines=self._baselines(runs),
-            criteria=Criteria(
-                threshold=plan.threshold if question.threshold is None else question.threshold,
-                metrics=question.metrics or plan.metrics,
-                margins=plan.margins | question.margins,
-            ),
-            claims=question.claims,
-        )
-
-    def _unplanned(self, plan: Plan, runs: pd.DataFrame, taken: set[str]) -> Iterator[Section]:
-        for env, of_env in runs.groupby("env"):
-            apart = differing(map(json.loads, of_env["test"].unique()))
-            if apart and not plan.questions:
-                self.notes.append(
-                    f"On {env}, settings differ that change the scenarios: {', '.join(apart)}. "
-                    "Runs are compared only where they met the same ones."
-                )
-            for test, group in of_env.groupby("test"):
-                varied = {key: json.loads(str(test)).get(key) for key in apart}
-                contenders, title = self._contenders(group), _label(str(env), varied)
-                stem = re.sub(r"[^\w-]+", "-", title)[:100]
-                names = itertools.chain([stem], (f"{stem}-{n}" for n in itertools.count(2)))
-                taken.add((name := next(n for n in names if n.lower() not in taken)).lower())
-                pairs = [] if plan.questions else _pairs(list(contenders.values()))
-                text = "These runs are in no question of the plan." * bool(plan.questions)
-                baselines = self._baselines(group)
-                yield Section(
-                    name, title, text, str(env), varied, contenders, pairs, baselines, plan
-                )
-
-    def _contenders(self, runs: pd.DataFrame) -> dict[str, Contender]:
-        axes = self._axes(runs)
-        values = [{key: self.setups[name].get(key) for key in axes} for name in runs["setup"]]
-        labels = pd.Series(list(map(_label, runs["arch"], values)), runs.index)
-        varied = dict(zip(labels, values, strict=True))
-        if len(varied) > MAX_CONTENDERS:
-            raise InputError(
-                f"A report sets at most {MAX_CONTENDERS} variants side by side, and these runs "
-                f"have {len(varied)}. Report on one architecture's folder at a time."
-            )
-        found = [self._contender(k, runs[labels == k], v) for k, v in varied.items()]
-        found.sort(key=lambda c: (c.arch != REFERENCE, c.arch, *map(_in_order, c.varied.values())))
-        return {contender.label: contender for contender in found}
-
-    def _axes(self, runs: pd.DataFrame) -> list[str]:
-        """The fewest settings that tell each architecture's variants apart; swept ones first."""
-        kinds = runs[["arch", "setup"]].drop_duplicates()
-        paths, setups = " ".join(runs["run"]), [self.setups[name] for name in kinds["setup"]]
-        axes: list[str] = []
-        marks = list(kinds["arch"])
-        for key in sorted(differing(setups), key=lambda key: f"{key}=" not in paths):
-            finer = [(mark, repr(s.get(key))) for mark, s in zip(marks, setups, strict=True)]
-            if len(set(finer)) > len(set(marks)):
-                axes, marks = [*axes, key], finer
-        return axes
-
-    def _contender(self, label: str, runs: pd.DataFrame, varied: dict[str, Any]) -> Contender:
-        runs = runs.sort_values("status", key=lambda status: status != "done", kind="stable")
-        if (copies := runs["seed"].duplicated()).any():
-            self.notes.append(f"{label}: {copies.sum()} runs repeat a seed, and are counted once.")
-        runs = runs[~copies].astype({"seed": int}).set_index("seed").sort_index()
-        curves = {s: self.curves[run] for s, run in runs["run"].items() if run in self.curves}
-        return Contender(label, self.setups[runs["setup"].iloc[0]], varied, runs, curves)
-
-    def _baselines(self, runs: pd.DataFrame) -> pd.DataFrame:
-        same = self.baselines[self.baselines["test"] == runs["test"].iloc[0]]
-        return same.drop_duplicates("policy")
-
-
-def _label(name: str, varied: dict[str, Any]) -> str:
-    return " ".join([name, *(f"{key}={value}" for key, value in varied.items())])
-
-
-def _in_order(value: Any) -> tuple[float, str]:
-    return (value, "") if isinstance(value, int | float) else (0, str(value))
-
-
-def _pairs(contenders: Sequence[Contender]) -> list[tuple[str, str]]:
-    """Architectures at equal settings, and each variant against its architecture's first."""
-    first = {contender.arch: contender for contender in reversed(contenders)}
-    return [
-        (a.label, b.label)
-        for b, a in itertools.combinations(contenders, 2)
-        if a.varied == b.varied or b is first[a.arch]
     ]

@@ -3,6 +3,7 @@
 import html
 import re
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -35,7 +36,7 @@ LATEX_ESCAPES = {c: f"\\{c}" for c in "&%$#_{}"} | {
 Row = dict[str, Any]
 
 
-class Table(NamedTuple):
+class ReportTable(NamedTuple):
     name: str
     numbers: pd.DataFrame
     text: pd.DataFrame
@@ -69,7 +70,7 @@ def score_rows(section: Section) -> Iterator[Row]:
             if pd.notna(value := baseline[metric]):
                 yield where | {"policy": baseline["policy"], "metric": metric, "estimate": value}
     for contender in section.finished:
-        named = where | {"policy": contender.label, "seeds": len(contender.ended)}
+        named = where | {"policy": contender.label, "seeds": contender.seeds}
         yield from (named | row for row in _measures(section, contender))
 
 
@@ -80,24 +81,25 @@ def _measures(section: Section, contender: Contender) -> Iterator[Row]:
         return {"metric": metric, "estimate": found.value, "low": low, "high": high}
 
     for name in section.measured:
-        yield row(name, interquartile_mean, section.scores(contender, name), *METRICS[name].bounds)
-    for clock in ("steps", "train_s") if (threshold := section.threshold) is not None else ():
-        times, budget = contender.times(clock, threshold or 0.0), contender.budget(clock)
-        mean = row(
-            f"{clock}_to_threshold", lambda t: t.mean(-1), times.clip(upper=budget), 0, budget
-        )
-        yield mean | {"reached": int(np.isfinite(times).sum())}
+        if (scores := section.scores(contender, name)).size:
+            yield row(name, interquartile_mean, scores, *METRICS[name].bounds)
+    if section.threshold is not None:
+        arrivals, mean = contender.arrivals(section.threshold), partial(np.mean, axis=-1)
+        decisions = arrivals.clip(upper=contender.budget)
+        reached = {"reached": int(np.isfinite(arrivals).sum()), "seeds": len(arrivals)}
+        yield row("steps_to_threshold", mean, decisions, 0, contender.budget) | reached
+        yield row("train_s_to_threshold", mean, contender.seconds(decisions))
     if (speeds := (contender.done["steps"] / contender.done["train_s"]).dropna()).size:
         yield row("steps_per_s", interquartile_mean, speeds)
 
 
-def scores_table(section: Section) -> Table:
+def scores_table(section: Section) -> ReportTable:
     columns = ["section", "env", "policy", "seeds", "metric", "estimate", "low", "high", "reached"]
     numbers = pd.DataFrame(score_rows(section), columns=columns)
     lines: dict[tuple[str, bool], Row] = {}
     for row in numbers.to_dict("records"):
         trained = pd.notna(row["seeds"])
-        start = {"Policy": row["policy"], "Seeds": f"{row['seeds']:.0f}" * trained}
+        start = {"Policy": row["policy"], "Seeds": f"{row['seeds']:.0f}" if trained else ""}
         line, metric = lines.setdefault((row["policy"], trained), start), METRICS.get(row["metric"])
         heading, scale, spec = (
             (metric.label, 1.0, f"z.{metric.decimals}f") if metric else COSTS[row["metric"]]
@@ -108,14 +110,13 @@ def scores_table(section: Section) -> Table:
         # Intervals on every column would bury the ones that are compared.
         shown = row["metric"] in (*section.compared, "steps_to_threshold")
         line[heading] = with_interval(value, low if shown else np.nan, high, spec)
-    return Table(f"{section.name}-scores", numbers, pd.DataFrame(lines.values()))
+    return ReportTable(f"{section.name}-scores", numbers, pd.DataFrame(lines.values()))
 
 
 def comparison_row(section: Section, comparison: Comparison) -> Row:
     """As in the JSON of `jaxatc report`."""
     a, b = comparison.a, comparison.b
     shared = {key: value for key, value in a.varied.items() if b.varied[key] == value}
-    single_seed = comparison.single_seed_range or (np.nan, np.nan)
     return {
         "section": section.name,
         "env": section.env,
@@ -127,21 +128,24 @@ def comparison_row(section: Section, comparison: Comparison) -> Row:
         "a_settings": a.varied,
         "b_settings": b.varied,
         "metric": comparison.metric,
-        "seeds": min(len(a.ended), len(b.ended)),
+        "seeds": min(comparison.seeds),
         **dict(zip(("estimate", "low", "high"), comparison.figures, strict=True)),
         "margin": comparison.margin,
         "threshold": section.threshold if comparison.is_speedup else None,
         **dict(zip(("a_censored", "b_censored"), comparison.censored, strict=True)),
-        **dict(zip(("single_seed_low", "single_seed_high"), single_seed, strict=True)),
+        **dict(
+            zip(("single_seed_low", "single_seed_high"), comparison.single_seed_range, strict=True)
+        ),
         "probability_of_improvement": comparison.probability_of_improvement,
         "p_differs": comparison.p_differs,
         "p_equal": comparison.p_equal,
+        "estimate_text": comparison.estimate_text,
         "verdict": comparison.verdict,
         "sentence": comparison.sentence(),
     }
 
 
-def comparisons_table(section: Section, comparisons: Sequence[Comparison]) -> Table:
+def comparisons_table(section: Section, comparisons: Sequence[Comparison]) -> ReportTable:
     text = [
         {
             "A against B": f"{c.a.label} against {c.b.label}",
@@ -154,10 +158,10 @@ def comparisons_table(section: Section, comparisons: Sequence[Comparison]) -> Ta
         for c in comparisons
     ]
     numbers = pd.DataFrame(comparison_row(section, c) for c in comparisons)
-    return Table(f"{section.name}-comparisons", numbers, pd.DataFrame(text))
+    return ReportTable(f"{section.name}-comparisons", numbers, pd.DataFrame(text))
 
 
-def claims_table(sections: Sequence[tuple[Section, Sequence[Comparison]]]) -> Table:
+def claims_table(sections: Sequence[tuple[Section, Sequence[Comparison]]]) -> ReportTable:
     numbers, text = [], []
     for section, comparisons in sections:
         by_subject = {((c.a.label, c.b.label), c.metric): c for c in comparisons}
@@ -165,20 +169,21 @@ def claims_table(sections: Sequence[tuple[Section, Sequence[Comparison]]]) -> Ta
             if c := by_subject.get((claim.compare, claim.metric)):
                 row = comparison_row(section, c)
                 numbers.append({"claim": claim.text, **row, "judgement": c.judge(claim)})
-                pair = (section.scores(each, c.metric) for each in (c.a, c.b))
-                levels = "" if c.is_speedup else " and ".join(_level(c, each) for each in pair)
                 text.append(
                     {
                         "Claim": claim.text,
                         "A and B": f"{c.a.label} and {c.b.label}",
-                        "Scores": levels,
+                        "Scores": _levels(section, c),
                         "Estimate": c.estimate_text,
                         "Verdict": c.verdict,
                         "The claim is": c.judge(claim),
                     }
                 )
-    return Table("claims", pd.DataFrame(numbers), pd.DataFrame(text))
+    return ReportTable("claims", pd.DataFrame(numbers), pd.DataFrame(text))
 
 
-def _level(comparison: Comparison, scores: pd.Series) -> str:
-    return f"{interquartile_mean(scores.to_numpy()):z.{METRICS[comparison.metric].decimals}f}"
+def _levels(section: Section, c: Comparison) -> str:
+    if c.is_speedup:
+        return "single seeds: {:.1f} to {:.1f}\N{MULTIPLICATION SIGN}".format(*c.single_seed_range)
+    scores = (section.scores(contender, c.metric).to_numpy() for contender in (c.a, c.b))
+    return " and ".join(f"{interquartile_mean(s):z.{METRICS[c.metric].decimals}f}" for s in scores)

@@ -2,21 +2,20 @@
 
 import dataclasses
 import math
-from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from jaxatc.reporting import estimates
 from jaxatc.reporting.estimates import LEVEL, Estimate
-from jaxatc.reporting.metrics import CLOCKS, DECISIONS, METRICS
+from jaxatc.reporting.metrics import DECISIONS, METRICS, SECONDS, SPEEDUPS
 from jaxatc.reporting.plan import Claim
-from jaxatc.reporting.sections import Contender, Section, differing
+from jaxatc.reporting.sections import Contender, Section
 
 ENOUGH_SEEDS = 10
-PARAMETERS_AGREE_WITHIN = 1.1
+CENSORED_SHARE_IGNORED = 0.1  # above it, a ratio of restricted means is only a bound
 EQUAL, INCONCLUSIVE = "equal", "inconclusive"
+UNKNOWN = Estimate(math.nan, math.nan, math.nan)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -27,17 +26,18 @@ class Comparison:
     b: Contender
     metric: str
     margin: float
-    found: Estimate
-    probability_of_improvement: float
-    obstacle: str = ""  # why no verdict can be given
+    seeds: tuple[int, int]
+    found: Estimate = UNKNOWN
+    probability_of_improvement: float = math.nan
+    untestable: str = ""  # why, if it is
     censored: tuple[int, int] = (0, 0)
-    single_seed_range: tuple[float, float] | None = None
+    single_seed_range: tuple[float, float] = (math.nan, math.nan)
     p_differs: float = 1.0  # these two after Holm's correction
     p_equal: float = 1.0
 
     @property
     def is_speedup(self) -> bool:
-        return self.metric in CLOCKS
+        return self.metric in SPEEDUPS
 
     @property
     def figures(self) -> tuple[float, float, float]:
@@ -47,6 +47,26 @@ class Comparison:
         return value, low, high
 
     @property
+    def _censored_shares(self) -> np.ndarray:
+        return np.divide(self.censored, np.maximum(self.seeds, 1))
+
+    @property
+    def _winner(self) -> int:
+        return 0 if (self.found.value > 0) == METRICS[self.metric].higher_is_better else 1
+
+    @property
+    def obstacle(self) -> str:
+        """Why the tests' outcome cannot stand as a verdict."""
+        if self.untestable or min(self.seeds) < ENOUGH_SEEDS:
+            return self.untestable or "too few seeds"
+        shares, seems_equal = self._censored_shares, self.p_equal < LEVEL
+        if seems_equal and (len(self.a.failed_seeds) or len(self.b.failed_seeds)):
+            return "runs failed"
+        if shares[self._winner] > 0.5 or (seems_equal and shares.max() > CENSORED_SHARE_IGNORED):
+            return "too few runs reach the threshold"
+        return ""
+
+    @property
     def verdict(self) -> str:
         if self.obstacle:
             return f"{INCONCLUSIVE}: {self.obstacle}"
@@ -54,69 +74,73 @@ class Comparison:
             return EQUAL
         if self.p_differs >= LEVEL:
             return INCONCLUSIVE
-        winner = (
-            self.a if (self.found.value > 0) == METRICS[self.metric].higher_is_better else self.b
-        )
+        winner = (self.a, self.b)[self._winner]
         return f"{winner.label} {'learns faster' if self.is_speedup else 'is better'}"
 
     @property
     def estimate_text(self) -> str:
         decimals = METRICS[self.metric].decimals
-        spec = f".{decimals}f" if self.is_speedup else f"+z.{decimals}f"
-        return with_interval(*self.figures, spec, unit="\N{MULTIPLICATION SIGN}" * self.is_speedup)
+        if not self.is_speedup:
+            return with_interval(*self.figures, f"+z.{decimals}f")
+        text = with_interval(*self.figures, f".{decimals}f", unit="\N{MULTIPLICATION SIGN}")
+        a_is_late, b_is_late = self._censored_shares > CENSORED_SHARE_IGNORED
+        if text and a_is_late != b_is_late:
+            return f"at {'least' if b_is_late else 'most'} {text}"
+        return text
 
     def sentence(self) -> str:
         a, b, label = self.a.label, self.b.label, METRICS[self.metric].label
-        if self.is_speedup:
-            unit = "decisions" if self.metric == DECISIONS else "seconds"
-            text = f"To reach the threshold, {b} takes {self.estimate_text} the {unit} of {a}."
-        else:
-            text = f"{label}: {a} differs from {b} by {self.estimate_text}."
         if math.isnan(self.found.value):
-            text = f"{label} of {a} over {b} cannot be estimated."
-        if any(self.censored):
-            text += (
-                f" {self.censored[1]} and {self.censored[0]} of their runs did not get there in "
-                "time, and count as taking the whole budget."
-            )
+            parts = [f"{label}, {a} against {b}: no estimate."]
+        elif self.is_speedup:
+            unit = "decisions" if self.metric == DECISIONS else "seconds"
+            parts = [f"To reach the threshold, {b} takes {self.estimate_text} the {unit} of {a}."]
+        else:
+            parts = [f"{label}: {a} differs from {b} by {self.estimate_text}."]
+        for name, late, seeds in zip((a, b), self.censored, self.seeds, strict=True):
+            if late:
+                parts.append(f"{late} of the {seeds} runs of {name} did not get there.")
         margin = f"a factor of {self.margin:g}" if self.is_speedup else f"{self.margin:.3g}"
-        meaning = {
+        meanings = {
             EQUAL: f"They are equal, to within {margin}.",
             INCONCLUSIVE: f"Inconclusive: no difference is shown, nor equality within {margin}.",
         }
-        return f"{text} {meaning.get(self.verdict, f'Verdict: {self.verdict}.')}"
+        usual = f"Inconclusive: {self.obstacle}." if self.obstacle else f"So {self.verdict}."
+        return " ".join([*parts, meanings.get(self.verdict, usual)])
 
     def judge(self, claim: Claim) -> str:
         _, low, high = self.figures
-        if self.obstacle or (claim.value is None and self.verdict == INCONCLUSIVE):
+        a_is_late, b_is_late = self._censored_shares > CENSORED_SHARE_IGNORED
+        low, high = -math.inf if a_is_late else low, math.inf if b_is_late else high
+        if not self.obstacle and claim.value is not None and not low <= claim.value <= high:
+            return "not reproduced"
+        if self.verdict.startswith(INCONCLUSIVE):
             return INCONCLUSIVE
         if claim.value is None:
             return "confirmed" if self.verdict == EQUAL else "not reproduced"
-        return "consistent" if low <= claim.value <= high else "not reproduced"
+        return INCONCLUSIVE if a_is_late or b_is_late else "consistent"
 
 
 def with_interval(value: float, low: float, high: float, spec: str, unit: str = "") -> str:
     if math.isnan(value):
         return ""
-    return f"{value:{spec}}{unit}" + f" ({low:{spec}} to {high:{spec}})" * (not math.isnan(low))
+    interval = "" if math.isnan(low) else f" ({low:{spec}} to {high:{spec}})"
+    return f"{value:{spec}}{unit}{interval}"
 
 
-def compare(section: Section) -> list[Comparison]:
+def comparisons_of(section: Section) -> list[Comparison]:
     pairs = [[section.contenders[label] for label in pair] for pair in section.pairs]
     found = [
-        (_speedup if metric in CLOCKS else _difference)(section, a, b, metric)
+        (_speedup if metric in SPEEDUPS else _difference)(section, a, b, metric)
         for a, b in pairs
         for metric in section.compared
-        if len(a.done) and len(b.done)
+        if a.seeds and b.seeds
     ]
-    margins = [math.log(c.margin) if c.is_speedup else c.margin for c in found]
+    within = [c.found.p_within(math.log(c.margin) if c.is_speedup else c.margin) for c in found]
     differs = estimates.holm(np.array([c.found.p_differs() for c in found]))
-    equal = estimates.holm(
-        np.array(list(map(Estimate.p_within, (c.found for c in found), margins)))
-    )
     return [
         dataclasses.replace(comparison, p_differs=p, p_equal=q)
-        for comparison, p, q in zip(found, differs, equal, strict=True)
+        for comparison, p, q in zip(found, differs, estimates.holm(np.array(within)), strict=True)
     ]
 
 
@@ -125,82 +149,41 @@ def _contrast(statistic: estimates.Statistic, a: pd.Series, b: pd.Series) -> Est
     return estimates.difference(statistic, a.to_numpy(), b.to_numpy(), paired=paired)
 
 
-def _too_few(a: Contender, b: Contender) -> str:
-    return "too few seeds" * (min(len(a.ended), len(b.ended)) < ENOUGH_SEEDS)
-
-
 def _difference(section: Section, a: Contender, b: Contender, metric: str) -> Comparison:
     ours, theirs = section.scores(a, metric), section.scores(b, metric)
+    blank = Comparison(a, b, metric, section.margin(metric), (len(ours), len(theirs)))
+    if ours.empty or theirs.empty:
+        return dataclasses.replace(blank, untestable="it was not measured")
     sign = 1 if METRICS[metric].higher_is_better else -1
-    improvement = estimates.probability_above(sign * ours.to_numpy(), sign * theirs.to_numpy())
-    found = _contrast(estimates.interquartile_mean, ours, theirs)
-    return Comparison(a, b, metric, section.margin(metric), found, improvement, _too_few(a, b))
+    return dataclasses.replace(
+        blank,
+        found=_contrast(estimates.interquartile_mean, ours, theirs),
+        probability_of_improvement=estimates.probability_above(
+            sign * ours.to_numpy(), sign * theirs.to_numpy()
+        ),
+    )
 
 
 def _speedup(section: Section, a: Contender, b: Contender, metric: str) -> Comparison:
     """The ratio of restricted means: a run that is not there by the budget counts as the budget."""
-    clock, threshold = CLOCKS[metric], section.threshold
-    assert threshold is not None
-    budget = min(a.budget(clock), b.budget(clock))
-    times = [contender.times(clock, threshold) for contender in (a, b)]
-    ours, theirs = (each.clip(upper=budget) for each in times)
-    improvement = estimates.probability_above(theirs.to_numpy(), ours.to_numpy())
-    late = int((times[0] > budget).sum()), int((times[1] > budget).sum())
-    common: dict[str, Any] = {"a": a, "b": b, "metric": metric, "margin": section.margin(metric)}
-    common |= {"probability_of_improvement": improvement, "censored": late}
-    if min(ours.min(), theirs.min()) <= 0:
-        unknown = Estimate(math.nan, math.nan, math.nan)
-        return Comparison(**common, found=unknown, obstacle="the threshold is met from the start")
-    # Censoring pulls the ratio towards 1, so with most runs censored it cannot show equality.
-    mostly_late = [2 * count > len(each) for count, each in zip(late, times, strict=True)]
-    found = _contrast(estimates.log_mean, theirs, ours)
-    unclear = any(mostly_late) and found.p_within(math.log(common["margin"])) < LEVEL
-    return Comparison(
-        **common,
-        found=found,
-        obstacle=_too_few(a, b) or "too few runs reach the threshold" * unclear,
+    assert section.threshold is not None
+    budget = min(a.budget, b.budget)
+    ours, theirs = a.arrivals(section.threshold), b.arrivals(section.threshold)
+    blank = Comparison(a, b, metric, section.margin(metric), (len(ours), len(theirs)))
+    if min(ours.median(), theirs.median()) <= 0:
+        return dataclasses.replace(blank, untestable="the threshold is met from the start")
+    censored = int((ours > budget).sum()), int((theirs > budget).sum())
+    ours, theirs = ours.clip(1, budget), theirs.clip(1, budget)
+    if metric == SECONDS:
+        ours, theirs = a.seconds(ours), b.seconds(theirs)
+        if ours.hasnans or theirs.hasnans:
+            return dataclasses.replace(blank, untestable="it was not measured")
+    one_clock = len({*a.done["clock"], *b.done["clock"]}) == 1
+    return dataclasses.replace(
+        blank,
+        found=_contrast(estimates.log_mean, theirs, ours),
+        probability_of_improvement=estimates.probability_above(theirs.to_numpy(), ours.to_numpy()),
+        untestable="" if one_clock or metric == DECISIONS else "the machines or placements differ",
+        censored=censored,
         single_seed_range=(theirs.min() / ours.max(), theirs.max() / ours.min()),
     )
-
-
-def caveats(section: Section) -> Iterator[str]:
-    """Whatever a reader should know before trusting the section."""
-    for label, contender in section.contenders.items():
-        yield from (f"{label}: {text}" for text in _of_contender(contender))
-    few = [f"{c.label} has {len(c.ended)}" for c in section.finished if len(c.ended) < ENOUGH_SEEDS]
-    if few and (section.pairs or not section.text):
-        yield f"Too few seeds: a verdict needs {ENOUGH_SEEDS}, and {', '.join(few)}."
-    if section.baselines.empty and any(contender.curves for contender in section.finished):
-        yield "No baseline is stored for these scenarios. Repeat the sweep's command to add them."
-    yield from _of_pairs(section)
-
-
-def _of_contender(contender: Contender) -> Iterator[str]:
-    fates = {
-        "failed": "failed. They count as the worst result, and as never reaching the threshold",
-        "unfinished": "are unfinished, and are left out",
-        "damaged": "are damaged, and are left out",
-    }
-    for status, runs in contender.runs[contender.runs["status"] != "done"].groupby("status"):
-        fate = fates.get(str(status), f"are {status}, and are left out")
-        causes = [f" The first: {cause}" for cause in runs["cause"].dropna() if cause]
-        yield f"{len(runs)} of {len(contender.runs)} runs {fate}.{''.join(causes[:1])}"
-    if contender.arch == "flatten":
-        yield "not a fair comparison, as it sees only five neighbours, and their order."
-    if contender.setup["extended_from"]:
-        yield f"extended from a budget of {contender.setup['extended_from'][0]:,} decisions."
-
-
-def _of_pairs(section: Section) -> Iterator[str]:
-    paired = {label: section.contenders[label] for pair in section.pairs for label in pair}
-    swept = {key for contender in paired.values() for key in contender.varied}
-    for key in differing(contender.setup for contender in paired.values()):
-        if key not in swept:
-            values = ", ".join(f"{c.setup.get(key)} for {label}" for label, c in paired.items())
-            yield f"Settings differ: {key} is {values}."
-    sizes = pd.Series({label: c.done["parameters"].max() for label, c in paired.items()}).dropna()
-    if len(sizes) and sizes.max() > PARAMETERS_AGREE_WITHIN * sizes.min():
-        yield (
-            f"Sizes differ by more than 10%: {sizes.idxmax()} has {sizes.max():,.0f} parameters, "
-            f"and {sizes.idxmin()} has {sizes.min():,.0f}."
-        )

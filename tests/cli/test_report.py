@@ -58,7 +58,7 @@ def test_a_users_architecture_is_swept_and_reported(jaxatc_command, monkeypatch)
     )
 
     (Path(runs[0]["dir"]) / "curve.csv").write_text("")
-    assert "gat: 1 of 2 runs are damaged" in jaxatc_command("report", "runs").err
+    assert "gat: 1 of 2 runs damaged" in str(jaxatc_command.json("report", "runs")["warnings"])
 
     del POOLINGS["summed"]
     assert "--plugin" in jaxatc_command.refusal("evaluate", runs[2]["dir"], "--env", "atc-stage2")

@@ -49,12 +49,16 @@ def test_a_plan_chooses_the_questions_and_judges_claims(folder):
     (found,) = jaxatc.report(folder).comparisons.itertuples()
     assert (found.a, found.threshold, found.verdict) == ("gat", 280, "new learns faster")
     assert "| not reproduced |" in (folder / "report/tables/claims.md").read_text()
+    (own := folder / "report/tables/mine.tex").touch()
+    (folder / "plan.toml").unlink()
+    jaxatc.report(folder)
+    assert own.exists() and not (folder / "report/tables/claims.md").exists()
 
 
 @pytest.mark.parametrize(
     ("old", "new", "says"),
     [
-        ("threshold", "treshold", "questions 1 treshold"),
+        ("threshold", "treshold", "Did you mean 'threshold'?"),
         ('[["new"', '[["neu"', "Did you mean 'new'?"),
         ('["decisions_to_', '["decision_to_', "Unknown metric"),
         ('"main"', '"../main"', "questions 1 name"),

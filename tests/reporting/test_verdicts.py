@@ -1,18 +1,19 @@
 import numpy as np
 import pytest
 
+from jaxatc.reporting.caveats import caveats
 from jaxatc.reporting.metrics import DECISIONS, RETURN, SECONDS
 from jaxatc.reporting.plan import Claim, Plan
-from jaxatc.reporting.sections import Sorter
-from jaxatc.reporting.verdicts import caveats, compare
-from tests.reporting.synthetic import BUDGET, THRESHOLD, Sweep
+from jaxatc.reporting.sorting import Sorter
+from jaxatc.reporting.verdicts import comparisons_of
+from tests.reporting.synthetic import BUDGET, DIRECT, POINTS, THRESHOLD, Sweep
 
 WOBBLE = np.array([-3, 1, 2, -1, 0, 3, -2, 1, 0, -1]) / 3  # its mean is 0, and its middle's too
 
 
 def judged(sweep):
     (section,) = Sorter(sweep).sections(Plan())
-    return {c.metric: c for c in compare(section)}, " ".join(caveats(section))
+    return {c.metric: c for c in comparisons_of(section)}, " ".join(caveats(section))
 
 
 def test_a_known_gain_and_speed_up_are_found_and_time_is_charged():
@@ -67,7 +68,10 @@ def test_a_run_that_never_gets_there_is_censored_not_dropped():
     arrivals = [2e5] * 5 + [9 * BUDGET] * 5
     found, _ = judged(Sweep().runs("deepsets", [470] * 10, arrivals).runs("gat", [470] * 10, 2e5))
     assert found[DECISIONS].figures[0] == pytest.approx((2e5 + BUDGET) / 2 / 2e5)
-    assert "5 and 0 of their runs did not get there" in found[DECISIONS].sentence()
+    assert "5 of the 10 runs of deepsets did not get there" in found[DECISIONS].sentence()
+    assert found[DECISIONS].estimate_text.startswith("at least 3.00")
+    bound = Claim(text="", compare=("a", "b"), metric=DECISIONS, value=7.5)
+    assert found[DECISIONS].judge(bound) == "inconclusive"
 
 
 def test_two_that_never_get_there_are_not_called_equal():
@@ -78,17 +82,47 @@ def test_two_that_never_get_there_are_not_called_equal():
 def test_a_threshold_that_needs_no_training_gives_no_ratio():
     sweep = Sweep().runs("deepsets", [470] * 10).runs("gat", [470] * 10)
     (section,) = Sorter(sweep).sections(Plan(threshold=0, metrics=[DECISIONS]))
-    assert compare(section)[0].verdict == "inconclusive: the threshold is met from the start"
+    assert comparisons_of(section)[0].verdict == "inconclusive: the threshold is met from the start"
 
 
 def test_failed_runs_count_against_their_architecture():
     sweep = Sweep().runs("deepsets", [400] * 10, 2e5).runs("gat", [490] * 2, 2e5)
     sweep.runs("gat", [0] * 8, 2e5, first=2, status="failed")
     found, warnings = judged(sweep.runs("gat", [0], first=10, status="unfinished"))
-    assert found[RETURN].figures[0] == 0
+    assert found[RETURN].figures[0] == DIRECT - 400
     assert found[DECISIONS].verdict == "deepsets learns faster"
     assert "8 of 11 runs failed" in warnings
-    assert "1 of 11 runs are unfinished" in warnings
+    assert "1 of 11 runs unfinished" in warnings
+
+
+def test_a_failure_rules_out_equality_and_all_failing_is_a_result():
+    sweep = Sweep().runs("deepsets", [470] * 10).runs("gat", [0], first=9, status="failed")
+    assert judged(sweep.runs("gat", [470] * 9))[0][RETURN].verdict != "equal"
+    sweep = Sweep().runs("deepsets", [470] * 10).runs("gat", [0] * 10, status="failed")
+    assert judged(sweep)[0][RETURN].verdict == "deepsets is better"
+
+
+def test_seconds_are_not_cut_off_at_the_cheaper_sides_total():
+    found, _ = judged(Sweep().runs("deepsets", [470] * 10).runs("gat", [470] * 10, per_s=2e4))
+    assert (found[SECONDS].figures[0], found[SECONDS].censored) == (pytest.approx(0.2), (0, 0))
+
+
+def test_seconds_of_different_placements_give_no_verdict():
+    sweep = Sweep().runs("deepsets", [470] * 10).runs("gat", [470] * 10, placement__devices=8)
+    found, _ = judged(sweep)
+    assert found[DECISIONS].verdict == "equal"
+    assert found[SECONDS].verdict == "inconclusive: the machines or placements differ"
+
+
+def test_what_is_missing_is_not_made_up():
+    sweep = Sweep().runs("deepsets", [470] * 10).runs("gat", [470] * 10)
+    del sweep.rows["curves"][-3 * (POINTS + 1) :]
+    for row in sweep.rows["runs"][10:]:
+        del row["los_events"]
+    found, warnings = judged(sweep)
+    assert found["los_per_100_flights"].verdict == "inconclusive: it was not measured"
+    assert (found[DECISIONS].figures[0], found[DECISIONS].seeds) == (1, (7, 10))
+    assert "a curve is missing for 3 of 10" in warnings
 
 
 def test_settings_that_differ_between_architectures_are_named():
@@ -118,4 +152,4 @@ def test_runs_that_met_other_scenarios_are_not_compared():
 def test_a_seed_found_twice_counts_once():
     sorter = Sorter(Sweep().runs("gat", [470] * 5).runs("gat", [470] * 5, checkpoint__every_s=1))
     assert len(sorter.sections(Plan())[0].contenders["gat"].runs) == 5
-    assert "5 runs repeat a seed" in sorter.notes[0]
+    assert "5 of 10 runs are left out" in sorter.notes[0]

@@ -31,7 +31,7 @@ def test_every_format_has_a_run_of_each_problem():
 
 def test_every_setting_is_known_and_the_checkpoint_fits(run):
     config = stored_config(run.path, None)
-    assert config.settings().keys() == run.record()["settings"].keys()  # or see SETTINGS_ADDED
+    assert config.settings().keys() == run.record()["settings"].keys()  # or see settings_added
     run.check(config)
     learner = Timetable(config, config.ppo.total_steps).learner_at(0)
     state = checkpoints.fill(blank_state(learner, 0), run.rewind().arrays)

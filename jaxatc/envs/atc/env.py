@@ -68,7 +68,8 @@ class AtcEnv(Env[Airspace]):
     ) -> tuple[Airspace, Clearance, PerAircraft]:
         """Returns the clearance now flown, and how many instructions each aircraft got."""
         if isinstance(action, Mvp):
-            given, instructions = mvp.instruct(state.as_measured(self.config), action)
+            foreseen = flight.when_heard(state.as_measured(self.config), self.config.step_s)
+            given, instructions = mvp.instruct(foreseen, action)
         else:
             chex.assert_shape(action, (self.num_actors, len(KINDS)))
             given, instructions = flight.instruct(state, action)

@@ -58,6 +58,17 @@ def hear(state: Airspace, given: Clearance) -> tuple[Airspace, Clearance]:
     return state._replace(fleet=fleet), jax.tree.map(lambda x: x[:, heard], queue)
 
 
+def when_heard(state: Airspace, step_s: float) -> Airspace:
+    """The airspace by dead reckoning, at the moment when a clearance given now will be flown."""
+    fleet, longest = state.fleet, state.fleet.unheard.turn_deg.shape[1]
+    for place in range(longest):
+        targets = fleet.targets(Clearance(*(x[:, place] for x in fleet.unheard)), state.wind_kt)
+        body = motion.fly(fleet.body, targets, state.wind_kt, step_s)
+        still_to_come = place >= longest - state.conditions.delay_steps
+        fleet = fleet._replace(body=select(still_to_come, body, fleet.body))
+    return state._replace(fleet=fleet)
+
+
 def fly(state: Airspace, heard: Clearance, duration_s: float) -> tuple[Airspace, Outcome]:
     pieces = motion.count_pieces(duration_s)
     outcome = Outcome.nothing(len(state.airborne))

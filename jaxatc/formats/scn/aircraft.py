@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from jaxatc.envs.atc.flight import WAYPOINT_REACH_NM
 from jaxatc.envs.atc.units import METRES_PER_NM, SECONDS_PER_HOUR, SEPARATION_NM
-from jaxatc.formats.globe import SPHERE
+from jaxatc.formats.globe import SPHERE, signed_deg
 from jaxatc.formats.scn.navdata import Point
 from jaxatc.formats.scn.syntax import Unreadable
 from jaxatc.formats.traffic import MIN_FLYING_KT, Flight
@@ -118,4 +118,4 @@ def start_of_intruder(
     lon += offset_nm.imag / max(60 * math.cos(math.radians(lat)), 0.01)
     if abs(lat + offset_nm.real / 60) > 90:
         raise Unreadable("it would start beyond the pole")
-    return lat + offset_nm.real / 60, (lon + 180) % 360 - 180
+    return lat + offset_nm.real / 60, signed_deg(lon)

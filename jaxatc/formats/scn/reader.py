@@ -8,6 +8,7 @@ from pathlib import Path
 from jaxatc.envs.atc.flight import WAYPOINT_REACH_NM
 from jaxatc.errors import InputError
 from jaxatc.formats.airspeed import BLUESKY_POWER, STANDARD_POWER
+from jaxatc.formats.globe import signed_deg
 from jaxatc.formats.scn import navdata, syntax
 from jaxatc.formats.scn.aircraft import Aircraft, Waypoint, nearest, start_of_intruder
 from jaxatc.formats.scn.navdata import Point
@@ -260,7 +261,7 @@ class _Sky:
             raise Unreadable("the last altitude on the route stays the exit level")
 
     def heading(self, aircraft: Aircraft, words: Words) -> None:
-        off_deg = (syntax.heading_deg(words.need("heading")) - aircraft.hdg_deg + 180) % 360 - 180
+        off_deg = signed_deg(syntax.heading_deg(words.need("heading")) - aircraft.hdg_deg)
         if abs(off_deg) > SAME_HEADING_DEG or aircraft.waypoints or aircraft.destination:
             raise Unreadable("an aircraft flies its route, or else the heading it was created with")
 

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from jaxatc.errors import InputError
 from jaxatc.formats import airspeed
+from jaxatc.formats.globe import signed_deg
 from jaxatc.formats.text import MAX_LINE_CHARACTERS, read_lines
 from jaxatc.formats.traffic import Skipped
 
@@ -139,4 +140,4 @@ def angle_deg(word: str, what: str) -> float:
     parts = re.split("['\"°]", found[2].rstrip("'\"°"), maxsplit=2)
     size = sum(number(part, what, 0, limit) / 60**place for place, part in enumerate(parts))
     value = number(str(-size if sign in ("-", sides[1]) else size), what, -limit, limit)
-    return value if abs(value) <= 180 else (value + 180) % 360 - 180
+    return value if abs(value) <= 180 else signed_deg(value)

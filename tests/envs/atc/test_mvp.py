@@ -43,6 +43,13 @@ def test_a_head_on_pair_passes_clear_and_returns_to_its_route(abeam_nm):
     assert (np.abs(turns_deg) % 15 > 0.1).any()  # continuous, not in steps of 15 degrees
 
 
+def test_a_pilots_delay_is_allowed_for_and_causes_no_dithering():
+    plans = [eastbound(121.0), westbound(121.0, y=2.0)]
+    prompt, late = (fly(plans, mvp.Mvp(), **delay).totals for delay in ({}, {"pilot_delay_s": 30}))
+    assert late["los_events"] == 0
+    assert late["instructions"] == prompt["instructions"]
+
+
 def test_with_no_conflict_it_flies_as_direct_does():
     plans = [eastbound(exit_ft=36_000.0), westbound(y=20.0)]
     assert fly(plans, mvp.Mvp()).totals == fly(plans).totals
