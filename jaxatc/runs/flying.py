@@ -80,7 +80,7 @@ def _advance(env: AtcEnv, player: Player, params: PyTree, key: PRNGKeyArray, *ca
     count, earned, state, step = carry
     action = player(env, params)(jax.random.fold_in(key, count), step)
     cleared, heard, given = env.clear(state, action)
-    moved, outcome = flight.fly(cleared, heard, env.config.step_s)
+    moved, outcome = flight.fly(cleared, heard, env.config)
     after, then = env.conclude(moved, outcome, given)
 
     neighbours, no = observed_flights(state, env.config), jnp.zeros(env.num_actors, bool)

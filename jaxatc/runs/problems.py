@@ -72,7 +72,8 @@ ATC = Problem(
     },
     other_policies=("pretrained",),
     fixed_by_training=lambda network: ("hops",),
-    settings_added=SETTINGS_ADDED | {"env.hops": 1, "env.off_speed_cost_per_minute": 0.0},
+    settings_added=SETTINGS_ADDED
+    | {"env.hops": 1, "env.los_radius_nm": 5.0, "env.off_speed_cost_per_minute": 0.0},
 )
 RECORDING_BUDGET = Budget(total_steps=8_000_000, test_scenarios=1)
 RECORDING_PREFIX = "traffic-"

@@ -4,6 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
+from jaxatc.envs.atc.units import SEPARATION_NM
 from jaxatc.settings import Fraction, Integer, NonNegative, Real, settings
 
 
@@ -23,6 +24,9 @@ class AtcConfig:
     ignoring_share: Fraction = 0.0
     # Each episode draws those four, from nothing up to their settings.
     vary_conditions: bool = False
+
+    # Nearer than this is a loss of separation. Training above 5 teaches a margin.
+    los_radius_nm: Annotated[Real, Field(ge=5, le=6.5)] = SEPARATION_NM
 
     # Costs, against an award of 500 a flight. Those "per minute" do not depend on `step_s`.
     los_event_cost: NonNegative = 30.0

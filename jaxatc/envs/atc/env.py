@@ -60,7 +60,7 @@ class AtcEnv(Env[Airspace]):
 
     def step(self, state: Airspace, action: Action | Mvp) -> tuple[Airspace, TimeStep]:
         state, heard, instructions = self.clear(state, action)
-        state, outcome = flight.fly(state, heard, self.config.step_s)
+        state, outcome = flight.fly(state, heard, self.config)
         return self.conclude(state, outcome, instructions)
 
     def clear(

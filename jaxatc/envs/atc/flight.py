@@ -8,9 +8,10 @@ import jax.numpy as jnp
 from jaxatc.envs.atc import motion
 from jaxatc.envs.atc.angles import chord_share, shortest_turn_deg
 from jaxatc.envs.atc.clearances import NONE, Clearance, amend, back_to_plan
+from jaxatc.envs.atc.config import AtcConfig
 from jaxatc.envs.atc.fleet import Airspace, Flags, PerAircraft
 from jaxatc.envs.atc.separation import losses_between
-from jaxatc.envs.atc.units import SECONDS_PER_HOUR
+from jaxatc.envs.atc.units import SECONDS_PER_HOUR, SEPARATION_NM
 from jaxatc.types import Action, select
 
 WAYPOINT_REACH_NM = 2.0
@@ -69,22 +70,25 @@ def when_heard(state: Airspace, step_s: float) -> Airspace:
     return state._replace(fleet=fleet)
 
 
-def fly(state: Airspace, heard: Clearance, duration_s: float) -> tuple[Airspace, Outcome]:
+def fly(state: Airspace, heard: Clearance, config: AtcConfig) -> tuple[Airspace, Outcome]:
+    duration_s = config.step_s
     pieces = motion.count_pieces(duration_s)
     outcome = Outcome.nothing(len(state.airborne))
     for _ in range(pieces):
         targets = state.fleet.targets(heard, state.wind_kt)
         body = motion.fly(state.fleet.body, targets, state.wind_kt, duration_s / pieces)
-        state, latest = move(state, body, duration_s / pieces)
+        state, latest = move(state, body, duration_s / pieces, config.los_radius_nm)
         outcome = jax.tree.map(jnp.add, outcome, latest)
     return state, outcome
 
 
-def move(state: Airspace, body: motion.Body, duration_s: float) -> tuple[Airspace, Outcome]:
+def move(
+    state: Airspace, body: motion.Body, duration_s: float, los_radius_nm: float = SEPARATION_NM
+) -> tuple[Airspace, Outcome]:
     """Account for one piece of flying that ends at `body`, and retire the flights that end."""
     before, airborne = state.fleet, state.airborne
     body = select(airborne, body, before.body)
-    losses = losses_between(before.body, body, airborne, duration_s)
+    losses = losses_between(before.body, body, airborne, duration_s, los_radius_nm)
 
     # Never less than one piece's travel, or a fast aircraft could step over its waypoint.
     reach_nm = jnp.maximum(WAYPOINT_REACH_NM, body.speed_kt * duration_s / SECONDS_PER_HOUR)

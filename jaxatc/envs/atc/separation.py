@@ -89,7 +89,11 @@ class _Leg(NamedTuple):
 
 
 def losses_between(
-    before: Body, after: Body, airborne: Bool[Array, " aircraft"], duration_s: float
+    before: Body,
+    after: Body,
+    airborne: Bool[Array, " aircraft"],
+    duration_s: float,
+    radius_nm: float = SEPARATION_NM,
 ) -> Losses:
     """Losses, however brief, as each aircraft flies straight from one state to the next."""
     velocity_kt = (after.position_nm - before.position_nm) * (SECONDS_PER_HOUR / duration_s)
@@ -98,18 +102,18 @@ def losses_between(
         near_from_s, near_until_s = horizontal_window_s(
             other.before.position_nm - own.before.position_nm,
             other.velocity_kt - own.velocity_kt,
-            SEPARATION_NM,
+            radius_nm,
         )
         level_from_s, level_until_s = _level_window_s(own, other)
         from_s = jnp.maximum(jnp.maximum(near_from_s, level_from_s), 0.0)
         until_s = jnp.minimum(jnp.minimum(near_until_s, level_until_s), duration_s)
         seconds = settle(paired * jnp.maximum(until_s - from_s, 0.0))
         # Testing the end state too keeps rounding from losing an event on the boundary of a step.
-        now = (seconds > ROUNDING_S) | _in_loss(own.after, other.after)
-        began = settle(jnp.where(now & ~_in_loss(own.before, other.before), paired, 0.0))
+        now = (seconds > ROUNDING_S) | _in_loss(own.after, other.after, radius_nm)
+        began = settle(jnp.where(now & ~_in_loss(own.before, other.before, radius_nm), paired, 0.0))
         return Losses(events=began.sum(0), seconds=seconds.sum(0))
 
-    reach_nm = SEPARATION_NM + most_closed_nm(velocity_kt, airborne, duration_s)
+    reach_nm = radius_nm + most_closed_nm(velocity_kt, airborne, duration_s)
     legs = _Leg(before, after, velocity_kt)
     return reduce_pairs(kernel, legs, before.position_nm, airborne, lambda _: reach_nm)
 
@@ -134,9 +138,9 @@ def _level_window_s(own: _Leg, other: _Leg) -> tuple[PerPair, PerPair]:
     return jnp.where(enters_ft < 0, 0.0, from_s), jnp.where(leaves_ft <= 0, 0.0, until_s)
 
 
-def _in_loss(own: Body, other: Body) -> Bool[Array, "other own"]:
+def _in_loss(own: Body, other: Body, radius_nm: float) -> Bool[Array, "other own"]:
     offset_nm = other.position_nm - own.position_nm
-    near = offset_nm.dot(offset_nm) < SEPARATION_NM**2
+    near = offset_nm.dot(offset_nm) < radius_nm**2
     return near & (jnp.abs(other.altitude_ft - own.altitude_ft) < SEPARATION_FT)
 
 

@@ -139,6 +139,13 @@ def test_a_loss_wholly_between_two_steps_is_found():
     assert flown.totals["los_seconds"] == pytest.approx(3600 * chord_nm / 960, abs=0.02)
 
 
+def test_a_wider_radius_counts_a_pass_for_as_long_as_its_chord():
+    totals = fly([eastbound(), westbound(y=5.5)], los_radius_nm=6.0).totals
+    chord_nm = 2 * (6.0**2 - 5.5**2) ** 0.5
+    assert totals["los_events"] == 1
+    assert totals["los_seconds"] == pytest.approx(3600 * chord_nm / 960, abs=0.05)
+
+
 def test_passing_just_outside_five_miles_is_no_loss():
     assert fly([eastbound(), westbound(y=5.01)]).totals["los_events"] == 0
 

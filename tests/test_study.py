@@ -1,0 +1,54 @@
+"""The committed study: its page, its recipes and the statistics on real seeds."""
+
+import runpy
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import jaxatc
+from jaxatc.reporting import estimates
+from jaxatc.reporting.plan import read_plan
+from jaxatc.reporting.records import read_records
+from jaxatc.reporting.sorting import Sorter
+from jaxatc.runs.experiment import read_experiment
+
+ROOT = Path(__file__).parents[1]
+STUDY, RESULTS = ROOT / "experiments/study", ROOT / "experiments/results"
+TRAINED = sorted(path.stem for path in STUDY.glob("*.toml") if (RESULTS / path.stem).is_dir())
+
+
+def test_the_results_page_holds_the_reports_tables(tmp_path):
+    copy = shutil.copytree(RESULTS, tmp_path / "results", ignore=shutil.ignore_patterns("report*"))
+    jaxatc.report(copy)
+    page = (ROOT / "docs/results.md").read_text("utf-8")
+    assert "<!-- table: claims -->" in page
+    assert (
+        runpy.run_path(str(STUDY / "fill_page.py"))["filled"](page, copy / "report/tables") == page
+    )
+
+
+@pytest.mark.parametrize("part", TRAINED)
+def test_each_file_plans_exactly_the_runs_that_are_committed(part):
+    experiment, records = read_experiment(STUDY / f"{part}.toml"), read_records(RESULTS / part)
+    stored = {row["run"]: records.setups[row["setup"]] for row in records.rows["runs"]}
+    planned = {r.directory.relative_to(experiment.out).as_posix(): r for r in experiment.plan()}
+    assert planned.keys() == stored.keys()
+    for name, run in planned.items():
+        assert run.config.settings().items() <= stored[name].items()
+
+
+def test_one_architecture_against_itself_shows_no_difference(monkeypatch):
+    monkeypatch.setattr(estimates, "RESAMPLES", 400)
+    sections = {s.name: s for s in Sorter(read_records(RESULTS)).sections(read_plan(RESULTS))}
+    stage2, rng = sections["stage2"], np.random.default_rng(0)
+    for arch in ("deepsets", "gcn"):
+        runs = stage2.contenders[arch]
+        for statistic, values in [
+            (estimates.interquartile_mean, stage2.scores(runs, "mean_return")),
+            (estimates.log_mean, runs.arrivals(stage2.threshold).clip(upper=runs.budget)),
+        ]:
+            halves = (rng.permutation(values.to_numpy()).reshape(2, 10) for _ in range(400))
+            found = [estimates.difference(statistic, *pair, paired=False) for pair in halves]
+            assert np.mean([each.p_differs() < 0.05 for each in found]) <= 0.075  # 5%, and noise
