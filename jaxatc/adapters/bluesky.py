@@ -23,7 +23,7 @@ from jaxatc.envs.atc.fleet import Airspace, PerAircraft
 from jaxatc.envs.atc.frames import Frame
 from jaxatc.envs.atc.geometry import Vector
 from jaxatc.envs.atc.motion import Body
-from jaxatc.envs.atc.units import METRES_PER_FT, MPS_PER_KT
+from jaxatc.envs.atc.units import METRES_PER_FT, MPS_PER_KT, SEPARATION_NM
 from jaxatc.errors import InputError
 from jaxatc.folders import cache_folder
 from jaxatc.formats.flown import Chart
@@ -114,6 +114,8 @@ class ClosedLoop:
     ) -> None:
         if env.config.step_s % 1:
             raise InputError("BlueSky flies in steps of 1 s, so env.step_s must be a whole number.")
+        if env.config.los_radius_nm != SEPARATION_NM:
+            raise InputError("BlueSky counts losses at 5 NM. Leave env.los_radius_nm out.")
         self.env, self.policy, self.chart_of = env, policy, chart_of
         self.config, self.own_resolver = config, own_resolver
         self._reset, self._decide = jit(env.reset), jit(self.decide)

@@ -5,6 +5,8 @@ import dataclasses
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from jaxatc.runs.problems import RECORDING_PREFIX
+
 Entry = Mapping[str, Any]  # a run or a baseline, as in the sweep's JSON
 COSTS = ("steps", "steps_per_s")
 
@@ -23,7 +25,11 @@ class Comparison:
 
     @property
     def scored_on(self) -> str:
-        return "The training recording" if self.env.startswith("traffic-") else "Held-out scenarios"
+        return (
+            "The training recording"
+            if self.env.startswith(RECORDING_PREFIX)
+            else "Held-out scenarios"
+        )
 
     @property
     def path_stem(self) -> str:

@@ -86,7 +86,7 @@ class Comparison:
         a_is_late, b_is_late = self._censored_shares > CENSORED_SHARE_IGNORED
         if text and a_is_late != b_is_late:
             return f"at {'least' if b_is_late else 'most'} {text}"
-        return text
+        return f"{text}, both censored" if text and a_is_late else text
 
     def sentence(self) -> str:
         a, b, label = self.a.label, self.b.label, METRICS[self.metric].label

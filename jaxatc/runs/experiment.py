@@ -72,7 +72,10 @@ class Experiment:
             chosen = {**self.settings, **dict(zip(grid, values, strict=True))}
             config = resolve(source, arch, seed, {**chosen, **self.tuned.get(arch, {})})
             varied = {key: config.settings()[key] for key in sorted(grid)}
-            parts = [source.name, arch, *(f"{k}={v}" for k, v in varied.items()), f"seed-{seed}"]
+            levels = (
+                f"{k}={v}".replace("/", "%2F").replace("\\", "%5C") for k, v in varied.items()
+            )
+            parts = [source.name, arch, *levels, f"seed-{seed}"]
             runs.append(PlannedRun(config, varied, self.out.joinpath(*parts)))
         return list({run.directory: run for run in runs}.values())
 

@@ -5,10 +5,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from jaxatc.errors import InputError
+from jaxatc.workers import prefer_side_by_side
 
 
 def load_plugins(paths: Sequence[Path]) -> None:
     """An error in the user's own code keeps its traceback."""
+    prefer_side_by_side()  # a plugin that makes an array would start JAX without it
     for path in paths:
         if not path.is_file() or path.suffix != ".py":
             raise InputError(f"--plugin {path} is not a Python file. Check the path.")

@@ -10,6 +10,7 @@ from typing import Any
 
 from jaxatc.errors import InputError
 from jaxatc.runs import checkpoints, placement
+from jaxatc.runs.baselines import NOT_STORED
 from jaxatc.runs.config import RunConfig, resolve
 from jaxatc.runs.directory import METRICS, TOTAL_STEPS, RunDirectory
 from jaxatc.runs.provenance import differences, provenance
@@ -83,7 +84,7 @@ def _figures(result: dict[str, Any]) -> dict[str, Any]:
     """What a run reports, timings apart."""
     outcome = {name: result.get(name) for name in ("status", "steps", "params_sha256")}
     scores = result.get("evaluation", {}).items()
-    return outcome | {k: v for k, v in scores if k not in ("plans", "seconds_per_instance")}
+    return outcome | {k: v for k, v in scores if k not in NOT_STORED}
 
 
 def _departures(stored: Path, growing: Path) -> Iterator[dict[str, Any]]:
@@ -111,6 +112,8 @@ def _differences(record: dict[str, Any], config: RunConfig) -> list[str]:
         found += (f"after resuming, {difference}" for difference in differences(later, now))
     if (version := config.source.problem.env_class.version) != record["env_version"]:
         found.append(f"the environment's version was {record['env_version']} and is {version}")
+    if config.curriculum.start_from:
+        found.append(f"it started from {config.curriculum.start_from}, which may have changed")
     if now["device"]["platform"] == "gpu" and DETERMINISTIC not in now["environment"]["XLA_FLAGS"]:
         found.append(f"a GPU repeats itself only with XLA_FLAGS={DETERMINISTIC}=true")
     return found

@@ -8,8 +8,15 @@ import pytest
 
 from jaxatc.cli import parser
 from jaxatc.networks.atc import architectures
+from jaxatc.runs.experiment import read_experiment
 
 EXPERIMENTS = sorted((Path(__file__).parents[2] / "experiments").glob("*.toml"))
+
+
+@pytest.mark.parametrize("folder", ["pretrained-atc", "study"])
+def test_every_file_of_a_recipe_plans(folder):
+    paths = sorted((EXPERIMENTS[0].parent / folder).glob("*.toml"))
+    assert paths and all(read_experiment(path).plan() for path in paths)
 
 
 def planned(command, *words):

@@ -59,6 +59,11 @@ def hear(state: Airspace, given: Clearance) -> tuple[Airspace, Clearance]:
     return state._replace(fleet=fleet), jax.tree.map(lambda x: x[:, heard], queue)
 
 
+def _reach_nm(body: motion.Body, duration_s: float) -> PerAircraft:
+    """Never less than one piece's travel, or a fast aircraft could step over its waypoint."""
+    return jnp.maximum(WAYPOINT_REACH_NM, body.speed_kt * duration_s / SECONDS_PER_HOUR)
+
+
 def when_heard(state: Airspace, step_s: float) -> Airspace:
     """The airspace by dead reckoning, at the moment when a clearance given now will be flown."""
     fleet, longest = state.fleet, state.fleet.unheard.turn_deg.shape[1]
@@ -66,7 +71,8 @@ def when_heard(state: Airspace, step_s: float) -> Airspace:
         targets = fleet.targets(Clearance(*(x[:, place] for x in fleet.unheard)), state.wind_kt)
         body = motion.fly(fleet.body, targets, state.wind_kt, step_s)
         still_to_come = place >= longest - state.conditions.delay_steps
-        fleet = fleet._replace(body=select(still_to_come, body, fleet.body))
+        route, _ = fleet.route.advance(body.position_nm, _reach_nm(body, step_s))
+        fleet = select(still_to_come, fleet._replace(body=body, route=route), fleet)
     return state._replace(fleet=fleet)
 
 
@@ -90,8 +96,7 @@ def move(
     body = select(airborne, body, before.body)
     losses = losses_between(before.body, body, airborne, duration_s, los_radius_nm)
 
-    # Never less than one piece's travel, or a fast aircraft could step over its waypoint.
-    reach_nm = jnp.maximum(WAYPOINT_REACH_NM, body.speed_kt * duration_s / SECONDS_PER_HOUR)
+    reach_nm = _reach_nm(body, duration_s)
     route, at_exit = before.route.advance(body.position_nm, jnp.where(airborne, reach_nm, -1.0))
     flown_s = jnp.where(airborne, duration_s, 0.0)
     after = before._replace(
