@@ -27,7 +27,7 @@ class Program:
                 self.compile_s = time.perf_counter() - started
         return self._compiled
 
-    @property
+    @functools.cached_property  # the analysis takes longer than many a call
     def memory_bytes(self) -> int:
         """What one call takes on each device, by the compiler's account."""
         use = self._compiled.memory_analysis()
