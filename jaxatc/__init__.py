@@ -44,7 +44,7 @@ _HOMES = {
     "report": "reporting.report",
     "train": "runs.interactive",
 }
-_SUBPACKAGES = ("adapters", "compiling", "envs", "formats", "networks", "ppo")
+_SUBPACKAGES = ("adapters", "compiling", "envs", "networks", "ppo")
 
 
 def __getattr__(name: str) -> Any:

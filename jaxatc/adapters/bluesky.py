@@ -18,7 +18,8 @@ import numpy as np
 from jaxtyping import Array, PRNGKeyArray
 
 from jaxatc.compiling import jit
-from jaxatc.envs.atc import AtcEnv, flight
+from jaxatc.envs.atc import flight
+from jaxatc.envs.atc.env import AtcEnv
 from jaxatc.envs.atc.fleet import Airspace, PerAircraft
 from jaxatc.envs.atc.frames import Frame
 from jaxatc.envs.atc.geometry import Vector

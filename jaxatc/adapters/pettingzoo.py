@@ -6,8 +6,8 @@ from typing import Any
 import jax
 import numpy as np
 
-from jaxatc.envs.atc import AtcEnv
 from jaxatc.envs.atc.clearances import KINDS, NUM_CHOICES
+from jaxatc.envs.atc.env import AtcEnv
 from jaxatc.envs.atc.stages import STAGES
 from jaxatc.envs.registry import make
 from jaxatc.errors import InputError, unknown

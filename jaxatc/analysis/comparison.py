@@ -5,6 +5,8 @@ import dataclasses
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from jaxatc.networks.atc import FLATTEN
+from jaxatc.runs.experiment import label_of
 from jaxatc.runs.problems import RECORDING_PREFIX
 
 Entry = Mapping[str, Any]  # a run or a baseline, as in the sweep's JSON
@@ -21,7 +23,7 @@ class Comparison:
 
     @property
     def title(self) -> str:
-        return _label(self.env, self.varied, " ")
+        return label_of(self.env, self.varied)
 
     @property
     def scored_on(self) -> str:
@@ -33,7 +35,7 @@ class Comparison:
 
     @property
     def path_stem(self) -> str:
-        return _label(self.env, self.varied, "-")
+        return label_of(self.env, self.varied, "-")
 
     def caveats(self) -> list[str]:
         """Leaving out the seeds that failed flatters the rest, so that is always said."""
@@ -73,13 +75,9 @@ def comparisons(runs: Sequence[Entry], baselines: Sequence[Entry]) -> list[Compa
 
 def _contender(run: Entry, varied: Mapping[str, Any]) -> str:
     """Runs are pooled by this name, so it says whatever sets one apart."""
-    lines = [_label(run["arch"], varied, " ")]
+    lines = [label_of(run["arch"], varied)]
     if run["extended_from"]:
         lines.append(f"(extended from {run['extended_from'][0]:,})")
-    if run["arch"] == "flatten":
+    if run["arch"] == FLATTEN:
         lines.append("(not a fair comparison)")
     return "\n".join(lines)
-
-
-def _label(name: str, varied: Mapping[str, Any], separator: str) -> str:
-    return separator.join([name, *(f"{key}={value}" for key, value in varied.items())])

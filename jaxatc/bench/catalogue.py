@@ -9,10 +9,10 @@ from jaxatc.bench import learning
 from jaxatc.bench.environments import random_play
 from jaxatc.bench.rivals import Peer
 from jaxatc.bench.timing import Work, batch_size
-from jaxatc.envs.atc import AtcConfig
+from jaxatc.envs.atc.config import AtcConfig
 from jaxatc.envs.atc.sectors import SPACING_NM
 from jaxatc.envs.registry import make
-from jaxatc.networks.atc import architectures
+from jaxatc.networks.atc import FLATTEN, architectures
 
 # Flights are followed for about as long as they take when they are well controlled.
 FLIGHT_STEPS = 80
@@ -61,7 +61,7 @@ BENCHMARKS = {
         )
         for arch in architectures()
         for backend in ("dense", "jraph")
-        if (arch, backend) != ("flatten", "jraph")  # it has no graph
+        if (arch, backend) != (FLATTEN, "jraph")  # it has no graph
     },
     "legacy-gat": Benchmark(
         "graphs",

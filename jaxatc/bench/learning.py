@@ -12,10 +12,12 @@ import numpy as np
 from jaxatc.bench.arithmetic import matrix_flop
 from jaxatc.bench.timing import Work, batch_size
 from jaxatc.envs.registry import make
-from jaxatc.networks import AtcNetwork, NetworkConfig
+from jaxatc.networks.atc import AtcNetwork
+from jaxatc.networks.config import NetworkConfig
 from jaxatc.networks.legacy import LegacyEncoder
-from jaxatc.ppo import Ppo, TrainState
+from jaxatc.ppo import Ppo
 from jaxatc.ppo.config import MAX_TOTAL_STEPS
+from jaxatc.ppo.trainer import TrainState
 from jaxatc.programs import program
 from jaxatc.runs.config import resolve
 from jaxatc.runs.loops import Loop, blank_state

@@ -36,7 +36,7 @@ class Peer(NamedTuple):
 
 
 def home() -> Path:
-    return Path(os.environ.get("JAXATC_PEERS") or cache_folder() / "peers").absolute()
+    return (cache_folder() / "peers").absolute()
 
 
 def _python() -> Path:

@@ -89,9 +89,14 @@ def _with_peer(name: str) -> Result:
     parts, peer = _in_fresh_processes(_cores(), _ours, name), BENCHMARKS[name].peer
     added = (key for key in (*Rate._fields, "flop_per_s") if parts[0][key])
     result = parts[0] | {key: sum(part[key] for part in parts) for key in added}
+    alone = result | dict.fromkeys(["peer", "peer_per_s", "ratio"])
     if peer is None or not rivals.is_installed():
-        return result | dict.fromkeys(["peer", "peer_per_s", "ratio"])
-    rate = rivals.measure_peer(peer, SECONDS, REPEATS)
+        return alone
+    try:
+        rate = rivals.measure_peer(peer, SECONDS, REPEATS)
+    except InputError as error:
+        log.error("%s has no peer's figure: %.200s", name, error)
+        return alone
     theirs = {f"peer_{key}": value for key, value in rate._asdict().items()}
     return result | {"peer": peer.name, **theirs, "ratio": result["per_s"] / rate.per_s}
 

@@ -3,8 +3,10 @@
 import argparse
 import dataclasses
 
-from jaxatc import formats
 from jaxatc.cli.output import print_json, print_table
+from jaxatc.errors import InputError
+from jaxatc.formats.config import TrafficConfig
+from jaxatc.formats.readers import holds_instances, read_instances, read_traffic
 from jaxatc.settings import build, parse_assignments, split_by_group
 
 SKIPS_SHOWN = 50
@@ -21,12 +23,14 @@ FLIGHT_COLUMNS = {
 
 
 def run(args: argparse.Namespace) -> int:
-    if formats.holds_instances(args.file):
+    if holds_instances(args.file):
+        if args.set:
+            raise InputError(f"{args.file} holds allocation instances, which take no --set.")
         _show_instances(args)
         return 0
-    chosen = split_by_group(parse_assignments(args.set), {"traffic": formats.TrafficConfig})
-    cut = build(formats.TrafficConfig, chosen["traffic"], "traffic.")
-    traffic = dataclasses.asdict(formats.read_traffic(args.file, cut))
+    chosen = split_by_group(parse_assignments(args.set), {"traffic": TrafficConfig})
+    cut = build(TrafficConfig, chosen["traffic"], "traffic.")
+    traffic = dataclasses.asdict(read_traffic(args.file, cut))
     flights, skipped = traffic["flights"], traffic["skipped"]
     if args.json:
         print_json(traffic)
@@ -41,7 +45,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _show_instances(args: argparse.Namespace) -> None:
-    instances = [named.as_document() for named in formats.read_instances(args.file)]
+    instances = [named.as_document() for named in read_instances(args.file)]
     if args.json:
         print_json({"instances": instances})
     elif len(instances) == 1:

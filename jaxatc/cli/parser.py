@@ -91,17 +91,17 @@ def _add_evaluate(evaluate: argparse.ArgumentParser) -> None:
     evaluate.add_argument(
         "--bluesky", action="store_true", help="fly in that simulator; bluesky-mvp is its resolver"
     )
-    _add_scenarios(evaluate)
+    _add_scenarios(evaluate, "default: as many as a sweep tests on")
 
 
 def _add_replay(replay: argparse.ArgumentParser) -> None:
     add = replay.add_argument
     add("policies", nargs="+", metavar="POLICY", help=POLICIES)
     add("--out", type=Path, required=True, metavar="FILE", help=".html, .gif, .png, .csv or .scn")
-    _add_scenarios(replay)
+    _add_scenarios(replay, "allocation: instances to generate (default: 1)")
 
 
-def _add_scenarios(command: argparse.ArgumentParser) -> None:
+def _add_scenarios(command: argparse.ArgumentParser, how_many: str) -> None:
     add = command.add_argument
     source = command.add_mutually_exclusive_group(required=True)
     source.add_argument("--env", metavar="NAME", help=ENVS)
@@ -109,7 +109,7 @@ def _add_scenarios(command: argparse.ArgumentParser) -> None:
         "--traffic", type=Path, metavar="FILE", help="an ADS-B table or a BlueSky .scn"
     )
     source.add_argument("--instances", type=Path, metavar="FILE", help="agents and tasks")
-    add("--scenarios", type=_count, metavar="N", help="default: as many as a sweep tests on")
+    add("--scenarios", type=_count, metavar="N", help=how_many)
     add("--seed", type=int, metavar="S", help="which set of scenarios (default: 0)")
     add(
         "--samples", type=_count, metavar="N", help="sample actions; allocation keeps the best of N"

@@ -28,6 +28,8 @@ log = logging.getLogger(__name__)
 def run(args: argparse.Namespace) -> int:
     prefer_side_by_side()
     experiment = _experiment(args)
+    if args.workers and args.slurm is not None:
+        raise InputError("--workers does not go with --slurm, which gives each run its own job.")
     if args.coordinator or args.process:
         if args.slurm is not None or args.dry_run:
             raise InputError("--coordinator goes with neither --slurm nor --dry-run.")

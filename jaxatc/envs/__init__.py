@@ -1,5 +1,5 @@
 """The environments, a folder each."""
 
-from jaxatc.envs import allocation, atc
+from jaxatc.envs import atc
 
-__all__ = ["allocation", "atc"]
+__all__ = ["atc"]

@@ -3,8 +3,10 @@
 import functools
 from typing import Any
 
-from jaxatc.envs.allocation import ORDERS, AllocationConfig
-from jaxatc.envs.atc import AtcConfig, AtcEnv
+from jaxatc.envs.allocation.config import AllocationConfig
+from jaxatc.envs.allocation.orders import ORDERS
+from jaxatc.envs.atc.config import AtcConfig
+from jaxatc.envs.atc.env import AtcEnv
 from jaxatc.envs.atc.sectors import side_by_side
 from jaxatc.envs.atc.stages import STAGES
 from jaxatc.errors import unknown

@@ -9,6 +9,7 @@ from jaxatc.errors import InputError
 from jaxatc.formats import times
 from jaxatc.formats.cells import decimal_mark, is_blank, to_numbers
 from jaxatc.formats.columns import COLUMNS, KNOWN_NAMES, choose, refuse_wrong_units, scale_of
+from jaxatc.formats.config import DAY_S
 from jaxatc.formats.parquet import ParquetTable, is_parquet
 from jaxatc.formats.table import OVERFLOW, Table
 from jaxatc.formats.traffic import MIN_FLYING_KT, Skipped
@@ -23,7 +24,7 @@ RANGES = {
 TRUE = ("true", "t", "yes", "y", "1", "1.0", "wahr", "vrai", "verdadero", "vero")
 
 HIGHEST_AIRPORT_FT = 15_000.0
-MAX_TIME_FROM_MEDIAN_S = 365 * 86_400.0
+MAX_TIME_FROM_MEDIAN_S = 365.0 * DAY_S
 
 
 class Reports(NamedTuple):

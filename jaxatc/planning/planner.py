@@ -12,7 +12,9 @@ import numpy as np
 from jaxtyping import Array, PRNGKeyArray
 from pydantic import Field
 
-from jaxatc.envs.allocation import AllocationEnv, Instance, search
+from jaxatc.envs.allocation import search
+from jaxatc.envs.allocation.env import AllocationEnv
+from jaxatc.envs.allocation.instance import Instance
 from jaxatc.envs.allocation.rules import Plan
 from jaxatc.envs.allocation.sampling import best_of
 from jaxatc.keys import Purpose, derive_key

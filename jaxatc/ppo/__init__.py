@@ -2,6 +2,6 @@
 
 from jaxatc.ppo.actor import as_policy
 from jaxatc.ppo.config import PpoConfig
-from jaxatc.ppo.trainer import Ppo, TrainState
+from jaxatc.ppo.trainer import Ppo
 
-__all__ = ["Ppo", "PpoConfig", "TrainState", "as_policy"]
+__all__ = ["Ppo", "PpoConfig", "as_policy"]

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from jaxatc.networks.atc import FLATTEN
 from jaxatc.reporting.sections import Contender, Section, differing
 from jaxatc.reporting.verdicts import ENOUGH_SEEDS
 
@@ -41,7 +42,7 @@ def _of_contender(section: Section, contender: Contender) -> Iterator[str]:
     for name, count in gaps.items():
         if count:
             yield f"{name} is missing for {count} of {len(contender.done)} finished runs."
-    if contender.arch == "flatten":
+    if contender.arch == FLATTEN:
         yield "not a fair comparison, as it sees only five neighbours, and their order."
     if contender.setup["extended_from"]:
         yield f"extended from a budget of {contender.setup['extended_from'][0]:,} decisions."

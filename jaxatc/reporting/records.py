@@ -139,13 +139,14 @@ def _add_run(records: Records, directory: RunDirectory, run: str) -> None:
 def _add_tables(records: Records, folder: Path, place: PurePosixPath) -> None:
     """A run directory wins over a row of the same name."""
     setups, known = read_json(folder / SETUPS)["setups"], {r["run"] for r in records.rows["runs"]}
-    records.setups |= setups
     for name in COLUMNS:
         frame = _read_table(path := folder / f"{name}.csv", name)
         if "setup" in frame:
             _refuse(path, ~frame["setup"].isin(setups), f"its setup is not in {SETUPS}")
             named = frame["env"].isin(names()) | frame["env"].str.startswith(RECORDING_PREFIX)
             _refuse(path, ~named, "its env is unknown")
+            for env, setup in set(zip(frame["env"], frame["setup"], strict=True)):
+                records.setups[setup] = {**problem_of_run(env).settings_added, **setups[setup]}
         if "run" in frame:
             outside = frame["run"].str.contains(r"^\W*[/\\]|^\w:|\.\.[/\\]|\.\.$")
             _refuse(path, outside, "a run's name must be a path within the folder")

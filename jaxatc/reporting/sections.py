@@ -12,8 +12,9 @@ from jaxatc.reporting import metrics
 from jaxatc.reporting.estimates import time_to_threshold
 from jaxatc.reporting.plan import Claim, Criteria
 from jaxatc.reporting.records import Setup
+from jaxatc.runs.directory import MAY_CHANGE
 
-NO_PART_IN_RESULTS = ("checkpoint.", "placement.", "machine")
+NO_PART_IN_RESULTS = (*MAY_CHANGE, "machine")
 
 
 @dataclasses.dataclass(frozen=True)

@@ -17,6 +17,7 @@ from jaxatc.reporting.plan import PLAN_FILE, Criteria, Plan, Question
 from jaxatc.reporting.records import Records, Setup
 from jaxatc.reporting.sections import Contender, Section, differing
 from jaxatc.runs.baselines import scenario_settings
+from jaxatc.runs.experiment import label_of
 from jaxatc.runs.problems import problem_of_run
 
 REFERENCE = "deepsets"
@@ -103,7 +104,7 @@ class Sorter:
                 )
             for test, group in of_env.groupby("test"):
                 varied = {key: json.loads(str(test)).get(key) for key in apart}
-                contenders, title = self._contenders(group), _label(str(env), varied)
+                contenders, title = self._contenders(group), label_of(str(env), varied)
                 if plan.questions:
                     title = posixpath.commonpath(list(group["run"])) or title
                 stem = re.sub(r"[^\w-]+", "-", title)[:100]
@@ -126,7 +127,7 @@ class Sorter:
     def _contenders(self, runs: pd.DataFrame) -> dict[str, Contender]:
         axes = self._axes(runs)
         values = [{key: self.setups[name].get(key) for key in axes} for name in runs["setup"]]
-        labels = pd.Series(list(map(_label, runs["arch"], values)), runs.index)
+        labels = pd.Series(list(map(label_of, runs["arch"], values)), runs.index)
         varied = dict(zip(labels, values, strict=True))
         if len(varied) > MAX_CONTENDERS:
             raise InputError(
@@ -170,10 +171,6 @@ def _clock(setup: Setup) -> str:
     """What a run's seconds depend on, besides its architecture."""
     placement = [value for key, value in sorted(setup.items()) if key.startswith("placement.")]
     return json.dumps([setup["machine"]["device"], placement], sort_keys=True)
-
-
-def _label(name: str, varied: dict[str, Any]) -> str:
-    return " ".join([name, *(f"{key}={value}" for key, value in varied.items())])
 
 
 def _in_order(value: Any) -> tuple[float, str]:

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from jaxatc.errors import InputError, unknown
-from jaxatc.formats import TrafficConfig
+from jaxatc.formats.config import TrafficConfig
 from jaxatc.keys import Purpose
 from jaxatc.ppo.config import MAX_TOTAL_STEPS, PpoConfig
 from jaxatc.runs.problems import Problem

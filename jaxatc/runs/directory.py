@@ -29,6 +29,7 @@ log = logging.getLogger(__name__)
 TABLES = METRICS, CURVE = "metrics.csv", "curve.csv"
 POLICY_FILE = "policy.safetensors"
 TOTAL_STEPS = "ppo.total_steps"
+MAY_CHANGE = ("checkpoint.", "placement.")  # settings that leave a run the same run
 
 
 @dataclasses.dataclass(frozen=True)
@@ -189,5 +190,4 @@ def _identity(record: Mapping[str, Any]) -> dict[str, Any]:
     named = {
         key: record.get(key) for key in ("env", "env_version", "traffic_sha256", "arch", "seed")
     }
-    free = ("checkpoint.", "placement.")
-    return named | {k: v for k, v in record["settings"].items() if not k.startswith(free)}
+    return named | {k: v for k, v in record["settings"].items() if not k.startswith(MAY_CHANGE)}

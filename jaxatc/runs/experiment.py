@@ -99,6 +99,10 @@ class Experiment:
         return sources
 
 
+def label_of(name: str, varied: Mapping[str, Any], separator: str = " ") -> str:
+    return separator.join([name, *(f"{key}={value}" for key, value in varied.items())])
+
+
 def _check_count(runs: int) -> None:
     if runs > MAX_RUNS:
         raise InputError(f"A sweep holds at most {MAX_RUNS:,} runs. Split this one.")

@@ -8,7 +8,8 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
-from jaxatc.envs.atc import AtcEnv, flight
+from jaxatc.envs.atc import flight
+from jaxatc.envs.atc.env import AtcEnv
 from jaxatc.envs.atc.fleet import Flags, PerAircraft
 from jaxatc.envs.atc.frames import NOBODY, Frame, observed_flights
 from jaxatc.envs.atc.metrics import summarise

@@ -41,6 +41,7 @@ def train(
 
     It is kept in `directory`, and resumed from there; by default, in a new temporary folder.
     """
+    prefer_side_by_side()
     config = resolve(Source.named(env), arch, seed, settings or {})
     path = Path(directory or tempfile.mkdtemp(prefix="jaxatc-"))
     runs = [PlannedRun(config, {}, path)]

@@ -9,9 +9,9 @@ import jax.numpy as jnp
 import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
-from jaxatc.ppo import Ppo, TrainState
+from jaxatc.ppo import Ppo
 from jaxatc.ppo.shards import AXIS
-from jaxatc.ppo.trainer import Metrics
+from jaxatc.ppo.trainer import Metrics, TrainState
 from jaxatc.programs import program
 from jaxatc.runs import memory
 from jaxatc.runs.config import RunConfig

@@ -9,9 +9,11 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
-from jaxatc.envs.allocation import ORDERS, AllocationConfig, AllocationEnv, Instance
-from jaxatc.envs.allocation.config import Order
+from jaxatc.envs.allocation.config import AllocationConfig, Order
+from jaxatc.envs.allocation.env import AllocationEnv
 from jaxatc.envs.allocation.generator import generate
+from jaxatc.envs.allocation.instance import Instance
+from jaxatc.envs.allocation.orders import ORDERS
 from jaxatc.errors import InputError
 from jaxatc.formats.instances import NamedInstance, from_padded
 from jaxatc.keys import Purpose, derive_key

@@ -120,8 +120,7 @@ def starting_params(config: RunConfig) -> PyTree:
 
 
 def _policy_file(name: str | Path, problem: Problem) -> Path:
-    shipped = SHIPPED / f"{problem.name}.safetensors"
-    path = shipped if name == PRETRAINED and shipped.is_file() else Path(name)
+    path = SHIPPED / f"{problem.name}.safetensors" if name == PRETRAINED else Path(name)
     if path.is_file():
         return path
     if not path.is_dir():

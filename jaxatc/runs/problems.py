@@ -6,15 +6,16 @@ from typing import Any
 
 import flax.linen as nn
 
-from jaxatc.envs.allocation import AllocationConfig, AllocationEnv
 from jaxatc.envs.allocation.baselines import greedy
-from jaxatc.envs.atc import AtcConfig, AtcEnv
+from jaxatc.envs.allocation.config import AllocationConfig
+from jaxatc.envs.allocation.env import AllocationEnv
 from jaxatc.envs.atc.baselines import direct, mvp
+from jaxatc.envs.atc.config import AtcConfig
+from jaxatc.envs.atc.env import AtcEnv
 from jaxatc.errors import InputError, unknown
-from jaxatc.networks import AtcNetwork, NetworkConfig
 from jaxatc.networks.allocation import allocation_network, order_of
-from jaxatc.networks.atc import architectures
-from jaxatc.networks.config import AllocationNetworkConfig
+from jaxatc.networks.atc import AtcNetwork, architectures
+from jaxatc.networks.config import AllocationNetworkConfig, NetworkConfig
 from jaxatc.networks.pooling import POOLINGS
 from jaxatc.types import Env, Policy
 

@@ -13,7 +13,7 @@ from jaxatc.envs.atc.fleet import Airspace
 from jaxatc.envs.atc.metrics import summarise
 from jaxatc.errors import InputError
 from jaxatc.evaluation import play_episode
-from jaxatc.formats import TrafficConfig
+from jaxatc.formats.config import TrafficConfig
 from jaxatc.formats.flown import Chart
 from jaxatc.formats.scenarios import plane_of
 from jaxatc.keys import Purpose, derive_key

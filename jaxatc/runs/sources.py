@@ -10,13 +10,15 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from jaxatc import formats
-from jaxatc.envs.atc import AtcEnv
+from jaxatc.envs.atc.env import AtcEnv
 from jaxatc.envs.registry import make
 from jaxatc.errors import InputError
-from jaxatc.formats import TrafficConfig
+from jaxatc.formats.config import TrafficConfig
 from jaxatc.formats.instances import NamedInstance
+from jaxatc.formats.readers import read_instances
 from jaxatc.formats.recording import Recording
+from jaxatc.formats.scenarios import peak_airborne, to_scenario
+from jaxatc.formats.traffic import Flight
 from jaxatc.runs.problems import (
     ALLOCATION,
     ATC,
@@ -71,12 +73,12 @@ class Source:
             raise InputError("Give either an environment, a traffic file or a file of instances.")
         if instances is not None:
             path, source = Path(instances), cls.named(ALLOCATION.name)
-            found = formats.read_instances(path)
+            found = read_instances(path)
             return dataclasses.replace(source, name=path.name, path=path, instances=found)
         return cls.named(str(env)) if traffic is None else cls.recorded(Path(traffic))
 
 
-def _essence(f: formats.Flight) -> tuple:
+def _essence(f: Flight) -> tuple:
     """Rounded, since the last bits of what was worked out may differ between machines."""
     values = (
         f.time_s,
@@ -100,8 +102,8 @@ def make_env(source: Source, config: Any, traffic: TrafficConfig, slot_factor: i
         raise InputError("env.sectors applies to generated traffic, not to --traffic FILE.")
     flights = source.recording.traffic(traffic)
     try:
-        scenario = formats.to_scenario(flights, traffic)
+        scenario = to_scenario(flights, traffic)
     except InputError as error:
         raise InputError(f"{source.path}: {error}") from None
-    slots = slot_factor * math.ceil(SLOT_MARGIN * formats.peak_airborne(scenario) + SPARE_SLOTS)
+    slots = slot_factor * math.ceil(SLOT_MARGIN * peak_airborne(scenario) + SPARE_SLOTS)
     return AtcEnv(lambda key: scenario, min(slots, len(scenario.entry_time_s)), config)

@@ -3,7 +3,7 @@
 import dataclasses
 import math
 
-from jaxatc.formats import TrafficConfig
+from jaxatc.formats.config import TrafficConfig
 from jaxatc.ppo import Ppo
 from jaxatc.ppo.shards import Shards
 from jaxatc.runs.config import RunConfig, round_up

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
-from jaxatc.ppo import Ppo, TrainState
-from jaxatc.ppo.trainer import Metrics
+from jaxatc.ppo import Ppo
+from jaxatc.ppo.trainer import Metrics, TrainState
 from jaxatc.runs import checkpoints, cluster
 from jaxatc.runs.config import RunConfig
 from jaxatc.runs.directory import CURVE, METRICS, RunDirectory
@@ -143,14 +143,13 @@ class _Run:
             self._save()
 
     def close(self) -> Result | None:
+        resumed = {"resumed_from_step": self.resumed_from_step}
         if self.failure:
             result = {"status": "failed", "steps": self.steps, "cause": self.failure}
             self.directory.finish(result)
-            return result
+            return result | resumed
         self._save()
-        if not self.is_trained:
-            return None
-        return self._finish() | {"resumed_from_step": self.resumed_from_step}
+        return self._finish() | resumed if self.is_trained else None
 
     def _save(self) -> None:
         if self.steps > self.saved_steps:

@@ -10,6 +10,7 @@ from jaxatc.runs.sources import Source
 from jaxatc.settings import Settings, checked
 from jaxatc.viewer.flights import MOST_POLICIES, Replay
 from jaxatc.viewer.plans import PlanReplay
+from jaxatc.workers import prefer_side_by_side
 
 
 @checked
@@ -21,6 +22,7 @@ def replay(
     instances: str | Path | None = None,
 ) -> Replay | PlanReplay:
     """One scenario under each policy, or one policy's plans. `evaluation.seed` chooses which."""
+    prefer_side_by_side()
     source, names = Source.either(env, traffic, instances), list(map(str, policies))
     if source.problem is ALLOCATION:
         return replay_plans(names, source, settings or {})

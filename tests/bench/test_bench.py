@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from jaxatc.bench import rivals
+from jaxatc.bench import rivals, running
 from jaxatc.bench.environments import random_play
 from jaxatc.bench.learning import flop_per_decision
 from jaxatc.bench.running import run_benchmarks
@@ -71,3 +71,16 @@ def test_a_peers_rate_is_summed_over_one_process_a_core(tmp_path, monkeypatch):
     assert rivals.measure_peer(peer, 3, 2) == (15, 15, 15)
     with pytest.raises(InputError, match="Rival failed"):
         rivals.measure_peer(peer._replace(arguments={}), 3, 2)
+
+
+def test_our_figure_stands_when_its_peer_fails(monkeypatch, caplog):
+    def fail(*_):
+        raise InputError("Rival failed")
+
+    ours = {"per_s": 3.0, "low_per_s": 2.0, "high_per_s": 4.0, "flop_per_s": None}
+    monkeypatch.setattr(running, "_in_fresh_processes", lambda *_: [ours, ours])
+    monkeypatch.setattr(rivals, "is_installed", lambda: True)
+    monkeypatch.setattr(rivals, "measure_peer", fail)
+    row = running._unless_it_fails("env-50")
+    assert (row["per_s"], row["peer"], row["ratio"]) == (6, None, None)
+    assert "Rival failed" in caplog.text

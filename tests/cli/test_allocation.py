@@ -102,6 +102,7 @@ def test_inspect_shows_what_was_read(jaxatc_command, site):
     (found,) = jaxatc_command.json("inspect", site)["instances"]
     assert found["tasks"][2] == small(0)["tasks"][2] | {"name": "task 2"}
     assert "site: 3 agents" in jaxatc_command("inspect", site).out
+    assert "take no --set" in jaxatc_command.refusal("inspect", site, "--set", "traffic.density=2")
 
 
 @pytest.mark.parametrize(

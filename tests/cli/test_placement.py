@@ -89,6 +89,7 @@ def test_runs_that_do_not_fit_side_by_side_take_turns(monkeypatch):
         (["--coordinator", "nowhere", "--process", "0/2"], "HOST:PORT"),
         (["--coordinator", "127.0.0.1:1", "--process", "2/2"], "count from 0"),
         (["--slurm", "cluster=local", "timeout=5"], "timeout_min"),
+        (["--slurm", "--workers", "2"], "--workers does not go with --slurm"),
     ],
 )
 def test_what_cannot_be_placed_is_refused_before_anything_is_written(jaxatc_command, words, says):

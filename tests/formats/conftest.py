@@ -1,7 +1,7 @@
 import pandas as pd
 import pytest
 
-from jaxatc.formats import read_traffic
+from jaxatc.formats.readers import read_traffic
 
 
 @pytest.fixture

@@ -2,7 +2,8 @@ import pandas as pd
 import pytest
 
 from jaxatc.errors import InputError
-from jaxatc.formats import TrafficConfig, read_traffic
+from jaxatc.formats.config import TrafficConfig
+from jaxatc.formats.readers import read_traffic
 from jaxatc.settings import build
 
 

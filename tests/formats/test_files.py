@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 
 from jaxatc.errors import InputError
-from jaxatc.formats import read_traffic, table, text
+from jaxatc.formats import table, text
+from jaxatc.formats.readers import read_traffic
 
 SAVED_AS = {
     "bom and crlf": lambda csv: csv.replace("\n", "\r\n").encode("utf-8-sig"),

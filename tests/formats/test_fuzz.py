@@ -9,8 +9,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from jaxatc import formats
 from jaxatc.errors import InputError
+from jaxatc.formats.config import TrafficConfig
+from jaxatc.formats.readers import read_instances, read_traffic
+from jaxatc.formats.scenarios import to_scenario
 from jaxatc.runs.experiment import read_experiment
 
 pytestmark = pytest.mark.slow
@@ -97,12 +99,12 @@ def mangled(content, draw):
 
 
 def fly(path):
-    scenario = formats.to_scenario(formats.read_traffic(path), formats.TrafficConfig())
+    scenario = to_scenario(read_traffic(path), TrafficConfig())
     assert all(np.isfinite(leaf).all() for leaf in scenario)
 
 
-def read_instances(path):
-    for named in formats.read_instances(path):
+def read_team(path):
+    for named in read_instances(path):
         assert all(np.isfinite(leaf).all() for leaf in named.instance)
 
 
@@ -115,10 +117,10 @@ def test_a_mangled_file_never_crashes_its_reader(kind, northbound, tmp_path):
         "dates": (dated.to_csv(sep=";", decimal=",").encode(), fly, 300),
         "parquet": (rows.to_parquet(), fly, 300),
         "scn": (SCN, fly, 3000),
-        "site": (site.read_bytes(), read_instances, 500),
+        "site": (site.read_bytes(), read_team, 500),
         "json": (
-            json.dumps(formats.read_instances(site)[0].as_document()).encode(),
-            read_instances,
+            json.dumps(read_instances(site)[0].as_document()).encode(),
+            read_team,
             2000,
         ),
         "toml": (TOML, lambda path: read_experiment(path).plan(), 1000),

@@ -5,7 +5,7 @@ import math
 import pytest
 
 from jaxatc.errors import InputError
-from jaxatc.formats import holds_instances, read_instances
+from jaxatc.formats.readers import holds_instances, read_instances
 from tests.envs.allocation.scorer import SETS, load
 
 SITE = {

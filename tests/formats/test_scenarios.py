@@ -7,11 +7,15 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from jaxatc.envs.atc import AtcConfig, AtcEnv
 from jaxatc.envs.atc.baselines import direct
+from jaxatc.envs.atc.config import AtcConfig
+from jaxatc.envs.atc.env import AtcEnv
 from jaxatc.errors import InputError
 from jaxatc.evaluation import play_episode
-from jaxatc.formats import Flight, Traffic, TrafficConfig, peak_airborne, read_traffic, to_scenario
+from jaxatc.formats.config import TrafficConfig
+from jaxatc.formats.readers import read_traffic
+from jaxatc.formats.scenarios import peak_airborne, to_scenario
+from jaxatc.formats.traffic import Flight, Traffic
 
 RADIUS_NM = 6371 / 1.852
 # 60 NM in 10 minutes.

@@ -5,7 +5,10 @@ import numpy as np
 import pytest
 
 from jaxatc.errors import InputError
-from jaxatc.formats import TrafficConfig, airspeed, read_traffic, to_scenario
+from jaxatc.formats import airspeed
+from jaxatc.formats.config import TrafficConfig
+from jaxatc.formats.readers import read_traffic
+from jaxatc.formats.scenarios import to_scenario
 from jaxatc.formats.scn import navdata
 
 NM_PER_DEGREE = 60.0405

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import jaxatc
-from jaxatc.envs.allocation import Instance
 from jaxatc.envs.allocation.generator import generate
+from jaxatc.envs.allocation.instance import Instance
 from jaxatc.networks import allocation_graph, graph_attention
 from jaxatc.networks.allocation import allocation_network
 from jaxatc.networks.config import AllocationNetworkConfig

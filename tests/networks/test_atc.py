@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from jaxatc.envs.atc.observation import NEIGHBOUR_FEATURES, OWN_FEATURES, Observation
-from jaxatc.networks import AtcNetwork, NetworkConfig
-from jaxatc.networks.atc import architectures
+from jaxatc.networks.atc import AtcNetwork, architectures
+from jaxatc.networks.config import NetworkConfig
 from tests.envs.compiling import quick_jit
 
 POOLED = ["deepsets", "gat", "gcn", "deepsets-max", "gatv2"]

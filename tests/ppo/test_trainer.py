@@ -7,8 +7,8 @@ import pytest
 
 import jaxatc
 from jaxatc.envs.atc.stages import STAGES
-from jaxatc.networks import AtcNetwork, NetworkConfig
-from jaxatc.networks.atc import architectures
+from jaxatc.networks.atc import AtcNetwork, architectures
+from jaxatc.networks.config import NetworkConfig
 from jaxatc.ppo import Ppo, PpoConfig
 from jaxatc.ppo.actor import act_and_value
 from jaxatc.runs.config import resolve

@@ -59,6 +59,18 @@ def test_training_goes_on_from_it(run):
     assert longer.metrics["steps"].iloc[-1] >= 2 * steps
 
 
+@pytest.mark.parametrize("version", range(1, storage.FORMAT_VERSION + 1))
+def test_stored_tables_are_compared_with_the_run_that_they_describe(version, tmp_path):
+    """The tables lack the settings that are newer than the run, as a release's would."""
+    copy = shutil.copytree(HERE / f"format-{version}/tables", tmp_path / "tables")
+    shutil.copytree(HERE / f"format-{version}/atc", copy / "again")
+    report = jaxatc.report(copy)
+    assert report.runs["mean_return"].tolist() == pytest.approx(
+        [RunDirectory(copy / "again").result()["evaluation"]["mean_return"]] * 2
+    )
+    assert report.scores["section"].nunique() == report.scores["policy"].nunique() == 1
+
+
 def test_a_newer_format_is_refused(run):
     record = json.loads(run.config_file.read_text())
     run.config_file.write_text(json.dumps(record | {"format_version": storage.FORMAT_VERSION + 1}))

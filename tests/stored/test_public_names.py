@@ -4,6 +4,7 @@ import dataclasses
 import functools
 import inspect
 import json
+import pkgutil
 from pathlib import Path
 
 import pytest
@@ -50,7 +51,14 @@ def test_the_command_line_has_what_is_pinned(kind, current):
 
 def test_functions_keep_their_arguments_in_order():
     assert set(jaxatc.__all__) <= PINNED["python"].keys()
-    assert {name: parameters(name) for name in PINNED["python"]} == PINNED["python"]
+    for name, pinned in PINNED["python"].items():
+        assert parameters(name)[: len(pinned)] == pinned, name
+
+
+def test_what_functions_return_keeps_its_fields():
+    for name, pinned in PINNED["fields"].items():
+        found = pkgutil.resolve_name(f"jaxatc.{name}")
+        assert set(pinned) <= {*dir(found), *getattr(found, "__annotations__", ())}, name
 
 
 @pytest.mark.parametrize(

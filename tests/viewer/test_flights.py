@@ -10,7 +10,7 @@ from PIL import Image
 
 import jaxatc
 from jaxatc.adapters.bluesky import Simulator
-from jaxatc.formats import read_traffic
+from jaxatc.formats.readers import read_traffic
 
 pytestmark = pytest.mark.filterwarnings("ignore:the matrix subclass")  # inside BlueSky
 

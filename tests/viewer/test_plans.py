@@ -45,6 +45,12 @@ def test_names_stay_text_in_pages_and_tables(shown, tmp_path):
     assert rows[2] == [HOSTILE, "1", "'=1+1", "0", "roof", "1.5", "5.0", "12.0"]
 
 
+@pytest.mark.parametrize(("suffix", "mark"), [("png", b"PNG"), ("pdf", b"PDF"), ("svg", b"xml")])
+def test_a_picture_is_in_the_form_of_its_suffix(shown, tmp_path, suffix, mark):
+    save(shown, tmp_path / f"plan.{suffix}")
+    assert mark in (tmp_path / f"plan.{suffix}").read_bytes()[:8]
+
+
 def test_the_animation_moves(shown, tmp_path, monkeypatch):
     monkeypatch.setattr("jaxatc.viewer.plan_figure.FRAMES", 4)
     save(shown, tmp_path / "plan.gif")

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from jaxatc.envs.allocation import Instance
+from jaxatc.envs.allocation.instance import Instance
 
 
 def document(agents, tasks):

@@ -6,9 +6,12 @@ import functools
 import jax
 import numpy as np
 
-from jaxatc.envs.atc import AtcConfig, AtcEnv, Scenario, baselines
+from jaxatc.envs.atc import baselines
+from jaxatc.envs.atc.config import AtcConfig
+from jaxatc.envs.atc.env import AtcEnv
 from jaxatc.envs.atc.mvp import Mvp
 from jaxatc.envs.atc.observation import NEIGHBOUR_FEATURES, OWN_FEATURES
+from jaxatc.envs.atc.scenario import Scenario
 from jaxatc.types import take
 from tests.envs.atc.reference import CEILING_FT, FLOOR_FT, NOTHING, Plan
 from tests.envs.compiling import quick_jit

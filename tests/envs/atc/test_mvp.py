@@ -4,7 +4,9 @@ import jax
 import numpy as np
 import pytest
 
-from jaxatc.envs.atc import AtcConfig, AtcEnv, mvp
+from jaxatc.envs.atc import mvp
+from jaxatc.envs.atc.config import AtcConfig
+from jaxatc.envs.atc.env import AtcEnv
 from jaxatc.envs.atc.flight import when_heard
 from jaxatc.envs.atc.geometry import Vector
 from jaxatc.envs.atc.separation import Intent

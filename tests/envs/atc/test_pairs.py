@@ -10,7 +10,8 @@ import numpy as np
 import pytest
 
 import jaxatc
-from jaxatc.envs.atc import AtcConfig, pairs
+from jaxatc.envs.atc import pairs
+from jaxatc.envs.atc.config import AtcConfig
 from jaxatc.envs.atc.geometry import Vector, offset_after
 from jaxatc.envs.atc.motion import Body
 from jaxatc.envs.atc.neighbours import survey

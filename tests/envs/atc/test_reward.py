@@ -1,6 +1,6 @@
 import pytest
 
-from jaxatc.envs.atc import AtcConfig
+from jaxatc.envs.atc.config import AtcConfig
 from tests.envs.atc import reference
 from tests.envs.atc.flying import eastbound, fly, westbound
 from tests.envs.atc.reference import DOWN, FASTER, LEFT, RESUME, SLOWER, UP

@@ -10,7 +10,8 @@ import pytest
 import jaxatc
 from jaxatc.envs.atc import baselines
 from jaxatc.evaluation import play_episode
-from jaxatc.networks import AtcNetwork, NetworkConfig
+from jaxatc.networks.atc import AtcNetwork
+from jaxatc.networks.config import NetworkConfig
 from tests.envs.atc.reference import signed_deg
 from tests.envs.compiling import quick_jit
 
