@@ -32,6 +32,7 @@ def draw(section: Section, scores: pd.DataFrame) -> dict[str, bytes]:
         for suffix, metadata in {"png": {"Software": None}, "pdf": {"CreationDate": None}}.items():
             figure.savefig(content := io.BytesIO(), format=suffix, dpi=110, metadata=metadata)
             files[suffix] = content.getvalue()
+            figure.set_layout_engine("none")  # the first format's layout serves the next
         return files
 
 
@@ -72,7 +73,7 @@ def _colour(index: int) -> str:
 
 def _curves(axes: Axes, section: Section) -> None:
     """The interquartile mean with its 95% band, over single seeds."""
-    sign = -1 if MAKESPAN in section.measured else 1
+    sign, means = -1 if MAKESPAN in section.measured else 1, []
     for index, contender in enumerate(section.finished):
         curves = list(contender.curves.values())
         if not curves:
@@ -92,22 +93,34 @@ def _curves(axes: Axes, section: Section) -> None:
         low, high = np.transpose([each.interval() for each in found])
         band = np.clip([low, high], points.min(), points.max())
         axes.fill_between(steps / 1e6, *band, color=_colour(index), alpha=0.18, linewidth=0)
-        axes.plot(steps / 1e6, [each.value for each in found], **style, lw=1.6, zorder=3)
+        style |= {"lw": 1.6, "zorder": 3, "label": printable(contender.label)[:30]}
+        means += axes.plot(steps / 1e6, [each.value for each in found], **style)
+    if len(means) <= len(COLOURS):  # with more, the next panel's names are the key
+        where = "upper right" if sign < 0 else "lower right"
+        axes.legend(handles=means, loc=where, fontsize=8, borderaxespad=2, framealpha=1)
+    _levels(axes, section, sign)
+    axes.set_xlim(left=0)
+    axes.set(xlabel="Million decisions", ylabel="Makespan" if sign < 0 else "Return")
+
+
+def _levels(axes: Axes, section: Section, sign: int) -> None:
+    """The baselines and the threshold. Each name has its own column, as levels may coincide."""
     levels = section.baselines.set_index("policy")["curve_return"].drop("random", errors="ignore")
     lines = [(str(name), level, ":") for name, level in levels.dropna().items()]
     if section.threshold is not None:
         lines.append(("threshold", section.threshold, "--"))
-    for name, level, dashes in lines:
+    for column, (name, level, dashes) in enumerate(lines):
         axes.axhline(sign * level, color="0.25", linestyle=dashes, linewidth=0.9)
-        side = {"x": 0.005, "va": "bottom"} if name == "threshold" else {"x": 0.995, "ha": "right"}
-        where: dict[str, Any] = {
-            "y": sign * level,
-            "va": "top",
-            "transform": axes.get_yaxis_transform(),
-        } | side
-        axes.text(s=printable(name), fontsize=8, color="0.25", **where)
-    axes.set_xlim(left=0)
-    axes.set(xlabel="Million decisions", ylabel="Makespan" if sign < 0 else "Return")
+        axes.annotate(
+            printable(name),
+            (0.35 + 0.12 * column, sign * level),
+            xycoords=axes.get_yaxis_transform(),
+            xytext=(0, -2),
+            textcoords="offset points",
+            va="top",
+            fontsize=8,
+            color="0.25",
+        )
 
 
 def _times(axes: Axes, section: Section, threshold: float, estimates: pd.DataFrame) -> None:

@@ -78,6 +78,7 @@ def test_our_figure_stands_when_its_peer_fails(monkeypatch, caplog):
         raise InputError("Rival failed")
 
     ours = {"per_s": 3.0, "low_per_s": 2.0, "high_per_s": 4.0, "flop_per_s": None}
+    monkeypatch.setattr(running, "_cores", lambda: [0, 1])
     monkeypatch.setattr(running, "_in_fresh_processes", lambda *_: [ours, ours])
     monkeypatch.setattr(rivals, "is_installed", lambda: True)
     monkeypatch.setattr(rivals, "measure_peer", fail)
