@@ -3,7 +3,7 @@
 import io
 import warnings
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Literal
 
 import matplotlib
 import numpy as np
@@ -96,7 +96,7 @@ def _curves(axes: Axes, section: Section) -> None:
         style |= {"lw": 1.6, "zorder": 3, "label": printable(contender.label)[:30]}
         means += axes.plot(steps / 1e6, [each.value for each in found], **style)
     if len(means) <= len(COLOURS):  # with more, the next panel's names are the key
-        where = "upper right" if sign < 0 else "lower right"
+        where: Literal["upper right", "lower right"] = "upper right" if sign < 0 else "lower right"
         axes.legend(handles=means, loc=where, fontsize=8, borderaxespad=2, framealpha=1)
     _levels(axes, section, sign)
     axes.set_xlim(left=0)
