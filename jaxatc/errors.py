@@ -12,5 +12,11 @@ def unknown(kind: str, name: str, known: Iterable[str]) -> InputError:
     """The error for a name that is not among `known`, with the nearest one or the whole list."""
     choices, name = list(known), str(name)[:100]
     nearest = difflib.get_close_matches(name.lower(), choices, n=1)
+    group, dot, _ = name.lower().partition(".")
+    if dot and (siblings := [choice for choice in choices if choice.startswith(group + dot)]):
+        # A shared group alone would make ppo.lr look like ppo.clip.
+        by_last_part = {choice.partition(".")[2]: choice for choice in choices + siblings}
+        close = difflib.get_close_matches(name.lower().partition(".")[2], by_last_part, n=1)
+        choices, nearest = siblings, [by_last_part[part] for part in close]
     advice = f"Did you mean {nearest[0]!r}?" if nearest else f"Choose from: {', '.join(choices)}."
     return InputError(f"Unknown {kind} {name!r}. {advice}")

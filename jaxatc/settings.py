@@ -92,6 +92,8 @@ def build(group: type[Group], values: Mapping[str, Any], prefix: str = "") -> Gr
         if not first["loc"]:
             raise InputError(f"{reason}.") from None
         reason = _lower_first(reason)
+        if first["type"].endswith("_parsing") and "," in str(first["input"]):
+            reason += ". Write a number as 1500.5, and values to sweep as [3,10]"
         raise InputError(f"{prefix}{first['loc'][0]} = {first['input']!r:.60}: {reason}.") from None
 
 

@@ -4,7 +4,7 @@ import argparse
 from typing import Any
 
 from jaxatc.analysis.tables import comparison_table
-from jaxatc.cli.output import print_json, print_table
+from jaxatc.cli.output import counted, print_json, print_table
 from jaxatc.errors import InputError
 from jaxatc.runs.problems import ALLOCATION
 from jaxatc.runs.scoring import evaluate_policies
@@ -22,12 +22,13 @@ def run(args: argparse.Namespace) -> int:
         return 0
     first = results[0]
     if source.problem is ALLOCATION:
-        title = f"{source.name}: {first['instances']:,} instances"
+        title = f"{source.name}: {counted(first['instances'], 'instance')}"
         if first["instances"] == 1:
             for result in results:
                 _print_routes(result, source)
     else:
-        title = f"{source.name}: {first['flights']:,} flights in {first['scenarios']:,} scenarios"
+        scenarios = counted(first["scenarios"], "scenario")
+        title = f"{source.name}: {counted(first['flights'], 'flight')} in {scenarios}"
     print_table(title, *comparison_table([(result["policy"], [result]) for result in results]))
     return 0
 

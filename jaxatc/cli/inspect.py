@@ -3,7 +3,7 @@
 import argparse
 import dataclasses
 
-from jaxatc.cli.output import print_json, print_table
+from jaxatc.cli.output import counted, print_json, print_table
 from jaxatc.errors import InputError
 from jaxatc.formats.config import TrafficConfig
 from jaxatc.formats.readers import holds_instances, read_instances, read_traffic
@@ -36,7 +36,8 @@ def run(args: argparse.Namespace) -> int:
         print_json(traffic)
         return 0
     rows = ([format(f[name], spec) for name, spec in FLIGHT_COLUMNS.items()] for f in flights)
-    print_table(f"{args.file}: {len(flights)} flights, as they enter", list(FLIGHT_COLUMNS), rows)
+    title = f"{args.file}: {counted(len(flights), 'flight')}, on entry"
+    print_table(title, list(FLIGHT_COLUMNS), rows)
     if skipped:
         rows = ([skip["reason"], skip["line"]] for skip in skipped[:SKIPS_SHOWN])
         more = " (--json lists them all)" if len(skipped) > SKIPS_SHOWN else ""
@@ -49,10 +50,11 @@ def _show_instances(args: argparse.Namespace) -> None:
     if args.json:
         print_json({"instances": instances})
     elif len(instances) == 1:
-        for kind in ("agents", "tasks"):
-            entries = instances[0][kind]
+        for kind in ("agent", "task"):
+            entries = instances[0][f"{kind}s"]
             rows = (list(entry.values()) for entry in entries)
-            print_table(f"{instances[0]['name']}: {len(entries)} {kind}", list(entries[0]), rows)
+            title = f"{instances[0]['name']}: {counted(len(entries), kind)}"
+            print_table(title, list(entries[0]), rows)
     else:
         sizes = (
             [i["name"], len(i["agents"]), len(i["tasks"]), len(i["tasks"][0]["requirements"])]

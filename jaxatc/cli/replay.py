@@ -5,7 +5,7 @@ import warnings
 from typing import Any
 
 from jaxatc.cli.evaluate import source_and_settings
-from jaxatc.cli.output import print_json
+from jaxatc.cli.output import counted, print_json
 from jaxatc.errors import InputError
 from jaxatc.runs.flying import fly_policies
 from jaxatc.runs.problems import ALLOCATION
@@ -36,7 +36,7 @@ def _flights(args: argparse.Namespace, source: Source, values: dict[str, Any]) -
     episodes = fly_policies(args.policies, source, values, sample=args.samples == 1)
     flights.Replay(source.name, episodes).save(args.out)
     results = [{"policy": flown.policy} | flown.metrics for flown in episodes]
-    return {"results": results}, f"{episodes[0].metrics['flights']} flights"
+    return {"results": results}, counted(episodes[0].metrics["flights"], "flight")
 
 
 def _plans(args: argparse.Namespace, source: Source, values: dict[str, Any]) -> tuple[dict, str]:
@@ -46,5 +46,5 @@ def _plans(args: argparse.Namespace, source: Source, values: dict[str, Any]) -> 
     replay = replay_plans(args.policies, source, values)
     replay.save(args.out)
     count = len(replay.plans.planned)
-    summary = f"{count} of {len(source.instances) or count} instances"
+    summary = f"{count} of {counted(len(source.instances) or count, 'instance')}"
     return {"policy": args.policies[0]} | replay.plans.result(), summary

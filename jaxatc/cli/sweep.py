@@ -14,7 +14,7 @@ import jax
 from jaxatc.analysis.comparison import comparisons
 from jaxatc.analysis.curves import plot_learning_curves
 from jaxatc.analysis.tables import comparison_table
-from jaxatc.cli.output import print_json, print_table
+from jaxatc.cli.output import counted, print_json, print_table
 from jaxatc.cli.progress import progress_bars
 from jaxatc.errors import InputError
 from jaxatc.runs import cluster, memory, placement, slurm, sweeping
@@ -47,6 +47,8 @@ def run(args: argparse.Namespace) -> int:
             options = parse_assignments(args.slurm, "--slurm")
             slurm.check(experiment, options)
             train = functools.partial(slurm.sweep_on_slurm, experiment, options)
+        if args.plugin and (args.dry_run or args.slurm is not None):
+            sweeping.trace_networks(runs)
         if args.dry_run:
             _show_plan(runs, args.json)
             return 0
@@ -60,17 +62,24 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _experiment(args: argparse.Namespace) -> Experiment:
+    if args.set and "=" in str(args.experiment) and not args.experiment.exists():
+        raise InputError(f"Repeat --set before each setting: --set {args.experiment}.")
     experiment = read_experiment(args.experiment) if args.experiment else Experiment()
     if args.env or args.traffic:
-        envs, recordings = args.env or (), args.traffic or ()
+        envs, recordings = _names(args.env), args.traffic or ()
         experiment = dataclasses.replace(experiment, envs=envs, recordings=recordings)
     return dataclasses.replace(
         experiment.with_settings(parse_assignments(args.set)),
-        archs=args.arch or experiment.archs,
+        archs=_names(args.arch) or experiment.archs,
         seeds=parse_seeds(args.seeds) if args.seeds else experiment.seeds,
         out=args.out or experiment.out,
         plugins=[path.absolute() for path in args.plugin],
     )
+
+
+def _names(words: Sequence[str] | None) -> list[str]:
+    """Commas part names too, as they do seeds."""
+    return [name for word in words or () for name in word.strip(",").split(",")]
 
 
 def _across_processes(experiment: Experiment, args: argparse.Namespace) -> Experiment:
@@ -99,7 +108,7 @@ def _show_plan(runs: Sequence[PlannedRun], as_json: bool) -> None:
         for r, e in zip(runs, entries, strict=True)
     ]
     headings = ["directory", "decisions", "scenarios at once", "MB a device"]
-    print_table(f"{len(runs)} runs planned", headings, rows)
+    print_table(f"{counted(len(runs), 'run')} planned", headings, rows)
 
 
 def _show_results(results: sweeping.SweepResults, out: Path, as_json: bool) -> None:

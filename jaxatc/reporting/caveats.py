@@ -1,5 +1,6 @@
 """Whatever a reader should know before trusting a section."""
 
+import collections
 from collections.abc import Iterator
 
 import pandas as pd
@@ -28,6 +29,8 @@ def caveats(section: Section) -> Iterator[str]:
         yield f"Too few seeds: a verdict needs {ENOUGH_SEEDS}, and {', '.join(few)}."
     if absent := [name for name in section.criteria.metrics or () if name not in section.compared]:
         yield f"These runs cannot be compared on {', '.join(absent)}."
+    if section.planned and len(section.contenders) > 1 and not section.pairs:
+        yield "Nothing is compared: the question's `compare` names no pair that has runs."
     yield from _of_pairs(section)
 
 
@@ -56,8 +59,11 @@ def _of_pairs(section: Section) -> Iterator[str]:
     swept = {key for contender in paired.values() for key in contender.varied}
     for key in differing(contender.setup for contender in paired.values()):
         if key not in swept:
-            values = ", ".join(f"{c.setup.get(key)} for {label}" for label, c in paired.items())
-            yield f"Settings differ: {key} is {values}."
+            holders = collections.defaultdict(list)
+            for label, contender in paired.items():
+                holders[str(contender.setup.get(key))].append(label)
+            values = (f"{value} for {' and '.join(labels)}" for value, labels in holders.items())
+            yield f"Settings differ: {key} is {', '.join(values)}."
     sizes = pd.Series({label: c.done["parameters"].max() for label, c in paired.items()}).dropna()
     if len(sizes) and sizes.max() > PARAMETERS_AGREE_WITHIN * sizes.min():
         yield (

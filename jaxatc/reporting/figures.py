@@ -17,7 +17,7 @@ from jaxatc.reporting.metrics import MAKESPAN, METRICS
 from jaxatc.reporting.sections import Section
 
 # Okabe and Ito's, which stay apart under colour blindness.
-COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#555555", "#882255")
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#333333", "#56B4E9", "#E69F00", "#882255")
 DASHES = ("-", "--", ":", "-.")
 STYLE: dict[Any, Any] = {"text.parse_math": False, "font.size": 9, "pdf.fonttype": 42}
 MOST_POINTS, MOST_THIN_LINES = 120, 30  # on a curve, and for a contender

@@ -1,7 +1,7 @@
 """plan.toml: the questions, thresholds and margins, fixed before the runs."""
 
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 import pydantic
 from pydantic import Field
@@ -12,6 +12,13 @@ from jaxatc.reporting.metrics import COMPARED, METRICS, SPEEDUPS
 from jaxatc.settings import Positive, Real
 
 PLAN_FILE = "plan.toml"
+EXAMPLES = {
+    "questions": "[[questions]]",
+    "contenders": 'contenders = { gat = "atc-stage4/gat" }',
+    "compare": 'compare = [["gat", "deepsets"]]',
+    "claims": 'claims = [{ text = "...", compare = ["gat", "deepsets"], '
+    'metric = "mean_return", says = "better" }]',
+}
 
 
 def _known_metric(name: str) -> str:
@@ -50,7 +57,7 @@ class Claim(_Strict):
     text: str
     compare: tuple[str, str]
     metric: MetricName
-    value: Real | None = None  # absent for a claim that the two are equal
+    says: Literal["equal", "better"] | Real  # of the first, or the estimate that is claimed
 
 
 class Question(Criteria):
@@ -98,4 +105,7 @@ def read_plan(folder: Path) -> Plan:
         place = " ".join(str(part + 1 if isinstance(part, int) else part) for part in first["loc"])
         reason = first["msg"].removeprefix("Value error, ").rstrip(".")
         ending = "" if reason.endswith("?") else "."
+        key = first["loc"][2 if len(first["loc"]) > 2 else 0] if first["loc"] else ""
+        if first["type"] != "value_error" and key in EXAMPLES:
+            ending += f" Write it as {EXAMPLES[str(key)]}"
         raise InputError(f"{path}: {place:.100}{': ' * bool(place)}{reason}{ending}") from None

@@ -13,6 +13,7 @@ from jaxatc.errors import InputError
 from jaxatc.formats.cells import as_text, decimal_mark, is_blank, to_numbers
 from jaxatc.formats.table import OVERFLOW, Table, plain_name
 from jaxatc.reporting.metrics import STORED_METRICS
+from jaxatc.reporting.plan import PLAN_FILE
 from jaxatc.runs.baselines import FILE_PREFIX, short_digest
 from jaxatc.runs.directory import CURVE, RunDirectory
 from jaxatc.runs.problems import RECORDING_PREFIX, problem_of_run
@@ -47,6 +48,7 @@ class Records:
     rows: dict[str, list[Row]] = dataclasses.field(default_factory=lambda: {k: [] for k in COLUMNS})
     setups: dict[str, Setup] = dataclasses.field(default_factory=dict)
     unreadable: list[str] = dataclasses.field(default_factory=list)
+    plans_below: list[str] = dataclasses.field(default_factory=list)  # folders that hold one
 
     def table(self, name: str) -> pd.DataFrame:
         frame = pd.DataFrame(self.rows[name], columns=COLUMNS[name])
@@ -96,6 +98,8 @@ def read_records(root: Path) -> Records:
                 records.add("baselines", record, record["evaluation"])
         except Damaged as error:
             records.unreadable.append(f"{error} It is left out.")
+        if PLAN_FILE in files and folder != root:
+            records.plans_below.append(str(place))
         if SETUPS in files:
             tables.append((folder, place))
     for folder, place in tables:

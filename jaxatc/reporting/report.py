@@ -1,6 +1,7 @@
 """The whole report: worked out, then written."""
 
 import base64
+import collections
 import dataclasses
 import html
 import os
@@ -91,7 +92,7 @@ def report(directory: str | Path) -> Report:
     )
     return Report(
         path=root / PAGE,
-        warnings=sorter.notes + [f"{f.section.title}: {c}" for f in findings for c in f.caveats],
+        warnings=sorter.notes + _each_caveat_once(findings),
         comparisons=_joined(findings, "comparisons"),
         scores=_joined(findings, "scores"),
         runs=runs.join(settings, on="setup"),
@@ -107,6 +108,17 @@ def _find(section: Section) -> Finding:
     if comparisons:
         found.append(tables.comparisons_table(section, comparisons))
     return Finding(section, comparisons, list(caveats(section)), found, pictures)
+
+
+def _each_caveat_once(findings: Sequence[Finding]) -> list[str]:
+    titles = collections.defaultdict(list)
+    for finding in findings:
+        for caveat in finding.caveats:
+            titles[caveat].append(finding.section.title)
+    return [
+        f"{first}{f' (and {len(rest)} more)' if rest else ''}: {caveat}"
+        for caveat, (first, *rest) in titles.items()
+    ]
 
 
 def _joined(findings: Sequence[Finding], kind: str) -> pd.DataFrame:

@@ -1,6 +1,7 @@
 """Which runs are set against which: as a plan says, or as the sweep's own shape suggests."""
 
 import dataclasses
+import difflib
 import itertools
 import json
 import posixpath
@@ -29,6 +30,10 @@ class Sorter:
 
     def __init__(self, records: Records) -> None:
         self.setups, self.notes = records.setups, list(records.unreadable)
+        self.notes += [
+            f"The {PLAN_FILE} in {folder} is not used. Report on that folder to use it."
+            for folder in records.plans_below
+        ]
         self.curves = dict(iter(records.table("curves").sort_values("steps").groupby("run")))
         self.runs, self.baselines = (
             self._prepared(records.table(n)) for n in ("runs", "baselines")
@@ -61,7 +66,11 @@ class Sorter:
         for label, folder in question.contenders.items():
             runs = self.runs[folders == str(PurePosixPath(folder))]
             if runs.empty:
-                self.notes.append(f"{question.name}: {label} has no runs in {folder}.")
+                nearest = difflib.get_close_matches(folder, folders.unique(), n=1, cutoff=0)[0]
+                self.notes.append(
+                    f"{question.name}: {label} has no runs in {folder}. Folders count from the "
+                    f"one that is reported on, as {nearest} does."
+                )
             elif mixed := differing(self.setups[name] for name in runs["setup"]):
                 raise InputError(f"{PLAN_FILE}: the runs in {folder} differ in {mixed[0]}.")
             else:

@@ -112,12 +112,13 @@ class Comparison:
         _, low, high = self.figures
         a_is_late, b_is_late = self._censored_shares > CENSORED_SHARE_IGNORED
         low, high = -math.inf if a_is_late else low, math.inf if b_is_late else high
-        if not self.obstacle and claim.value is not None and not low <= claim.value <= high:
+        if not self.obstacle and not isinstance(claim.says, str) and not low <= claim.says <= high:
             return "not reproduced"
         if self.verdict.startswith(INCONCLUSIVE):
             return INCONCLUSIVE
-        if claim.value is None:
-            return "confirmed" if self.verdict == EQUAL else "not reproduced"
+        if isinstance(claim.says, str):
+            shown = EQUAL if self.verdict == EQUAL else ("better", "worse")[self._winner]
+            return "confirmed" if shown == claim.says else "not reproduced"
         return INCONCLUSIVE if a_is_late or b_is_late else "consistent"
 
 

@@ -8,6 +8,8 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import filelock
+import jax
+import numpy as np
 
 from jaxatc.errors import InputError
 from jaxatc.runs import placement
@@ -15,6 +17,7 @@ from jaxatc.runs.baselines import baseline_jobs
 from jaxatc.runs.directory import RunDirectory
 from jaxatc.runs.experiment import PlannedRun
 from jaxatc.runs.policies import starting_params
+from jaxatc.runs.timetable import Timetable
 from jaxatc.runs.training import Result, Trainee, train_together
 from jaxatc.workers import one_blas_thread, run_side_by_side
 
@@ -40,6 +43,14 @@ def check(runs: Sequence[PlannedRun]) -> None:
         directory.check(run.config)
         if run.config.curriculum.start_from and not directory.config_file.exists():
             starting_params(run.config)
+
+
+def trace_networks(runs: Sequence[PlannedRun]) -> None:
+    """Bring out a fault in a user's architecture now, and not in a job that is queued."""
+    kinds = {(r.config.source.name, r.config.arch, r.config.network): r.config for r in runs}
+    for config in kinds.values():
+        learner = Timetable(config, config.ppo.total_steps).learner_at(0)
+        jax.eval_shape(learner.init, np.uint32(0))
 
 
 def describe(run: PlannedRun, result: Result | None = None) -> Result:

@@ -64,6 +64,16 @@ def test_a_users_architecture_is_swept_and_reported(jaxatc_command, monkeypatch)
     assert "--plugin" in jaxatc_command.refusal("evaluate", runs[2]["dir"], "--env", "atc-stage2")
 
 
+def test_a_dry_run_finds_a_fault_in_a_plugin(jaxatc_command, monkeypatch):
+    monkeypatch.setitem(POOLINGS, "dot", None)
+    words = ["sweep", "--env", "atc-stage3", "allocation", "--arch", "dot", "--dry-run", "--plugin"]
+    example = PLUGIN.with_name("dot_product.py")
+    assert len(jaxatc_command.json(*words, example)["runs"]) == 6
+    Path("wrong.py").write_text(example.read_text().replace("sum(-1)", "sum(-1, keepdims=True)"))
+    with pytest.raises((TypeError, ValueError), match="shapes"):
+        jaxatc_command.json(*words, "wrong.py")
+
+
 def test_a_run_starts_from_a_trained_policy(jaxatc_command):
     (first,) = jaxatc_command.json(*sweep(0, out="First"))["runs"]
     words = sweep(1, curriculum__start_from="First/atc-stage2/gat/seed-0")

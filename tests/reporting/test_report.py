@@ -18,7 +18,7 @@ metrics = ["decisions_to_threshold_speedup"]
 compare = [["new", "old"]]
 contenders = { old = "part/deepsets", new = "part/gat/" }
 claims = [
-  { text = "", compare = ["new", "old"], metric = "decisions_to_threshold_speedup", value = 7.5 },
+  { text = "", compare = ["new", "old"], metric = "decisions_to_threshold_speedup", says = 7.5 },
 ]
 """
 
@@ -62,6 +62,8 @@ def test_a_plan_chooses_the_questions_and_judges_claims(folder):
         ('[["new"', '[["neu"', "Did you mean 'new'?"),
         ('["decisions_to_', '["decision_to_', "Unknown metric"),
         ('"main"', '"../main"', "questions 1 name"),
+        ('[["new", "old"]]', '["new", "old"]', "Write it as compare = "),
+        (", says = 7.5", "", "says: Field required. Write it as claims = "),
         ("280", "280 280", "not valid TOML"),
     ],
 )
@@ -70,6 +72,19 @@ def test_a_wrong_plan_is_refused_before_anything_is_written(folder, old, new, sa
     with pytest.raises(jaxatc.InputError, match=says):
         jaxatc.report(folder)
     assert not (folder / "report").exists()
+
+
+@pytest.mark.parametrize(
+    ("place", "plan", "says"),
+    [
+        (".", PLAN.replace("part/gat", "runs/part/gta"), "as part/gat does"),
+        (".", PLAN.split("claims")[0].replace("compare", "#"), "Nothing is compared"),
+        ("part", PLAN, "The plan.toml in part is not used"),
+    ],
+)
+def test_a_plan_that_does_nothing_says_why(folder, place, plan, says):
+    (folder / place / "plan.toml").write_text(plan)
+    assert says in " ".join(jaxatc.report(folder).warnings)
 
 
 def test_users_text_stays_text(folder):

@@ -28,11 +28,13 @@ def test_a_known_gain_and_speed_up_are_found_and_time_is_charged():
     assert found[DECISIONS].single_seed_range == pytest.approx((5.9 / 2.1, 6.1 / 1.9))
     assert warnings == ""
 
-    def claim(value):
-        return Claim(text="", compare=("a", "b"), metric=DECISIONS, value=value)
+    def claim(says):
+        return Claim(text="", compare=("a", "b"), metric=DECISIONS, says=says)
 
-    judgements = [found[DECISIONS].judge(claim(value)) for value in (3, 7.5, None)]
-    assert judgements == ["consistent", "not reproduced", "not reproduced"]
+    judgements = [found[DECISIONS].judge(claim(says)) for says in (3, 7.5, "equal", "better")]
+    assert judgements == ["consistent", "not reproduced", "not reproduced", "confirmed"]
+    behind = judged(Sweep().runs("deepsets", 490 + WOBBLE).runs("gat", 470 - WOBBLE))[0][RETURN]
+    assert behind.judge(claim("better")) == "not reproduced"
 
 
 def test_fewer_losses_are_better():
@@ -70,7 +72,7 @@ def test_a_run_that_never_gets_there_is_censored_not_dropped():
     assert found[DECISIONS].figures[0] == pytest.approx((2e5 + BUDGET) / 2 / 2e5)
     assert "5 of the 10 runs of deepsets did not get there" in found[DECISIONS].sentence()
     assert found[DECISIONS].estimate_text.startswith("at least 3.00")
-    bound = Claim(text="", compare=("a", "b"), metric=DECISIONS, value=7.5)
+    bound = Claim(text="", compare=("a", "b"), metric=DECISIONS, says=7.5)
     assert found[DECISIONS].judge(bound) == "inconclusive"
 
 
