@@ -1,6 +1,7 @@
 """The command line's grammar. It imports nothing heavy, so that --help is instant."""
 
 import argparse
+import importlib.metadata
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -30,6 +31,7 @@ def make_parser() -> argparse.ArgumentParser:
         prog="jaxatc",
         description="Train and compare policies for air-traffic control and task allocation.",
     )
+    parser.add_argument("--version", action="version", version=importlib.metadata.version("jaxatc"))
     parser.set_defaults(plugin=[])
     commands = parser.add_subparsers(dest="command", required=True, title="commands")
 

@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -31,6 +32,13 @@ def test_help_imports_nothing_heavy(module, tmp_path):
     assert "usage: jaxatc" in done.stdout
     assert "argparse" in imported
     assert not imported & {"jax", "numpy", "pandas", "matplotlib", "pydantic"}
+
+
+def test_version_is_the_projects(capsys):
+    project = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text())["project"]
+    with pytest.raises(SystemExit, match="0"):
+        parser.make_parser().parse_args(["--version"])
+    assert capsys.readouterr().out == f"{project['version']}\n"
 
 
 def test_help_lists_every_architecture():
