@@ -36,7 +36,7 @@ def _flights(args: argparse.Namespace, source: Source, values: dict[str, Any]) -
     episodes = fly_policies(args.policies, source, values, sample=args.samples == 1)
     flights.Replay(source.name, episodes).save(args.out)
     results = [{"policy": flown.policy} | flown.metrics for flown in episodes]
-    return {"results": results}, counted(episodes[0].metrics["flights"], "flight")
+    return {"results": results}, counted(int(episodes[0].metrics["flights"]), "flight")
 
 
 def _plans(args: argparse.Namespace, source: Source, values: dict[str, Any]) -> tuple[dict, str]:
