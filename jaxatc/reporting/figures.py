@@ -48,7 +48,7 @@ def _figure(section: Section, scores: pd.DataFrame) -> Figure:
     axes = list(figure.subplots(1, panels, squeeze=False, width_ratios=widths)[0])
     if has_curves:
         _curves(axes.pop(0), section)
-    axes[0].set_yticks(range(len(contenders)), [printable(c.label)[:60] for c in contenders])
+    axes[0].set_yticks(range(len(contenders)), [shortened(c.label, 60) for c in contenders])
     for panel in axes[1:]:
         panel.set_yticks(range(len(contenders)), [""] * len(contenders))
     trained = {
@@ -63,8 +63,16 @@ def _figure(section: Section, scores: pd.DataFrame) -> Figure:
     for panel in figure.axes:
         panel.grid(alpha=0.25)
         panel.spines[["top", "right"]].set_visible(False)
-    figure.suptitle(printable(section.title)[:150], fontweight="bold")
+    figure.suptitle(shortened(section.title, 150), fontweight="bold")
     return figure
+
+
+def shortened(text: str, most: int) -> str:
+    """Cuts the middle: a label ends in a setting's value, which a cut would make another."""
+    text, head = printable(text), most // 2
+    if len(text) <= most:
+        return text
+    return text[:head] + "\N{HORIZONTAL ELLIPSIS}" + text[head + 1 - most :]
 
 
 def _colour(index: int) -> str:
@@ -93,7 +101,7 @@ def _curves(axes: Axes, section: Section) -> None:
         low, high = np.transpose([each.interval() for each in found])
         band = np.clip([low, high], points.min(), points.max())
         axes.fill_between(steps / 1e6, *band, color=_colour(index), alpha=0.18, linewidth=0)
-        style |= {"lw": 1.6, "zorder": 3, "label": printable(contender.label)[:30]}
+        style |= {"lw": 1.6, "zorder": 3, "label": shortened(contender.label, 40)}
         means += axes.plot(steps / 1e6, [each.value for each in found], **style)
     if len(means) <= len(COLOURS):  # with more, the next panel's names are the key
         where: Literal["upper right", "lower right"] = "upper right" if sign < 0 else "lower right"

@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 import jaxatc
+from jaxatc.reporting.figures import shortened
 from jaxatc.reporting.records import read_records
 from tests.reporting.synthetic import Sweep
 
@@ -131,3 +132,8 @@ def test_a_spoilt_table_is_refused_by_line(folder, old, new, says):
     path.write_text(path.read_text().replace(old, new, 1))
     with pytest.raises(jaxatc.InputError, match=says):
         jaxatc.report(folder)
+
+
+def test_a_long_label_keeps_its_name_and_its_last_value():
+    assert shortened("deepsets ppo.learning_rate=0.0035", 20) == "deepsets p…te=0.0035"
+    assert shortened("gat", 3) == "gat"
