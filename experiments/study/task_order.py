@@ -1,0 +1,40 @@
+"""How far a planner takes the tasks in one order of their indices, whatever the instance.
+
+    python experiments/study/task_order.py runs/study/{readout-*,pointer}/allocation/gat
+
+Of the pairs of tasks that one agent visits, this is the share visited in the order that is usual
+for those two indices. Indices mean nothing, so chance gives a little over 50%.
+"""
+
+import argparse
+import itertools
+from pathlib import Path
+
+import numpy as np
+
+import jaxatc
+
+TASKS, SCENARIOS = 10, 200
+
+
+def usual_share(plans: list[dict]) -> float:
+    before = np.zeros((TASKS, TASKS))
+    for plan in plans:
+        for route in plan["routes"]:
+            for first, second in itertools.combinations(route, 2):
+                before[first, second] += 1
+    return float(np.triu(np.maximum(before, before.T)).sum() / before.sum())
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folders", type=Path, nargs="+", help="each holds one run for each seed")
+    settings = {"evaluation.scenarios": SCENARIOS}
+    for folder in parser.parse_args().folders:
+        table = jaxatc.evaluate(*sorted(folder.glob("seed-*")), env="allocation", settings=settings)
+        shares = table["plans"].map(usual_share)
+        print(f"{folder}: {shares.median():.0%} ({shares.min():.0%} to {shares.max():.0%})")
+
+
+if __name__ == "__main__":
+    main()
