@@ -4,6 +4,7 @@
 
 Of the pairs of tasks that one agent visits, this is the share visited in the order that is usual
 for those two indices. Indices mean nothing, so chance gives a little over 50%.
+It prints the median and range over seeds, as in experiments/results/task-order.txt.
 """
 
 import argparse
@@ -33,7 +34,7 @@ def main() -> None:
     for folder in parser.parse_args().folders:
         table = jaxatc.evaluate(*sorted(folder.glob("seed-*")), env="allocation", settings=settings)
         shares = table["plans"].map(usual_share)
-        print(f"{folder}: {shares.median():.0%} ({shares.min():.0%} to {shares.max():.0%})")
+        print(f"{folder}: {shares.median():.1%} ({shares.min():.1%} to {shares.max():.1%})")
 
 
 if __name__ == "__main__":

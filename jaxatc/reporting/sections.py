@@ -98,8 +98,10 @@ class Section:
     def threshold(self) -> float | None:
         if not self.finished or not all(contender.curves for contender in self.finished):
             return None
-        chosen = self.criteria.threshold
-        return metrics.default_threshold(self.baselines) if chosen is None else chosen
+        chosen, asked = self.criteria.threshold, self.criteria.metrics or metrics.COMPARED
+        if chosen is None and set(asked) & set(metrics.SPEEDUPS):
+            return metrics.default_threshold(self.baselines)
+        return chosen
 
     @cached_property
     def compared(self) -> list[str]:

@@ -81,7 +81,7 @@ class Comparison:
     def estimate_text(self) -> str:
         decimals = METRICS[self.metric].decimals
         if not self.is_speedup:
-            return with_interval(*self.figures, f"+z.{decimals}f")
+            return with_interval(*self.figures, f"+.{decimals}f")
         text = with_interval(*self.figures, f".{decimals}f", unit="\N{MULTIPLICATION SIGN}")
         a_is_late, b_is_late = self._censored_shares > CENSORED_SHARE_IGNORED
         if text and a_is_late != b_is_late:

@@ -137,3 +137,14 @@ def test_a_spoilt_table_is_refused_by_line(folder, old, new, says):
 def test_a_long_label_keeps_its_name_and_its_last_value():
     assert shortened("deepsets ppo.learning_rate=0.0035", 20) == "deepsets p…te=0.0035"
     assert shortened("gat", 3) == "gat"
+
+
+def test_a_question_that_compares_no_speed_has_no_default_threshold(folder):
+    assert "steps_to_threshold" in set(jaxatc.report(folder).scores["metric"])
+    (folder / "plan.toml").write_text('metrics = ["mean_return"]')
+    assert "steps_to_threshold" not in set(jaxatc.report(folder).scores["metric"])
+
+
+def test_a_difference_that_rounds_to_zero_keeps_its_sign(tmp_path):
+    Sweep().runs("deepsets", [470.01] * 10, 4e5).runs("gat", [470.0] * 10, 4e5).write(tmp_path)
+    assert jaxatc.report(tmp_path).comparisons["estimate_text"][0] == "-0.0 (-0.0 to -0.0)"
