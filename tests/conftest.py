@@ -1,5 +1,6 @@
 import os
 from pathlib import Path
+from unittest import mock
 
 import pytest
 
@@ -24,3 +25,11 @@ def shared_data():
 def pytest_configure(config):
     if config.option.markexpr == "not slow":  # these programs are tiny, so optimising is waste
         os.environ.setdefault("XLA_FLAGS", "--xla_backend_optimization_level=0")
+
+
+@pytest.fixture(autouse=True)
+def forget_what_a_test_registers():
+    from jaxatc.networks.pooling import POOLINGS
+
+    with mock.patch.dict(POOLINGS):
+        yield

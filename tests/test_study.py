@@ -31,6 +31,8 @@ def test_the_results_page_holds_the_reports_tables(tmp_path):
 
 @pytest.mark.parametrize("part", TRAINED)
 def test_each_file_plans_exactly_the_runs_that_are_committed(part):
+    if (plugin := STUDY / f"{part}.py").exists():
+        runpy.run_path(str(plugin))
     experiment, records = read_experiment(STUDY / f"{part}.toml"), read_records(RESULTS / part)
     stored = {row["run"]: records.setups[row["setup"]] for row in records.rows["runs"]}
     planned = {r.directory.relative_to(experiment.out).as_posix(): r for r in experiment.plan()}

@@ -4,7 +4,9 @@
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/../.."
 for part in "$@"; do
-  jaxatc sweep "experiments/study/$part.toml" --out "runs/study/$part"
+  plugin=experiments/study/$part.py
+  [[ -f $plugin ]] || plugin=
+  jaxatc sweep "experiments/study/$part.toml" ${plugin:+--plugin "$plugin"} --out "runs/study/$part"
   jaxatc report "runs/study/$part"
   mkdir -p "experiments/results/$part"
   cp "runs/study/$part"/report/data/* "experiments/results/$part"
