@@ -63,9 +63,9 @@ FAULTS = {
         "ppo/test_update.py",
     ),
     "optimiser-not-restored": (
-        "runs/training.py",
-        "checkpoints.fill(state, arrays)",
-        "checkpoints.fill(state, arrays)._replace(optimiser_state=state.optimiser_state)",
+        "runs/migration.py",
+        "with_keys_like(blank, filled)",
+        "with_keys_like(blank, filled)._replace(optimiser_state=blank.optimiser_state)",
         "cli/test_sweep.py::test_a_resumed_run_equals_an_unbroken_one",
     ),
     "penalty-with-the-wrong-sign": (

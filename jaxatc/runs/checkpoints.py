@@ -1,4 +1,4 @@
-"""Orbax checkpoints of a `TrainState`, with the checks that Orbax leaves out.
+"""Orbax checkpoints of named arrays, with the checks that Orbax leaves out.
 
 Each is a folder named by its decisions. It holds Orbax's `state`, and `notes.json` with the digest
 of every file of that. It gets its name only once it is whole.
@@ -14,13 +14,11 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import jax
 import numpy as np
 import orbax.checkpoint as ocp
 
 from jaxatc.runs import storage
-from jaxatc.runs.storage import Damaged, with_keys_like, without_keys
-from jaxatc.types import PyTree
+from jaxatc.runs.storage import Damaged
 
 log = logging.getLogger(__name__)
 
@@ -38,12 +36,12 @@ class Checkpoint(NamedTuple):
     notes: Notes
 
 
-def save(folder: Path, steps: int, state: PyTree, notes: Notes) -> None:
+def save(folder: Path, steps: int, arrays: dict[str, np.ndarray], notes: Notes) -> None:
     draft = folder / DRAFT
     shutil.rmtree(draft, ignore_errors=True)
     try:
         draft.mkdir(parents=True)
-        _write_state(draft / STATE, {k: np.asarray(leaf) for k, leaf in _storable(state).items()})
+        _write_state(draft / STATE, arrays)
         files = sorted(path for path in draft.rglob("*") if path.is_file())
         for path in files:
             storage.flush_to_disk(path)
@@ -113,33 +111,8 @@ def _set_aside(checkpoint: Path) -> None:
     checkpoint.rename(aside)
 
 
-def fill(blank: PyTree, arrays: dict[str, np.ndarray]) -> PyTree:
-    """`blank` with its leaves replaced by the stored arrays."""
-
-    def stored(path: Any, leaf: jax.Array) -> Any:
-        array = arrays.get(_name(path)) if leaf.size else leaf
-        if array is None or (array.shape, array.dtype) != (leaf.shape, leaf.dtype):
-            raise Damaged(
-                f"The checkpoint's {_name(path)} does not fit this run. "
-                "Resume with the placement.devices that it was saved with."
-            )
-        return jax.numpy.asarray(array)
-
-    return with_keys_like(blank, jax.tree.map_with_path(stored, without_keys(blank)))
-
-
 def _checkpointer() -> Any:
     # Of several processes only the first saves, so Orbax must not wait for the others.
     alone = ocp.options.MultiprocessingOptions(active_processes={0})
     handler = ocp.StandardCheckpointHandler(multiprocessing_options=alone)
     return ocp.Checkpointer(handler, multiprocessing_options=alone)
-
-
-def _storable(state: PyTree) -> dict[str, jax.Array]:
-    """Leaves by name. Orbax takes no empty array."""
-    leaves = jax.tree.leaves_with_path(without_keys(state))
-    return {_name(path): leaf for path, leaf in leaves if leaf.size}
-
-
-def _name(path: Any) -> str:
-    return jax.tree_util.keystr(path, simple=True, separator="-")

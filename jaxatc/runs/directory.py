@@ -2,6 +2,7 @@
 
 import csv
 import dataclasses
+import functools
 import logging
 import os
 from collections.abc import Mapping, Sequence
@@ -85,7 +86,8 @@ class RunDirectory:
     def record(self) -> dict[str, Any]:
         record = read_json(self.config_file)
         added = problem_of_run(record["env"]).settings_added
-        return record | {"settings": {**added, **record["settings"]}}
+        del record["format_version"]  # if it is written again, it is in today's
+        return {"fresh_episodes_at": []} | record | {"settings": {**added, **record["settings"]}}
 
     def result(self) -> dict[str, Any]:
         """Raises `Damaged` unless it, the tables and the policy are as they were written."""
@@ -146,10 +148,24 @@ class RunDirectory:
             write_json(self.config_file, record)
         return [*earlier, config.ppo.total_steps][0]
 
+    def note_fresh_episodes(self, steps: int) -> None:
+        log.warning(
+            "%s goes on with fresh episodes: those in its checkpoint no longer fit.", self.path
+        )
+        record = self.record()
+        record["fresh_episodes_at"] = sorted({*record["fresh_episodes_at"], steps})
+        write_json(self.config_file, record)
+
     def append(self, table: str, rows: Sequence[Mapping[str, Any]]) -> None:
-        with (self.path / table).open("a", newline="") as file:
-            writer = csv.DictWriter(file, list(rows[0]), lineterminator="\n")
-            if file.tell() == 0:
+        """A table keeps the columns that it began with, since checkpoints hold its digest."""
+        with (self.path / table).open("a+", newline="") as file:
+            file.seek(0)
+            header = next(csv.reader([file.readline()]))
+            if added := tuple(name for name in rows[0] if header and name not in header):
+                _warn_of_columns(self.path / table, added)
+            names = header or list(rows[0])
+            writer = csv.DictWriter(file, names, extrasaction="ignore", lineterminator="\n")
+            if not header:
                 writer.writeheader()
             writer.writerows(rows)
 
@@ -172,6 +188,11 @@ class RunDirectory:
             with (self.path / table).open("ab") as file:
                 file.truncate(latest.notes["tables"][table]["bytes"] if latest else 0)
         return latest
+
+
+@functools.cache
+def _warn_of_columns(path: Path, names: tuple[str, ...]) -> None:
+    log.warning("%s is older than the columns %s, and goes on without.", path, ", ".join(names))
 
 
 def record_of(config: RunConfig) -> dict[str, Any]:

@@ -13,7 +13,7 @@ import numpy as np
 from jaxatc.errors import InputError
 from jaxatc.types import PyTree
 
-FORMAT_VERSION = 1  # of run directories, checkpoints and policies
+FORMAT_VERSION = 2  # of run directories, checkpoints and policies
 SEAL = "content_sha256"
 MAX_JSON_BYTES = 500_000_000
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from jaxatc.ppo import Ppo
 from jaxatc.ppo.trainer import Metrics, TrainState
-from jaxatc.runs import checkpoints, cluster
+from jaxatc.runs import checkpoints, cluster, migration
 from jaxatc.runs.config import RunConfig
 from jaxatc.runs.directory import CURVE, METRICS, RunDirectory
 from jaxatc.runs.loops import Loop, blank_state
@@ -101,7 +101,9 @@ class _Run:
         learner = timetable.learner_at(steps)
         state = blank_state(learner, timetable.config.seed)
         if arrays:
-            state = checkpoints.fill(state, arrays)
+            state, episodes_kept = migration.restore(state, arrays, notes["format_version"])
+            if not episodes_kept:
+                directory.note_fresh_episodes(steps)
         elif timetable.config.curriculum.start_from:
             state = state._replace(params=jax.device_put(starting_params(timetable.config)))
         train_s, compile_s = notes.get("train_s", 0.0), notes.get("compile_s", 0.0)
@@ -158,7 +160,8 @@ class _Run:
                 "compile_s": self.compile_s,
                 "tables": self.directory.table_fingerprints(),
             }
-            checkpoints.save(self.directory.checkpoints, self.steps, self.state, notes)
+            arrays = migration.to_arrays(self.state)
+            checkpoints.save(self.directory.checkpoints, self.steps, arrays, notes)
             self.saved_steps, self.saved_at = self.steps, time.monotonic()
 
     def _finish(self) -> Result:

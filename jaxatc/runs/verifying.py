@@ -90,17 +90,15 @@ def _figures(result: dict[str, Any]) -> dict[str, Any]:
 def _departures(stored: Path, growing: Path) -> Iterator[dict[str, Any]]:
     """The rows that differ, and an empty one whenever it has caught up with the growing table."""
     with stored.open() as old, growing.open() as new:
-        names = next(csv.reader(old))
-        while not new.readline():
+        rows = csv.DictReader(old)
+        while not (header := new.readline()):
             yield {}
         while True:
             if not (line := new.readline()):
                 yield {}
                 continue
-            was, now = (
-                dict(zip(names, row, strict=False)) for row in csv.reader([old.readline(), line])
-            )
-            for name in (name for name in names if was.get(name) != now.get(name)):
+            was, now = next(rows, {}), next(csv.DictReader([header, line]))
+            for name in (name for name in rows.fieldnames or () if was.get(name) != now.get(name)):
                 where = {"update": int(now["iteration"]), "steps": int(now["steps"])}
                 yield where | {"metric": name, "stored": was.get(name), "retrained": now.get(name)}
 
@@ -112,6 +110,7 @@ def _differences(record: dict[str, Any], config: RunConfig) -> list[str]:
         found += (f"after resuming, {difference}" for difference in differences(later, now))
     if (version := config.source.problem.env_class.version) != record["env_version"]:
         found.append(f"the environment's version was {record['env_version']} and is {version}")
+    found += (f"it took fresh episodes at {n:,} decisions" for n in record["fresh_episodes_at"])
     if config.curriculum.start_from:
         found.append(f"it started from {config.curriculum.start_from}, which may have changed")
     if now["device"]["platform"] == "gpu" and DETERMINISTIC not in now["environment"]["XLA_FLAGS"]:

@@ -331,7 +331,7 @@ def test_a_damaged_or_newer_policy_is_refused(jaxatc_command, copy_of_alone):
         (intact[:-1] + bytes([intact[-1] ^ 1]), "damaged"),
         (intact[:1000], "damaged"),
         (intact.replace(b'neighbours\\": 10', b'neighbours\\": 11'), "damaged"),
-        (intact.replace(b'format_version\\": 1', b'format_version\\": 9'), "newer jaxatc"),
+        (intact.replace(b'format_version\\": 2', b'format_version\\": 9'), "newer jaxatc"),
     ]:
         path.write_bytes(content)
         assert says in jaxatc_command.refusal("evaluate", copy_of_alone, "--env", "atc-stage2")

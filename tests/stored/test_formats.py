@@ -5,11 +5,14 @@ import shutil
 from pathlib import Path
 
 import jax
+import jax.numpy as jnp
 import pytest
 import safetensors.numpy
 
 import jaxatc
-from jaxatc.runs import checkpoints, storage
+from jaxatc import programs
+from jaxatc.envs.atc import env as atc
+from jaxatc.runs import checkpoints, migration, storage
 from jaxatc.runs.directory import RunDirectory
 from jaxatc.runs.loops import blank_state
 from jaxatc.runs.timetable import Timetable
@@ -34,7 +37,12 @@ def test_every_setting_is_known_and_the_checkpoint_fits(run):
     assert config.settings().keys() == run.record()["settings"].keys()  # or see settings_added
     run.check(config)
     learner = Timetable(config, config.ppo.total_steps).learner_at(0)
-    state = checkpoints.fill(blank_state(learner, 0), run.rewind().arrays)
+    steps, arrays, notes = run.rewind()
+    state, episodes_kept = migration.restore(
+        blank_state(learner, 0), arrays, notes["format_version"]
+    )
+    assert episodes_kept and state.steps == steps
+    assert any(leaf.any() for leaf in jax.tree.leaves(state.optimiser_state))
     stored = safetensors.numpy.load_file(run.policy_file)
     assert [leaf.tolist() for leaf in jax.tree.leaves(state.params)] == [
         stored[name].tolist() for name in sorted(stored, key=lambda name: name.split("/"))
@@ -49,7 +57,6 @@ def test_the_policy_scores_as_it_did(run):
     assert score == pytest.approx(run.result()["evaluation"]["mean_return"], rel=1e-4)
 
 
-@pytest.mark.slow
 def test_training_goes_on_from_it(run):
     record, steps = run.record(), run.result()["steps"]
     settings = record["settings"] | {"ppo.total_steps": 2 * steps}
@@ -57,6 +64,38 @@ def test_training_goes_on_from_it(run):
     longer = jaxatc.train(record["env"], record["arch"], record["seed"], settings, run.path)
     assert (run.path / "metrics.csv").read_text().startswith(rows)
     assert longer.metrics["steps"].iloc[-1] >= 2 * steps
+
+
+def test_training_goes_on_after_the_environment_gains_a_counter_and_a_reward_term(
+    tmp_path, monkeypatch, caplog
+):
+    run = RunDirectory(Path(shutil.copytree(HERE / "format-1/atc", tmp_path / "moved")))
+    record, (steps, before, _) = run.record(), run.rewind()
+    count_step, reward_terms = atc.count_step, atc.reward_terms
+    monkeypatch.setattr(atc, "count_step", lambda *a: count_step(*a) | {"new": jnp.float32(1)})
+    monkeypatch.setattr(atc, "reward_terms", lambda *a: reward_terms(*a) | {"new": jnp.zeros(8)})
+    programs.forget_all()
+    settings = record["settings"] | {"ppo.total_steps": 2 * steps}
+    longer = jaxatc.train(record["env"], record["arch"], record["seed"], settings, run.path)
+    programs.forget_all()
+
+    assert run.record()["fresh_episodes_at"] == [steps]
+    assert "fresh episodes" in caplog.text and "reward_new" in caplog.text
+    assert longer.metrics["iteration"].tolist() == [1, 2]
+    assert (longer.metrics["reward_los"] <= 0).all() and "reward_new" not in longer.metrics
+    after = run.rewind().arrays
+    assert after["optimiser-1-count"] == 2 * before["optimiser_state-1-count"]
+    assert (after[migration.STARTED] == before["episodes-started"].max() + 1).all()
+
+
+def test_parameters_that_do_not_fit_are_refused_by_name():
+    run = RunDirectory(HERE / "format-1/atc")
+    config = stored_config(run.path, None)
+    arrays = checkpoints.load_latest(run.checkpoints, lambda notes: None).arrays
+    arrays["params-heads-bias"] = arrays["params-heads-bias"][:5]
+    blank = blank_state(Timetable(config, config.ppo.total_steps).learner_at(0), 0)
+    with pytest.raises(jaxatc.InputError, match=r"params-heads-bias is float32\[5\]"):
+        migration.restore(blank, arrays, 1)
 
 
 @pytest.mark.parametrize("version", range(1, storage.FORMAT_VERSION + 1))
@@ -68,7 +107,8 @@ def test_stored_tables_are_compared_with_the_run_that_they_describe(version, tmp
     assert report.runs["mean_return"].tolist() == pytest.approx(
         [RunDirectory(copy / "again").result()["evaluation"]["mean_return"]] * 2
     )
-    assert report.scores["section"].nunique() == report.scores["policy"].nunique() == 1
+    assert report.scores["section"].nunique() == 1
+    assert report.scores.dropna(subset="seeds")["policy"].nunique() == 1
 
 
 def test_a_newer_format_is_refused(run):
