@@ -11,10 +11,10 @@ import numpy as np
 import pandas as pd
 
 import jaxatc
-from jaxatc.envs.atc.metrics import summarise
-from jaxatc.envs.atc.mvp import Mvp
-from jaxatc.evaluation import play_episode
-from jaxatc.keys import Purpose, derive_key
+from jaxatc.atc.controllers.mvp import Mvp
+from jaxatc.atc.metrics import summarise
+from jaxatc.core.keys import Purpose, derive_key
+from jaxatc.core.play import play_episode
 
 SCENARIOS, BATCH = 40, 10
 GRID = Mvp(
@@ -29,7 +29,7 @@ SHOWN = ["los_events", "arrived", "flights", "extra_distance", "instructions_per
 def main() -> None:
     env = jaxatc.make("atc-stage4")
 
-    @jaxatc.compiling.jit
+    @jaxatc.core.compiling.jit
     def play(mvp: Mvp) -> dict[str, jax.Array]:
         def episode(index: jax.Array) -> dict[str, jax.Array]:
             key = derive_key(0, Purpose.TUNING_SCENARIOS, index)

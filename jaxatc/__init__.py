@@ -2,22 +2,25 @@
 
 import importlib
 import os
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from jaxatc.errors import InputError
+from jaxatc.core.errors import InputError
 
 if TYPE_CHECKING:
-    from jaxatc.envs.registry import make
-    from jaxatc.reporting.comparing import compare
-    from jaxatc.reporting.report import report
+    from jaxatc.api.comparing import compare
+    from jaxatc.api.replaying import replay
+    from jaxatc.core.types import Env, TimeStep
+    from jaxatc.problem.registry import make
+    from jaxatc.reports.report import report
     from jaxatc.runs.interactive import evaluate, train
     from jaxatc.runs.policies import load_policy
-    from jaxatc.types import Env, TimeStep
-    from jaxatc.viewer.replaying import replay
 
 # XLA splits its work by the size of this pool, and that changes rounding. By default the size
 # would follow the cores that the process is allowed.
 os.environ.setdefault("PJRT_NPROC", str(os.cpu_count() or 1))
+
+__path__.append(str(Path(__file__).with_name("released")))
 
 __all__ = [
     "Env",
@@ -34,14 +37,14 @@ __all__ = [
 
 # Imported on first use, so that `jaxatc --help` need not wait for JAX.
 _HOMES = {
-    "Env": "types",
-    "TimeStep": "types",
-    "compare": "reporting.comparing",
+    "Env": "core.types",
+    "TimeStep": "core.types",
+    "compare": "api.comparing",
     "evaluate": "runs.interactive",
     "load_policy": "runs.policies",
-    "make": "envs.registry",
-    "replay": "viewer.replaying",
-    "report": "reporting.report",
+    "make": "problem.registry",
+    "replay": "api.replaying",
+    "report": "reports.report",
     "train": "runs.interactive",
 }
 _SUBPACKAGES = ("adapters", "compiling", "envs", "networks", "ppo")

@@ -45,7 +45,7 @@ FAULTS = {
         "ppo/test_rollout.py",
     ),
     "axes-swapped": (
-        "ppo/actor.py",
+        "core/actor_critic.py",
         "value.reshape(batch)",
         "value.reshape(batch[::-1]).T",
         "ppo/test_rollout.py",
@@ -69,22 +69,22 @@ FAULTS = {
         "cli/test_sweep.py::test_a_resumed_run_equals_an_unbroken_one",
     ),
     "penalty-with-the-wrong-sign": (
-        "envs/atc/reward.py",
+        "atc/reward.py",
         "config.detour_cost_per_nm *",
         "-config.detour_cost_per_nm *",
-        "envs/atc/test_reward.py",
+        "atc/test_reward.py",
     ),
     "knots-for-metres-a-second": (
-        "envs/atc/units.py",
+        "atc/units.py",
         "0.5 / MPS_PER_KT",
         "0.5",
-        "envs/atc/test_motion.py",
+        "atc/test_motion.py",
     ),
     "speed-multiplied": (
-        "envs/allocation/rules.py",
+        "allocation/rules.py",
         "instance.home) / instance.speed",
         "instance.home) * instance.speed",
-        "envs/allocation/test_properties.py",
+        "allocation/test_properties.py",
     ),
 }
 

@@ -5,16 +5,14 @@ import jaxatc
 
 PACKAGE = Path(jaxatc.__file__).parent
 LOWEST_FIRST = [
-    ["errors", "folders", "keys", "compiling", "types", "workers"],
-    ["settings", "programs"],
-    ["envs"],
-    ["networks"],
-    ["ppo", "evaluation"],
-    ["formats", "planning"],
-    ["adapters"],
-    ["runs"],
-    ["analysis", "reporting", "viewer", "bench"],
-    ["cli"],
+    ["core"],
+    ["tables", "networks"],
+    ["ppo", "problem"],
+    ["atc", "allocation"],
+    ["runs", "adapters"],
+    ["reports", "bench"],
+    ["api"],
+    ["cli", "released"],
     ["__init__", "__main__", "sweep"],
 ]
 RANK = {name: rank for rank, names in enumerate(LOWEST_FIRST) for name in names}

@@ -3,8 +3,8 @@
 import pytest
 
 import jaxatc
-from jaxatc.envs.atc.stages import STAGES
-from jaxatc.networks.atc import architectures
+from jaxatc.atc.generators.stages import STAGES
+from jaxatc.atc.network import architectures
 
 pytestmark = pytest.mark.slow
 

@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 
 import jaxatc
-from jaxatc.reporting import estimates
-from jaxatc.reporting.plan import read_plan
-from jaxatc.reporting.records import read_records
-from jaxatc.reporting.sorting import Sorter
+from jaxatc.reports import estimates
+from jaxatc.reports.plan import read_plan
+from jaxatc.reports.records import read_records
+from jaxatc.reports.sorting import Sorter
 from jaxatc.runs.experiment import read_experiment
 
 ROOT = Path(__file__).parents[1]

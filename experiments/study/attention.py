@@ -13,16 +13,16 @@ from pathlib import Path
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jaxatc.envs.atc import predict_conflicts
 
 import jaxatc
-from jaxatc.envs.atc import predict_conflicts
-from jaxatc.envs.atc.motion import ground_velocity_kt
-from jaxatc.envs.atc.observation import observe
-from jaxatc.envs.atc.units import CLIMB_FT_PER_S, SECONDS_PER_MINUTE
-from jaxatc.keys import Purpose, derive_key
-from jaxatc.networks.atc import attention_weights
+from jaxatc.atc.network import attention_weights
+from jaxatc.atc.observing.observation import observe
+from jaxatc.atc.rules.motion import ground_velocity_kt
+from jaxatc.atc.units import CLIMB_FT_PER_S, SECONDS_PER_MINUTE
+from jaxatc.core.keys import Purpose, derive_key
 from jaxatc.ppo import as_policy
-from jaxatc.reporting.records import Records
+from jaxatc.reports.records import Records
 from jaxatc.runs.directory import RunDirectory
 from jaxatc.runs.policies import read_policy
 from jaxatc.runs.problems import ATC
@@ -74,7 +74,7 @@ def watcher(network: object) -> object:
         start = env.reset(derive_key(0, Purpose.TEST_SCENARIOS, index))
         return jax.lax.scan(advance, start, length=STEPS)[1]
 
-    return jaxatc.compiling.jit(jax.vmap(watch, (None, 0)))
+    return jaxatc.core.compiling.jit(jax.vmap(watch, (None, 0)))
 
 
 def main() -> None:

@@ -6,7 +6,7 @@ python experiments/study/choose_rates.py experiments/results
 import argparse
 from pathlib import Path
 
-from jaxatc.reporting.records import read_records
+from jaxatc.reports.records import read_records
 
 PARTS = ("tuning-small", "tuning-large", "tuning-pointer", "tuning-readouts")
 BY_WHOLE_CURVE = "tuning-small"  # on stage 2 every run ends near 500

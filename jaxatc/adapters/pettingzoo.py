@@ -6,13 +6,13 @@ from typing import Any
 import jax
 import numpy as np
 
-from jaxatc.envs.atc.clearances import KINDS, NUM_CHOICES
-from jaxatc.envs.atc.env import AtcEnv
-from jaxatc.envs.atc.stages import STAGES
-from jaxatc.envs.registry import make
-from jaxatc.errors import InputError, unknown
-from jaxatc.programs import program
-from jaxatc.types import TimeStep, take
+from jaxatc.atc.env import AtcEnv
+from jaxatc.atc.generators.stages import STAGES
+from jaxatc.atc.rules.clearances import KINDS, NUM_CHOICES
+from jaxatc.core.errors import InputError, unknown
+from jaxatc.core.programs import program
+from jaxatc.core.types import TimeStep, take
+from jaxatc.problem.registry import make
 
 try:
     import pettingzoo

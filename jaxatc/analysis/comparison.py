@@ -5,7 +5,7 @@ import dataclasses
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from jaxatc.networks.atc import FLATTEN
+from jaxatc.atc.network import FLATTEN
 from jaxatc.runs.experiment import label_of
 from jaxatc.runs.problems import RECORDING_PREFIX
 

@@ -10,7 +10,7 @@ import numpy as np
 from jax.interpreters.partial_eval import dce_jaxpr
 
 from jaxatc.bench.timing import measure
-from jaxatc.workers import default_workers
+from jaxatc.core.workers import default_workers
 
 CPU_SIDE, ACCELERATOR_SIDE = 2048, 8192
 

@@ -5,14 +5,14 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
+from jaxatc.atc.config import AtcConfig
+from jaxatc.atc.generators.sectors import SPACING_NM
+from jaxatc.atc.network import FLATTEN, architectures
 from jaxatc.bench import learning
 from jaxatc.bench.environments import random_play
 from jaxatc.bench.rivals import Peer
 from jaxatc.bench.timing import Work, batch_size
-from jaxatc.envs.atc.config import AtcConfig
-from jaxatc.envs.atc.sectors import SPACING_NM
-from jaxatc.envs.registry import make
-from jaxatc.networks.atc import FLATTEN, architectures
+from jaxatc.problem.registry import make
 
 # Flights are followed for about as long as they take when they are well controlled.
 FLIGHT_STEPS = 80

@@ -6,8 +6,8 @@ import numpy as np
 from jaxtyping import Array, PRNGKeyArray
 
 from jaxatc.bench.timing import Work
-from jaxatc.programs import program
-from jaxatc.types import Env, PyTree
+from jaxatc.core.programs import program
+from jaxatc.core.types import Env, PyTree
 
 
 def random_play(env: Env, scenarios: int, most_steps: int) -> Work:

@@ -9,22 +9,22 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from jaxatc.allocation.networks.legacy import LegacyEncoder
+from jaxatc.atc.network import AtcNetwork
 from jaxatc.bench.arithmetic import matrix_flop
 from jaxatc.bench.timing import Work, batch_size
-from jaxatc.envs.registry import make
-from jaxatc.networks.atc import AtcNetwork
+from jaxatc.core.programs import program
+from jaxatc.core.types import PyTree
+from jaxatc.core.workers import default_workers
 from jaxatc.networks.config import NetworkConfig
-from jaxatc.networks.legacy import LegacyEncoder
 from jaxatc.ppo import Ppo
 from jaxatc.ppo.config import MAX_TOTAL_STEPS
 from jaxatc.ppo.trainer import TrainState
-from jaxatc.programs import program
+from jaxatc.problem.registry import make
 from jaxatc.runs.config import resolve
 from jaxatc.runs.loops import Loop, blank_state
+from jaxatc.runs.milestones import Milestones
 from jaxatc.runs.sources import Source
-from jaxatc.runs.timetable import Timetable
-from jaxatc.types import PyTree
-from jaxatc.workers import default_workers
 
 LEGACY_SIZES = {"agents": 12, "tasks": 10, "features": 9, "graphs": 32}
 ATC_BATCH = 256
@@ -84,7 +84,7 @@ def training(env: str, arch: str) -> Work:
         sizes = {"num_envs": factor * ppo.num_envs, "minibatch_size": minibatch}
         sizes["block_size"] = minibatch
         config = resolve(config.source, arch, 0, {f"ppo.{k}": v for k, v in sizes.items()})
-    learner = Timetable(config, config.ppo.total_steps).learner_at(0)
+    learner = Milestones(config, config.ppo.total_steps).learner_at(0)
     states: dict[int, TrainState] = {}
 
     def work(piece: int) -> int:

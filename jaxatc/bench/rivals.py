@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from jaxatc.bench.timing import Rate
-from jaxatc.errors import InputError
-from jaxatc.folders import cache_folder
-from jaxatc.workers import usable_cores
+from jaxatc.core.errors import InputError
+from jaxatc.core.folders import cache_folder
+from jaxatc.core.workers import usable_cores
 
 log = logging.getLogger(__name__)
 

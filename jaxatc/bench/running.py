@@ -16,8 +16,8 @@ import jax
 from jaxatc.bench import arithmetic, rivals
 from jaxatc.bench.catalogue import BENCHMARKS
 from jaxatc.bench.timing import Rate, measure
-from jaxatc.errors import InputError, unknown
-from jaxatc.workers import default_workers, device_kind, prefer_side_by_side, usable_cores
+from jaxatc.core.errors import InputError, unknown
+from jaxatc.core.workers import default_workers, device_kind, prefer_side_by_side, usable_cores
 
 log = logging.getLogger(__name__)
 

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 import jax
 
-from jaxatc.programs import Program
-from jaxatc.workers import default_workers, run_side_by_side
+from jaxatc.core.programs import Program
+from jaxatc.core.workers import default_workers, run_side_by_side
 
 ACCELERATOR_BATCH_FACTOR = 128
 

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Sequence
 
 from jaxatc.cli.parser import make_parser
-from jaxatc.errors import InputError
+from jaxatc.core.errors import InputError
 
 BAD_INPUT, INTERRUPTED = 2, 130
 

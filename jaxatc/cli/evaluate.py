@@ -5,12 +5,12 @@ from typing import Any
 
 from jaxatc.analysis.tables import comparison_table
 from jaxatc.cli.output import counted, print_json, print_table
-from jaxatc.errors import InputError
+from jaxatc.core.errors import InputError
+from jaxatc.core.settings import parse_assignments
+from jaxatc.core.workers import prefer_side_by_side
 from jaxatc.runs.problems import ALLOCATION
 from jaxatc.runs.scoring import evaluate_policies
 from jaxatc.runs.sources import Source
-from jaxatc.settings import parse_assignments
-from jaxatc.workers import prefer_side_by_side
 
 
 def run(args: argparse.Namespace) -> int:

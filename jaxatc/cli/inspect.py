@@ -3,11 +3,11 @@
 import argparse
 import dataclasses
 
+from jaxatc.atc.files.config import TrafficConfig
+from jaxatc.atc.files.readers import holds_instances, read_instances, read_traffic
 from jaxatc.cli.output import counted, print_json, print_table
-from jaxatc.errors import InputError
-from jaxatc.formats.config import TrafficConfig
-from jaxatc.formats.readers import holds_instances, read_instances, read_traffic
-from jaxatc.settings import build, parse_assignments, split_by_group
+from jaxatc.core.errors import InputError
+from jaxatc.core.settings import build, parse_assignments, split_by_group
 
 SKIPS_SHOWN = 50
 FLIGHT_COLUMNS = {

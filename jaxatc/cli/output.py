@@ -9,7 +9,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from jaxatc.formats.cells import printable
+from jaxatc.tables.cells import printable
 
 
 def print_json(document: Mapping[str, Any]) -> None:

@@ -5,7 +5,7 @@ import importlib.metadata
 from pathlib import Path
 from typing import Any, NoReturn
 
-from jaxatc.errors import InputError
+from jaxatc.core.errors import InputError
 
 ENVS = "atc-stage1 to atc-stage4, atc-varied, allocation"
 POLICIES = (

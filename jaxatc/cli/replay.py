@@ -4,14 +4,15 @@ import argparse
 import warnings
 from typing import Any
 
+from jaxatc.allocation.views import replay as plans
+from jaxatc.api.replaying import replay_plans
+from jaxatc.atc.views import replay as flights
 from jaxatc.cli.evaluate import source_and_settings
 from jaxatc.cli.output import counted, print_json
-from jaxatc.errors import InputError
+from jaxatc.core.errors import InputError
 from jaxatc.runs.flying import fly_policies
 from jaxatc.runs.problems import ALLOCATION
 from jaxatc.runs.sources import Source
-from jaxatc.viewer import flights, plans
-from jaxatc.viewer.replaying import replay_plans
 
 
 def run(args: argparse.Namespace) -> int:

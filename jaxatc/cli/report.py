@@ -6,10 +6,10 @@ import json
 import logging
 
 from jaxatc.cli.output import print_json, print_table
-from jaxatc.formats.cells import printable
-from jaxatc.reporting import tensorboard
-from jaxatc.reporting.metrics import METRICS
-from jaxatc.reporting.report import report
+from jaxatc.reports import tensorboard
+from jaxatc.reports.metrics import METRICS
+from jaxatc.reports.report import report
+from jaxatc.tables.cells import printable
 
 log = logging.getLogger(__name__)
 

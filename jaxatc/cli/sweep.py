@@ -16,11 +16,11 @@ from jaxatc.analysis.curves import plot_learning_curves
 from jaxatc.analysis.tables import comparison_table
 from jaxatc.cli.output import counted, print_json, print_table
 from jaxatc.cli.progress import progress_bars
-from jaxatc.errors import InputError
+from jaxatc.core.errors import InputError
+from jaxatc.core.settings import parse_assignments
+from jaxatc.core.workers import prefer_side_by_side
 from jaxatc.runs import cluster, memory, placement, slurm, sweeping
 from jaxatc.runs.experiment import Experiment, PlannedRun, parse_seeds, read_experiment
-from jaxatc.settings import parse_assignments
-from jaxatc.workers import prefer_side_by_side
 
 log = logging.getLogger(__name__)
 

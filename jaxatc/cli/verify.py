@@ -5,9 +5,9 @@ import functools
 
 from jaxatc.cli.output import print_json
 from jaxatc.cli.progress import progress_bars
+from jaxatc.core.workers import prefer_side_by_side
 from jaxatc.runs.experiment import PlannedRun
 from jaxatc.runs.verifying import stored_config, verify
-from jaxatc.workers import prefer_side_by_side
 
 
 def run(args: argparse.Namespace) -> int:

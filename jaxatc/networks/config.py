@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from jaxatc.settings import Integer, settings
+from jaxatc.core.settings import Integer, settings
 
 Width = Annotated[Integer, Field(ge=4, le=1024)]
 

@@ -9,7 +9,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
-from jaxatc.compiling import settle
+from jaxatc.core.compiling import materialised
 
 # A CPU does not vectorise short rows, so the bias is added to this many laid end to end.
 ROWS_JOINED = 8
@@ -26,7 +26,7 @@ def _affine(
     y = (x @ w).reshape(-1, joined * w.shape[1])
     if bias is not None:
         y += jax.lax.optimization_barrier(jnp.tile(bias, joined))
-    return settle(jnp.maximum(y, 0) if relu else y).reshape(len(x), -1)
+    return materialised(jnp.maximum(y, 0) if relu else y).reshape(len(x), -1)
 
 
 def _affine_forward(relu: bool, x: Array, w: Array, bias: Array | None) -> tuple[Array, tuple]:
@@ -36,7 +36,7 @@ def _affine_forward(relu: bool, x: Array, w: Array, bias: Array | None) -> tuple
 
 def _affine_backward(relu: bool, saved: tuple, cotangent: Array) -> tuple:
     x, w, bias, y = saved
-    cotangent = settle(jnp.where(y > 0, cotangent, 0) if relu else cotangent)
+    cotangent = materialised(jnp.where(y > 0, cotangent, 0) if relu else cotangent)
     # XLA's fast CPU kernel takes no transposed left operand, so transpose it for real first.
     for_w = jax.lax.optimization_barrier(x.T) @ cotangent
     return cotangent @ w.T, for_w, None if bias is None else cotangent.sum(0)

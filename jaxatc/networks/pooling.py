@@ -11,12 +11,12 @@ import jraph
 import numpy as np
 from jaxtyping import Array, Float
 
-from jaxatc.compiling import settle
-from jaxatc.errors import InputError
+from jaxatc.core.compiling import materialised
+from jaxatc.core.errors import InputError
+from jaxatc.core.types import mask_logits, masked_mean, masked_sum
 from jaxatc.networks import graphs
 from jaxatc.networks.graphs import MatrixGraph, Neighbourhood
 from jaxatc.networks.layers import Dense
-from jaxatc.types import mask_logits, masked_mean, masked_sum
 
 Pooled = Float[Array, "batch width"]
 Nodes = Float[Array, "nodes width"]
@@ -98,8 +98,8 @@ class Attention(Pooling):
     def dense(self, around: Neighbourhood) -> Pooled:
         scores = self.score(around.own[:, None], around.neighbours, around.edges)
         # With the batch last, the softmax vectorises.
-        scores = settle(mask_logits(scores, around.present).T)
-        weights = settle(nn.softmax(scores, axis=0)).T * around.present
+        scores = materialised(mask_logits(scores, around.present).T)
+        weights = materialised(nn.softmax(scores, axis=0)).T * around.present
         self.sow("intermediates", "attention", weights)
         return jnp.einsum("bk,bkw->bw", weights, around.neighbours)
 

@@ -2,9 +2,9 @@
 
 import re
 
-from jaxatc import programs
-from jaxatc.errors import InputError
-from jaxatc.networks.atc import architectures
+from jaxatc.atc.network import architectures
+from jaxatc.core import programs
+from jaxatc.core.errors import InputError
 from jaxatc.networks.pooling import POOLINGS, Pooling
 
 BUILT_IN = tuple(architectures())

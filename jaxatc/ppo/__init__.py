@@ -1,6 +1,6 @@
 """Proximal policy optimisation with shared parameters. Start at `trainer.Ppo.iterate`."""
 
-from jaxatc.ppo.actor import as_policy
+from jaxatc.core.actor_critic import as_policy
 from jaxatc.ppo.config import PpoConfig
 from jaxatc.ppo.trainer import Ppo
 

@@ -5,8 +5,8 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
 
+from jaxatc.core.types import masked_sum
 from jaxatc.ppo.shards import UNSHARDED, Shards
-from jaxatc.types import masked_sum
 
 Series = Float[Array, "time *actors"]
 

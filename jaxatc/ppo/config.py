@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from jaxatc.settings import Fraction, Integer, NonNegative, Positive, settings
+from jaxatc.core.settings import Fraction, Integer, NonNegative, Positive, settings
 
 # The decision counter is 32 bits wide, and must hold one more update than this.
 MAX_TOTAL_STEPS = 4_000_000_000

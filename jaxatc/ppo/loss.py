@@ -6,9 +6,9 @@ import flax.linen as nn
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int
 
-from jaxatc.ppo.actor import act_and_value
+from jaxatc.core.actor_critic import act_and_value
+from jaxatc.core.types import PyTree, masked_mean, masked_sum
 from jaxatc.ppo.config import PpoConfig
-from jaxatc.types import PyTree, masked_mean, masked_sum
 
 
 class Samples(NamedTuple):

@@ -8,9 +8,9 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Bool, Float, Int, PRNGKeyArray
 
-from jaxatc.keys import Purpose, derive_key
-from jaxatc.ppo.actor import act_and_value, log_prob_of
-from jaxatc.types import Env, PyTree, TimeStep, masked_sum, pick, take
+from jaxatc.core.actor_critic import act_and_value, log_prob_of
+from jaxatc.core.keys import Purpose, derive_key
+from jaxatc.core.types import Env, PyTree, TimeStep, masked_sum, pick, take
 
 PerActor = Float[Array, "envs actors"]
 

@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Int
 
-from jaxatc.types import Tree
+from jaxatc.core.types import Tree
 
 AXIS = "scenarios"
 

@@ -11,7 +11,7 @@ import jax.numpy as jnp
 import optax
 from jaxtyping import Array, Float, Int
 
-from jaxatc.types import PyTree
+from jaxatc.core.types import PyTree
 
 MOMENTUM_DECAY, SQUARE_DECAY = 0.9, 0.99
 EPSILON = 1e-6

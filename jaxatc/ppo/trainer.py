@@ -10,14 +10,14 @@ import jax.numpy as jnp
 import optax
 from jaxtyping import Array, ArrayLike, UInt32
 
-from jaxatc.keys import Purpose, derive_key
+from jaxatc.core.keys import Purpose, derive_key
+from jaxatc.core.types import Env, PyTree, take
 from jaxatc.ppo.advantages import generalised_advantages, standardise
 from jaxatc.ppo.config import PpoConfig
 from jaxatc.ppo.loss import Samples, summed_loss
 from jaxatc.ppo.rollout import Episodes, Transition, blank_episodes, collect, value_of
 from jaxatc.ppo.shards import UNSHARDED, Shards
 from jaxatc.ppo.update import improve, make_optimiser
-from jaxatc.types import Env, PyTree, take
 
 Metrics = dict[str, Array]
 

@@ -8,11 +8,11 @@ import jax.numpy as jnp
 import optax
 from jaxtyping import Array, Bool, Int, PRNGKeyArray
 
+from jaxatc.core.types import PyTree, select
 from jaxatc.ppo.config import PpoConfig
 from jaxatc.ppo.loss import Samples
 from jaxatc.ppo.shards import UNSHARDED, Shards
 from jaxatc.ppo.soap import scale_by_soap
-from jaxatc.types import PyTree, select
 
 # (params, samples, which of them count) -> (summed loss, summed diagnostics)
 Loss = Callable[[PyTree, Samples, Array], tuple[Array, dict[str, Array]]]
@@ -27,11 +27,13 @@ def make_optimiser(config: PpoConfig) -> optax.GradientTransformation:
 def _shuffled_active_first(
     key: PRNGKeyArray, active: Bool[Array, " samples"]
 ) -> Int[Array, " samples"]:
-    """Sort words of (inactive, random bits, index), which is much faster than `argsort`."""
+    """Sort keys of (inactive, random bits, index), which is much faster than `argsort`."""
     index_bits = (len(active) - 1).bit_length()
     draws = jax.random.bits(key, active.shape, jnp.uint32) >> (index_bits + 1) << index_bits
-    words = jnp.where(active, draws, jnp.uint32(2**31)) | jnp.arange(len(active), dtype=jnp.uint32)
-    return (jnp.sort(words, stable=False) & (2**index_bits - 1)).astype(jnp.int32)
+    sort_keys = jnp.where(active, draws, jnp.uint32(2**31)) | jnp.arange(
+        len(active), dtype=jnp.uint32
+    )
+    return (jnp.sort(sort_keys, stable=False) & (2**index_bits - 1)).astype(jnp.int32)
 
 
 def deal_minibatches(

@@ -6,13 +6,13 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
+from jaxatc.core.settings import Settings
 from jaxatc.runs.directory import record_of
 from jaxatc.runs.experiment import PlannedRun
 from jaxatc.runs.policies import Player
 from jaxatc.runs.problems import Problem
 from jaxatc.runs.storage import write_json
 from jaxatc.runs.training import Result, exam_of
-from jaxatc.settings import Settings
 
 FILE_PREFIX = "baseline-"
 NOT_STORED = ("plans", "seconds_per_instance")

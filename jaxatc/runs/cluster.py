@@ -16,12 +16,12 @@ import jax
 import numpy as np
 from jax.experimental.multihost_utils import broadcast_one_to_all
 
-from jaxatc.errors import InputError
+from jaxatc.core.errors import InputError
+from jaxatc.core.types import PyTree
+from jaxatc.core.workers import one_blas_thread
 from jaxatc.runs.config import RunConfig
 from jaxatc.runs.loops import Loop, blank_state
-from jaxatc.runs.timetable import Timetable
-from jaxatc.types import PyTree
-from jaxatc.workers import one_blas_thread
+from jaxatc.runs.milestones import Milestones
 
 AUTOMATIC = "auto"
 _DISMISSED = np.zeros(4, np.uint32)
@@ -72,10 +72,10 @@ def leading() -> Iterator[None]:
             broadcast_one_to_all(_DISMISSED)
 
 
-def announce(timetable: Timetable, steps: int) -> None:
+def announce(milestones: Milestones, steps: int) -> None:
     """Tell the others which loop comes next, so that they compile it while we do."""
     if jax.process_count() > 1:
-        order = [1, _fingerprint(timetable.config), timetable.schedule_steps, steps]
+        order = [1, _fingerprint(milestones.config), milestones.schedule_steps, steps]
         broadcast_one_to_all(np.array(order, np.uint32))
 
 
@@ -108,7 +108,7 @@ def follow(configs: Sequence[RunConfig]) -> None:
         if fingerprint not in known:
             raise InputError("Process 0 trains another sweep. Give every process the same command.")
         config = known[fingerprint]
-        learner = Timetable(config, schedule_steps).learner_at(steps)
+        learner = Milestones(config, schedule_steps).learner_at(steps)
         loop = Loop(learner, config, blank_state(learner, 0))
         loop(share(loop.pack([loop.like], [0])))
 

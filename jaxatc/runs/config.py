@@ -6,13 +6,10 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from jaxatc.errors import InputError, unknown
-from jaxatc.formats.config import TrafficConfig
-from jaxatc.keys import Purpose
-from jaxatc.ppo.config import MAX_TOTAL_STEPS, PpoConfig
-from jaxatc.runs.problems import Problem
-from jaxatc.runs.sources import Source, make_env
-from jaxatc.settings import (
+from jaxatc.atc.files.config import TrafficConfig
+from jaxatc.core.errors import InputError, unknown
+from jaxatc.core.keys import Purpose
+from jaxatc.core.settings import (
     AsTyped,
     Integer,
     Names,
@@ -23,7 +20,10 @@ from jaxatc.settings import (
     settings,
     split_by_group,
 )
-from jaxatc.types import Env
+from jaxatc.core.types import Env
+from jaxatc.ppo.config import MAX_TOTAL_STEPS, PpoConfig
+from jaxatc.runs.problems import Problem
+from jaxatc.runs.sources import Source, make_env
 
 MAX_SEED = 2**32 - 1
 MAX_SCENARIOS = 1_000_000

@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from jaxatc.errors import InputError
+from jaxatc.core.errors import InputError
 from jaxatc.runs import checkpoints
 from jaxatc.runs.checkpoints import Checkpoint
 from jaxatc.runs.config import RunConfig

@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 
 from flax.traverse_util import flatten_dict
 
-from jaxatc.errors import InputError, unknown
-from jaxatc.formats.toml import read_toml
+from jaxatc.core.errors import InputError, unknown
+from jaxatc.core.settings import Settings
 from jaxatc.runs.config import RunConfig, resolve
 from jaxatc.runs.sources import Source
-from jaxatc.settings import Settings
+from jaxatc.tables.toml import read_toml
 
 MAX_RUNS = 10_000
 QUICK_START_ENV = "atc-stage2"

@@ -8,20 +8,20 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
-from jaxatc.envs.atc import flight
-from jaxatc.envs.atc.env import AtcEnv
-from jaxatc.envs.atc.fleet import Flags, PerAircraft
-from jaxatc.envs.atc.frames import NOBODY, Frame, observed_flights
-from jaxatc.envs.atc.metrics import summarise
-from jaxatc.errors import InputError
-from jaxatc.formats.flown import Chart, Flown, instructions
-from jaxatc.networks.atc import attention_weights
-from jaxatc.programs import program
+from jaxatc.atc.env import AtcEnv
+from jaxatc.atc.metrics import summarise
+from jaxatc.atc.network import attention_weights
+from jaxatc.atc.rules import flight
+from jaxatc.atc.rules.fleet import Flags, PerAircraft
+from jaxatc.atc.views.flown import Chart, Flown, instructions
+from jaxatc.atc.views.frames import NOBODY, Frame, observed_flights
+from jaxatc.core.errors import InputError
+from jaxatc.core.programs import program
+from jaxatc.core.settings import Settings
+from jaxatc.core.types import PyTree, take
 from jaxatc.runs.policies import Player
 from jaxatc.runs.scoring import Entrant, Totals, enter
 from jaxatc.runs.sources import Source
-from jaxatc.settings import Settings
-from jaxatc.types import PyTree, take
 
 CHUNK_STEPS = 32
 MAX_ROWS = 500_000

@@ -7,6 +7,9 @@ from typing import Any
 
 import pandas as pd
 
+from jaxatc.core.settings import Settings, checked
+from jaxatc.core.types import Policy
+from jaxatc.core.workers import prefer_side_by_side
 from jaxatc.runs.config import resolve
 from jaxatc.runs.directory import CURVE, METRICS
 from jaxatc.runs.experiment import PlannedRun
@@ -14,9 +17,6 @@ from jaxatc.runs.policies import load_policy
 from jaxatc.runs.scoring import evaluate_policies
 from jaxatc.runs.sources import Source
 from jaxatc.runs.sweeping import check, sweep
-from jaxatc.settings import Settings, checked
-from jaxatc.types import Policy
-from jaxatc.workers import prefer_side_by_side
 
 
 @dataclasses.dataclass(frozen=True)

@@ -9,14 +9,14 @@ import jax.numpy as jnp
 import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
+from jaxatc.core.programs import program
+from jaxatc.core.types import PyTree, take
 from jaxatc.ppo import Ppo
 from jaxatc.ppo.shards import AXIS
 from jaxatc.ppo.trainer import Metrics, TrainState
-from jaxatc.programs import program
 from jaxatc.runs import memory
 from jaxatc.runs.config import RunConfig
 from jaxatc.runs.storage import with_keys_like, without_keys
-from jaxatc.types import PyTree, take
 
 
 def blank_state(learner: Ppo, seed: int) -> TrainState:

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import jax
 
-from jaxatc.errors import InputError
+from jaxatc.core.errors import InputError
+from jaxatc.core.types import Env, PyTree
 from jaxatc.runs.config import RunConfig
-from jaxatc.types import Env, PyTree
 
 USABLE_SHARE = 0.9
 # A rollout is held twice while it is turned into samples. The rest is a step's working space.

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
-from jaxatc.errors import InputError
+from jaxatc.core.errors import InputError
 from jaxatc.ppo.trainer import TrainState
 from jaxatc.runs.storage import FORMAT_VERSION, with_keys_like, without_keys
 

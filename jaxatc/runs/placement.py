@@ -7,10 +7,10 @@ from collections.abc import Sequence
 
 import jax
 
-from jaxatc.errors import InputError
+from jaxatc.core.errors import InputError
+from jaxatc.core.workers import default_workers
 from jaxatc.runs import memory
 from jaxatc.runs.config import RunConfig
-from jaxatc.workers import default_workers
 
 log = logging.getLogger(__name__)
 

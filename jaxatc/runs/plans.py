@@ -9,24 +9,24 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
-from jaxatc.envs.allocation.config import AllocationConfig, Order
-from jaxatc.envs.allocation.env import AllocationEnv
-from jaxatc.envs.allocation.generator import generate
-from jaxatc.envs.allocation.instance import Instance
-from jaxatc.envs.allocation.orders import ORDERS
-from jaxatc.errors import InputError
-from jaxatc.formats.instances import NamedInstance, from_padded
-from jaxatc.keys import Purpose, derive_key
-from jaxatc.networks.allocation import allocation_network, order_of
+from jaxatc.allocation.config import AllocationConfig, Order
+from jaxatc.allocation.env import AllocationEnv
+from jaxatc.allocation.files.instances import NamedInstance, from_padded
+from jaxatc.allocation.generator import generate
+from jaxatc.allocation.instance import Instance
+from jaxatc.allocation.networks.readouts import allocation_network, order_of
+from jaxatc.allocation.orders import ORDERS
+from jaxatc.allocation.planners import cpsat
+from jaxatc.allocation.planners.planner import Planned, Planner, PlanningConfig, Size
+from jaxatc.core.errors import InputError
+from jaxatc.core.keys import Purpose, derive_key
+from jaxatc.core.settings import Settings, build, split_by_group
+from jaxatc.core.types import PyTree, take
 from jaxatc.networks.config import AllocationNetworkConfig
-from jaxatc.planning import cpsat
-from jaxatc.planning.planner import Planned, Planner, PlanningConfig, Size
 from jaxatc.runs.config import STREAMS, EvaluationConfig
 from jaxatc.runs.policies import Player, check_network_settings, read_policy
 from jaxatc.runs.problems import ALLOCATION
 from jaxatc.runs.sources import Source
-from jaxatc.settings import Settings, build, split_by_group
-from jaxatc.types import PyTree, take
 
 SOLVER, UNTRAINED = "cpsat", "untrained"
 

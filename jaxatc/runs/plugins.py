@@ -4,8 +4,8 @@ import runpy
 from collections.abc import Sequence
 from pathlib import Path
 
-from jaxatc.errors import InputError
-from jaxatc.workers import prefer_side_by_side
+from jaxatc.core.errors import InputError
+from jaxatc.core.workers import prefer_side_by_side
 
 
 def load_plugins(paths: Sequence[Path]) -> None:

@@ -13,14 +13,14 @@ import safetensors.numpy
 from flax.traverse_util import flatten_dict, unflatten_dict
 from jaxtyping import ArrayLike
 
-from jaxatc.errors import InputError, unknown
+from jaxatc.core.errors import InputError, unknown
+from jaxatc.core.settings import Settings, build, checked
+from jaxatc.core.types import Env, Policy, PyTree
 from jaxatc.ppo import as_policy
 from jaxatc.runs.config import RunConfig
 from jaxatc.runs.directory import RunDirectory
 from jaxatc.runs.problems import PROBLEMS, Problem
 from jaxatc.runs.storage import Damaged, digest, read_json, sealed, unsealed, write_whole
-from jaxatc.settings import Settings, build, checked
-from jaxatc.types import Env, Policy, PyTree
 
 log = logging.getLogger(__name__)
 

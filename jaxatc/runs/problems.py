@@ -6,18 +6,18 @@ from typing import Any
 
 import flax.linen as nn
 
-from jaxatc.envs.allocation.baselines import greedy
-from jaxatc.envs.allocation.config import AllocationConfig
-from jaxatc.envs.allocation.env import AllocationEnv
-from jaxatc.envs.atc.baselines import direct, mvp
-from jaxatc.envs.atc.config import AtcConfig
-from jaxatc.envs.atc.env import AtcEnv
-from jaxatc.errors import InputError, unknown
-from jaxatc.networks.allocation import allocation_network, order_of
-from jaxatc.networks.atc import AtcNetwork, architectures
+from jaxatc.allocation.config import AllocationConfig
+from jaxatc.allocation.env import AllocationEnv
+from jaxatc.allocation.networks.readouts import allocation_network, order_of
+from jaxatc.allocation.planners.greedy import greedy
+from jaxatc.atc.config import AtcConfig
+from jaxatc.atc.controllers.baselines import direct, mvp
+from jaxatc.atc.env import AtcEnv
+from jaxatc.atc.network import AtcNetwork, architectures
+from jaxatc.core.errors import InputError, unknown
+from jaxatc.core.types import Env, Policy
 from jaxatc.networks.config import AllocationNetworkConfig, NetworkConfig
 from jaxatc.networks.pooling import POOLINGS
-from jaxatc.types import Env, Policy
 
 SETTINGS_ADDED: dict[str, Any] = {"curriculum.start_from": ""}
 

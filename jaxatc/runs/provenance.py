@@ -9,8 +9,8 @@ from typing import Any
 
 import jax
 
+from jaxatc.core.workers import device_kind
 from jaxatc.runs.config import RunConfig
-from jaxatc.workers import device_kind
 
 PACKAGES = ("jaxatc", "jax", "jaxlib", "flax", "optax", "distrax", "jraph", "orbax-checkpoint")
 VARIABLES = ("XLA_FLAGS", "PJRT_NPROC")

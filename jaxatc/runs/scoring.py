@@ -8,23 +8,23 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import ArrayLike, PRNGKeyArray
 
-from jaxatc.adapters.bluesky import OWN_RESOLVER, BlueskyConfig, ClosedLoop
-from jaxatc.envs.atc.fleet import Airspace
-from jaxatc.envs.atc.metrics import summarise
-from jaxatc.errors import InputError
-from jaxatc.evaluation import play_episode
-from jaxatc.formats.config import TrafficConfig
-from jaxatc.formats.flown import Chart
-from jaxatc.formats.scenarios import plane_of
-from jaxatc.keys import Purpose, derive_key
-from jaxatc.programs import program
+from jaxatc.atc.bluesky import OWN_RESOLVER, BlueskyConfig, ClosedLoop
+from jaxatc.atc.files.config import TrafficConfig
+from jaxatc.atc.files.scenarios import plane_of
+from jaxatc.atc.metrics import summarise
+from jaxatc.atc.rules.fleet import Airspace
+from jaxatc.atc.views.flown import Chart
+from jaxatc.core.errors import InputError
+from jaxatc.core.keys import Purpose, derive_key
+from jaxatc.core.play import play_episode
+from jaxatc.core.programs import program
+from jaxatc.core.settings import Settings, build, split_by_group
+from jaxatc.core.types import Env, PyTree
 from jaxatc.runs.config import STREAMS, EvaluationConfig, build_traffic
 from jaxatc.runs.plans import plan_generated, plan_policies
 from jaxatc.runs.policies import Player, check_network_settings, read_policy
 from jaxatc.runs.problems import ALLOCATION
 from jaxatc.runs.sources import Source, make_env
-from jaxatc.settings import Settings, build, split_by_group
-from jaxatc.types import Env, PyTree
 
 BATCH_SLOTS = 512  # actors played at once, so that memory does not grow with the scenarios
 

@@ -11,7 +11,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from jaxatc.errors import InputError
+from jaxatc.core.errors import InputError
+from jaxatc.core.workers import prefer_side_by_side, run_side_by_side
 from jaxatc.runs import placement, sweeping
 from jaxatc.runs.baselines import baseline_jobs
 from jaxatc.runs.directory import RunDirectory
@@ -19,7 +20,6 @@ from jaxatc.runs.experiment import Experiment, PlannedRun
 from jaxatc.runs.plugins import load_plugins
 from jaxatc.runs.sweeping import Report, SweepResults
 from jaxatc.runs.training import Result
-from jaxatc.workers import prefer_side_by_side, run_side_by_side
 
 DEFAULTS = {"name": "jaxatc", "timeout_min": 60, "cpus_per_task": 1}
 MOST_TIMEOUTS = 100  # after which a job is not queued again

@@ -10,15 +10,16 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from jaxatc.envs.atc.env import AtcEnv
-from jaxatc.envs.registry import make
-from jaxatc.errors import InputError
-from jaxatc.formats.config import TrafficConfig
-from jaxatc.formats.instances import NamedInstance
-from jaxatc.formats.readers import read_instances
-from jaxatc.formats.recording import Recording
-from jaxatc.formats.scenarios import peak_airborne, to_scenario
-from jaxatc.formats.traffic import Flight
+from jaxatc.allocation.files.instances import NamedInstance
+from jaxatc.atc.env import AtcEnv
+from jaxatc.atc.files.config import TrafficConfig
+from jaxatc.atc.files.readers import read_instances
+from jaxatc.atc.files.recording import Recording
+from jaxatc.atc.files.scenarios import peak_airborne, to_scenario
+from jaxatc.atc.files.traffic import Flight
+from jaxatc.core.errors import InputError
+from jaxatc.core.types import Env
+from jaxatc.problem.registry import make
 from jaxatc.runs.problems import (
     ALLOCATION,
     ATC,
@@ -28,7 +29,6 @@ from jaxatc.runs.problems import (
     Problem,
     problem_of,
 )
-from jaxatc.types import Env
 
 log = logging.getLogger(__name__)
 

@@ -10,8 +10,8 @@ from typing import Any
 import jax
 import numpy as np
 
-from jaxatc.errors import InputError
-from jaxatc.types import PyTree
+from jaxatc.core.errors import InputError
+from jaxatc.core.types import PyTree
 
 FORMAT_VERSION = 2  # of run directories, checkpoints and policies
 SEAL = "content_sha256"

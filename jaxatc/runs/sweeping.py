@@ -11,15 +11,15 @@ import filelock
 import jax
 import numpy as np
 
-from jaxatc.errors import InputError
+from jaxatc.core.errors import InputError
+from jaxatc.core.workers import one_blas_thread, run_side_by_side
 from jaxatc.runs import placement
 from jaxatc.runs.baselines import baseline_jobs
 from jaxatc.runs.directory import RunDirectory
 from jaxatc.runs.experiment import PlannedRun
+from jaxatc.runs.milestones import Milestones
 from jaxatc.runs.policies import starting_params
-from jaxatc.runs.timetable import Timetable
 from jaxatc.runs.training import Result, Trainee, train_together
-from jaxatc.workers import one_blas_thread, run_side_by_side
 
 log = logging.getLogger(__name__)
 
@@ -49,7 +49,7 @@ def trace_networks(runs: Sequence[PlannedRun]) -> None:
     """Bring out a fault in a user's architecture now, and not in a job that is queued."""
     kinds = {(r.config.source.name, r.config.arch, r.config.network): r.config for r in runs}
     for config in kinds.values():
-        learner = Timetable(config, config.ppo.total_steps).learner_at(0)
+        learner = Milestones(config, config.ppo.total_steps).learner_at(0)
         jax.eval_shape(learner.init, np.uint32(0))
 
 

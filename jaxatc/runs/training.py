@@ -15,9 +15,9 @@ from jaxatc.runs import checkpoints, cluster, migration
 from jaxatc.runs.config import RunConfig
 from jaxatc.runs.directory import CURVE, METRICS, RunDirectory
 from jaxatc.runs.loops import Loop, blank_state
+from jaxatc.runs.milestones import Milestones
 from jaxatc.runs.policies import Player, save_policy, starting_params
 from jaxatc.runs.scoring import Exam
-from jaxatc.runs.timetable import Timetable
 
 Result = dict[str, Any]
 
@@ -38,7 +38,7 @@ def train_together(trainees: Sequence[Trainee], stop: threading.Event) -> list[R
     for index, (config, directory, _) in enumerate(trainees):
         results[index] = directory.result_of(config)
         if results[index] is None:
-            going[index] = _Run.resume(Timetable(config, directory.open(config)), directory)
+            going[index] = _Run.resume(Milestones(config, directory.open(config)), directory)
     while going:
         for index, run in list(going.items()):
             trainees[index].report(run.steps)
@@ -56,10 +56,10 @@ def train_together(trainees: Sequence[Trainee], stop: threading.Event) -> list[R
 def _advance(runs: Sequence["_Run"]) -> None:
     """One chunk of updates for runs with the same learner."""
     first = runs[0]
-    cluster.announce(first.timetable, first.steps)
-    loop = Loop(first.learner, first.timetable.config, first.state)
+    cluster.announce(first.milestones, first.steps)
+    loop = Loop(first.learner, first.milestones.config, first.state)
     started = time.perf_counter()
-    stops = [run.timetable.next_stop(run.steps) for run in runs]
+    stops = [run.milestones.next_stop(run.steps) for run in runs]
     outcomes = loop(cluster.share(loop.pack([run.state for run in runs], stops)))
     elapsed_s = time.perf_counter() - started
     for run, (state, metrics) in zip(runs, outcomes, strict=False):
@@ -84,7 +84,7 @@ def exam_of(config: RunConfig) -> Exam:
 
 @dataclasses.dataclass
 class _Run:
-    timetable: Timetable
+    milestones: Milestones
     directory: RunDirectory
     learner: Ppo
     state: TrainState
@@ -96,18 +96,18 @@ class _Run:
     saved_at: float = dataclasses.field(default_factory=time.monotonic)
 
     @classmethod
-    def resume(cls, timetable: Timetable, directory: RunDirectory) -> "_Run":
+    def resume(cls, milestones: Milestones, directory: RunDirectory) -> "_Run":
         steps, arrays, notes = directory.rewind() or (0, {}, {})
-        learner = timetable.learner_at(steps)
-        state = blank_state(learner, timetable.config.seed)
+        learner = milestones.learner_at(steps)
+        state = blank_state(learner, milestones.config.seed)
         if arrays:
             state, episodes_kept = migration.restore(state, arrays, notes["format_version"])
             if not episodes_kept:
                 directory.note_fresh_episodes(steps)
-        elif timetable.config.curriculum.start_from:
-            state = state._replace(params=jax.device_put(starting_params(timetable.config)))
+        elif milestones.config.curriculum.start_from:
+            state = state._replace(params=jax.device_put(starting_params(milestones.config)))
         train_s, compile_s = notes.get("train_s", 0.0), notes.get("compile_s", 0.0)
-        run = cls(timetable, directory, learner, state, steps, train_s, compile_s, steps)
+        run = cls(milestones, directory, learner, state, steps, train_s, compile_s, steps)
         if steps == 0:
             run._add_to_curve()
         return run
@@ -118,30 +118,30 @@ class _Run:
 
     @property
     def is_trained(self) -> bool:
-        return self.steps >= self.timetable.config.ppo.total_steps
+        return self.steps >= self.milestones.config.ppo.total_steps
 
     def take(self, state: TrainState, metrics: Metrics) -> None:
-        """Log a chunk's outcome, then do whatever the timetable has due."""
-        timetable, before, self.state = self.timetable, self.steps, state
+        """Log a chunk's outcome, then do whatever the milestones has due."""
+        milestones, before, self.state = self.milestones, self.steps, state
         names = sorted(metrics, key=lambda name: name not in ("iteration", "steps"))
         busy = np.flatnonzero(metrics["iteration"])
         self.directory.append(METRICS, [{name: metrics[name][i] for name in names} for i in busy])
         if failure := _divergence(state, metrics):
             self.failure = failure
             return
-        if self.steps >= timetable.next_evaluation(before):
+        if self.steps >= milestones.next_evaluation(before):
             self._add_to_curve()
-        if timetable.stage_at(self.steps) != timetable.stage_at(before):
-            self.learner = timetable.learner_at(self.steps)
-            episodes = blank_state(self.learner, timetable.config.seed).episodes
+        if milestones.stage_at(self.steps) != milestones.stage_at(before):
+            self.learner = milestones.learner_at(self.steps)
+            episodes = blank_state(self.learner, milestones.config.seed).episodes
             self.state = self.state._replace(episodes=episodes)
 
     def _add_to_curve(self) -> None:
-        score = exam_of(self.timetable.config).score(self._player(), self.state.params, brief=True)
+        score = exam_of(self.milestones.config).score(self._player(), self.state.params, brief=True)
         self.directory.append(CURVE, [{"steps": self.steps, "train_s": self.train_s} | score])
 
     def save_if_due(self) -> None:
-        if time.monotonic() - self.saved_at >= self.timetable.config.checkpoint.every_s:
+        if time.monotonic() - self.saved_at >= self.milestones.config.checkpoint.every_s:
             self._save()
 
     def close(self) -> Result | None:
@@ -165,7 +165,7 @@ class _Run:
             self.saved_steps, self.saved_at = self.steps, time.monotonic()
 
     def _finish(self) -> Result:
-        config, params = self.timetable.config, self.state.params
+        config, params = self.milestones.config, self.state.params
         result = {
             "status": "done",
             "steps": self.steps,

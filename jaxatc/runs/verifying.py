@@ -8,7 +8,8 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from jaxatc.errors import InputError
+from jaxatc.core.errors import InputError
+from jaxatc.core.workers import one_blas_thread, run_side_by_side
 from jaxatc.runs import checkpoints, placement
 from jaxatc.runs.baselines import NOT_STORED
 from jaxatc.runs.config import RunConfig, resolve
@@ -16,7 +17,6 @@ from jaxatc.runs.directory import METRICS, TOTAL_STEPS, RunDirectory
 from jaxatc.runs.provenance import differences, provenance
 from jaxatc.runs.sources import Source
 from jaxatc.runs.training import Trainee, train_together
-from jaxatc.workers import one_blas_thread, run_side_by_side
 
 DETERMINISTIC = "--xla_gpu_deterministic_ops"
 

@@ -8,11 +8,11 @@ import numpy as np
 import pytest
 
 import jaxatc
-from jaxatc.evaluation import play_episode
+from jaxatc.core.play import play_episode
 from jaxatc.runs.policies import SHIPPED
-from tests.envs.allocation.examples import small
-from tests.envs.allocation.scorer import load, score
-from tests.envs.compiling import quick_jit
+from tests.allocation.examples import small
+from tests.allocation.scorer import load, score
+from tests.compiling import quick_jit
 
 TINY_RUN = {
     "env.agents": 3,

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from jaxatc.atc.network import architectures
 from jaxatc.cli import parser
-from jaxatc.networks.atc import architectures
 from jaxatc.runs.experiment import read_experiment
 
 EXPERIMENTS = sorted((Path(__file__).parents[2] / "experiments").glob("*.toml"))

@@ -6,7 +6,7 @@ import pytest
 
 from jaxatc.networks.graphs import Neighbourhood, star_graph
 from jaxatc.networks.pooling import POOLINGS
-from tests.envs.compiling import quick_jit
+from tests.compiling import quick_jit
 
 WIDTH, FEATURES = 8, 3
 PRESENT = np.array([[1, 1, 1, 1], [1, 0, 1, 0], [0, 0, 0, 1], [0, 0, 0, 0], [0, 1, 1, 1]], bool)

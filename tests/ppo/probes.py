@@ -6,9 +6,9 @@ import flax.linen as nn
 import jax
 import jax.numpy as jnp
 
+from jaxatc.core.types import Env, TimeStep
 from jaxatc.ppo import Ppo, PpoConfig
-from jaxatc.types import Env, TimeStep
-from tests.envs.compiling import quick_jit
+from tests.compiling import quick_jit
 
 
 def time_step(

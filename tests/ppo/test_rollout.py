@@ -3,9 +3,9 @@ import functools
 import jax
 import numpy as np
 
-from jaxatc.keys import Purpose, derive_key
+from jaxatc.core.actor_critic import act_and_value
+from jaxatc.core.keys import Purpose, derive_key
 from jaxatc.ppo import Ppo, PpoConfig
-from jaxatc.ppo.actor import act_and_value
 from jaxatc.ppo.rollout import collect
 from tests.ppo.probes import Mlp, Scripted, Transparent
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from jaxatc.ppo import PpoConfig
 from jaxatc.ppo.update import make_optimiser
-from tests.envs.compiling import quick_jit
+from tests.compiling import quick_jit
 
 
 def test_soap_fits_correlated_inputs_far_sooner_than_adam():

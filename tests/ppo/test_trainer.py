@@ -6,14 +6,14 @@ import numpy as np
 import pytest
 
 import jaxatc
-from jaxatc.envs.atc.stages import STAGES
-from jaxatc.networks.atc import AtcNetwork, architectures
+from jaxatc.atc.generators.stages import STAGES
+from jaxatc.atc.network import AtcNetwork, architectures
+from jaxatc.core.actor_critic import act_and_value
 from jaxatc.networks.config import NetworkConfig
 from jaxatc.ppo import Ppo, PpoConfig
-from jaxatc.ppo.actor import act_and_value
 from jaxatc.runs.config import resolve
+from jaxatc.runs.milestones import Milestones
 from jaxatc.runs.sources import Source
-from jaxatc.runs.timetable import Timetable
 from tests.ppo.probes import Matching, Mlp, TwoSteps, train
 
 PROBE = {"num_envs": 16, "rollout_steps": 8, "learning_rate": 0.01, "discount": 0.5}
@@ -55,7 +55,7 @@ def test_no_key_is_used_twice():
 @pytest.fixture(scope="module", params=["atc-stage4", "allocation"])
 def whole_loop(request):
     config = resolve(Source.named(request.param), "gat", 0, {})
-    ppo = Timetable(config, 10**6).learner_at(0)
+    ppo = Milestones(config, 10**6).learner_at(0)
     state = jax.eval_shape(ppo.init, 0)
     leaves, structure = jax.tree.flatten(state)
     return leaves, jax.jit(lambda x: jax.tree.leaves(ppo.run(structure.unflatten(x), 10**6, 4)))

@@ -10,12 +10,12 @@ import pytest
 import safetensors.numpy
 
 import jaxatc
-from jaxatc import programs
-from jaxatc.envs.atc import env as atc
+from jaxatc.atc import env as atc
+from jaxatc.core import programs
 from jaxatc.runs import checkpoints, migration, storage
 from jaxatc.runs.directory import RunDirectory
 from jaxatc.runs.loops import blank_state
-from jaxatc.runs.timetable import Timetable
+from jaxatc.runs.milestones import Milestones
 from jaxatc.runs.verifying import stored_config
 
 HERE = Path(__file__).parent
@@ -36,7 +36,7 @@ def test_every_setting_is_known_and_the_checkpoint_fits(run):
     config = stored_config(run.path, None)
     assert config.settings().keys() == run.record()["settings"].keys()  # or see settings_added
     run.check(config)
-    learner = Timetable(config, config.ppo.total_steps).learner_at(0)
+    learner = Milestones(config, config.ppo.total_steps).learner_at(0)
     steps, arrays, notes = run.rewind()
     state, episodes_kept = migration.restore(
         blank_state(learner, 0), arrays, notes["format_version"]
@@ -93,7 +93,7 @@ def test_parameters_that_do_not_fit_are_refused_by_name():
     config = stored_config(run.path, None)
     arrays = checkpoints.load_latest(run.checkpoints, lambda notes: None).arrays
     arrays["params-heads-bias"] = arrays["params-heads-bias"][:5]
-    blank = blank_state(Timetable(config, config.ppo.total_steps).learner_at(0), 0)
+    blank = blank_state(Milestones(config, config.ppo.total_steps).learner_at(0), 0)
     with pytest.raises(jaxatc.InputError, match=r"params-heads-bias is float32\[5\]"):
         migration.restore(blank, arrays, 1)
 

@@ -10,10 +10,10 @@ from pathlib import Path
 import pytest
 
 import jaxatc
-from jaxatc.adapters.bluesky import BlueskyConfig
+from jaxatc.allocation.planners.planner import PlanningConfig
+from jaxatc.atc.bluesky import BlueskyConfig
 from jaxatc.cli.parser import make_parser
-from jaxatc.envs import registry
-from jaxatc.planning.planner import PlanningConfig
+from jaxatc.problem import registry
 from jaxatc.runs.config import setting_groups
 from jaxatc.runs.problems import PROBLEMS
 

@@ -1,0 +1,1 @@
+"""Multi-robot task allocation. `rules.py` has the timing, and `env.py` the episode."""

@@ -1,0 +1,1 @@
+"""Users' JSON and tables to instances, with all the validation."""

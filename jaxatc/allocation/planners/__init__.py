@@ -1,0 +1,1 @@
+"""Whole plans: from a policy, a rule, a search or a solver."""

@@ -1,0 +1,108 @@
+"""The timing that both decision orders share: one agent joins one task."""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Bool, Float, Int
+
+from jaxatc.allocation.instance import Coalitions, Instance, PerAgent, distance, over_skills
+
+NO_TASK = -1
+
+
+class Plan(NamedTuple):
+    """Every agent visits its tasks in the one `order`, so no plan can deadlock."""
+
+    order: Int[Array, " tasks"]
+    coalitions: Coalitions
+
+
+class Schedule(NamedTuple):
+    """What has been decided so far."""
+
+    location: Float[Array, "agents 2"]
+    clock: PerAgent  # when the agent is free, or when it arrived if it is waiting
+    waiting_at: Int[Array, " agents"]  # the task whose coalition is not complete, or NO_TASK
+    lacking: Float[Array, "tasks skills"]
+    coalitions: Coalitions
+    covered_as: Int[Array, " tasks"]  # how many tasks were covered before this one
+
+    @classmethod
+    def empty(cls, instance: Instance) -> "Schedule":
+        agents, tasks = len(instance.speed), len(instance.duration)
+        return cls(
+            location=instance.home,
+            clock=jnp.zeros(agents, jnp.float32),
+            waiting_at=jnp.full(agents, NO_TASK, jnp.int32),
+            lacking=instance.requirements,
+            coalitions=jnp.zeros((tasks, agents), bool),
+            covered_as=jnp.full(tasks, tasks, jnp.int32),
+        )
+
+    @property
+    def open(self) -> Bool[Array, " tasks"]:
+        return (self.lacking > 0).any(-1)
+
+    @property
+    def waiting(self) -> Bool[Array, " agents"]:
+        return self.waiting_at != NO_TASK
+
+    @property
+    def plan(self) -> Plan:
+        return Plan(jnp.argsort(self.covered_as), self.coalitions)
+
+
+def can_help(instance: Instance, schedule: Schedule) -> Coalitions:
+    """Which agents are free and have a skill that the task still lacks."""
+    shared = over_skills(jnp.sign(schedule.lacking), jnp.sign(instance.capabilities))
+    return (shared > 0) & ~schedule.waiting
+
+
+def join(instance: Instance, schedule: Schedule, agent: Array, task: Array) -> Schedule:
+    """Send `agent` to `task`. If that covers it, it starts once all are there, and frees them."""
+    is_agent = jnp.arange(len(schedule.clock)) == agent
+    is_task = jnp.arange(len(schedule.lacking)) == task
+    trip = distance(schedule.location, instance.position[task]) / instance.speed
+    clock = jnp.where(is_agent, schedule.clock + trip, schedule.clock)
+    waiting_at = jnp.where(is_agent, task, schedule.waiting_at)
+
+    left = schedule.lacking[task] - instance.capabilities[agent]
+    left = jnp.where(left > instance.tolerance[task], left, 0.0)
+    covered = ~left.any()
+    freed = covered & (waiting_at == task)
+    end = clock.max(where=freed, initial=0.0) + instance.duration[task]
+    covered_before = (schedule.covered_as < len(is_task)).sum()
+    return Schedule(
+        location=jnp.where(is_agent[:, None], instance.position[task], schedule.location),
+        clock=jnp.where(freed, end, clock),
+        waiting_at=jnp.where(freed, NO_TASK, waiting_at),
+        lacking=jnp.where(is_task[:, None], left, schedule.lacking),
+        coalitions=schedule.coalitions | (is_task[:, None] & is_agent),
+        covered_as=jnp.where(is_task & covered, covered_before, schedule.covered_as),
+    )
+
+
+def time_home(instance: Instance, schedule: Schedule) -> PerAgent:
+    return distance(schedule.location, instance.home) / instance.speed
+
+
+def makespan(instance: Instance, schedule: Schedule) -> Float[Array, ""]:
+    """When the last agent would be home if nothing more were decided."""
+    return (schedule.clock + time_home(instance, schedule)).max()
+
+
+def without_spares(
+    members: Bool[Array, " agents"],
+    capabilities: Float[Array, "agents skills"],
+    needed: Float[Array, " skills"],
+    turns: Int[Array, " agents"],
+) -> Bool[Array, " agents"]:
+    """Drop each member, in `turns`, that the rest can do without."""
+
+    def consider(members: Array, agent: Array) -> tuple[Array, None]:
+        rest = members.at[agent].set(False)
+        enough = (capabilities.sum(0, where=rest[:, None]) >= needed).all()
+        return jnp.where(enough, rest, members), None
+
+    return jax.lax.scan(consider, members, turns)[0]

@@ -1,0 +1,1 @@
+"""Plans as pages, pictures and tables."""

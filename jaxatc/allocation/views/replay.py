@@ -1,0 +1,94 @@
+"""Plans as files: a web page, a table or a picture."""
+
+import csv
+import dataclasses
+import html
+import io
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import matplotlib
+
+from jaxatc.allocation.views.plan_figure import Shown, draw, write_gif
+from jaxatc.core.errors import InputError
+from jaxatc.runs.plans import Plans
+from jaxatc.tables.cells import as_text
+
+# The others hold every instance.
+ONE_INSTANCE_SUFFIXES = (".gif", ".png", ".svg", ".pdf")
+SUFFIXES = (".html", ".csv", *ONE_INSTANCE_SUFFIXES)
+STOP_COLUMNS = ("instance", "agent", "agent_name", "task", "task_name", "arrival", "start", "end")
+PAGE_STYLE = "body{font-family:sans-serif;margin:2em}td,th{padding:0 .8em;text-align:right}"
+
+
+@dataclasses.dataclass(frozen=True, repr=False)
+class PlanReplay:
+    """One policy's plans. A notebook shows them inline."""
+
+    title: str
+    plans: Plans
+
+    @property
+    def _shown(self) -> list[Shown]:
+        return [(named, plan.timetable) for named, plan in zip(*self.plans, strict=True)]
+
+    def save(self, path: str | Path) -> None:
+        """In the form that the suffix names: .html, .csv, .gif, .png, .svg or .pdf."""
+        path = Path(path)
+        check_destination(path)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        match path.suffix.lower():
+            case ".html":
+                start = (
+                    f'<!doctype html><meta charset="utf-8"><title>{html.escape(self.title)}</title>'
+                )
+                heading = f"<style>{PAGE_STYLE}</style><h1>{html.escape(self.title)}</h1>"
+                path.write_text(start + heading + self._repr_html_(), encoding="utf-8")
+            case ".csv":
+                _write_csv(path, self._shown)
+            case ".gif":
+                write_gif(path, self._shown[0])
+            case _:
+                draw(self._shown[0]).savefig(path)
+
+    def _repr_html_(self) -> str:
+        return "\n".join(map(_markup, self._shown))
+
+
+def check_destination(path: Path) -> None:
+    if path.suffix.lower() not in SUFFIXES:
+        raise InputError(f"Cannot write a plan to {path}. End its name with {', '.join(SUFFIXES)}.")
+
+
+def _stops(shown: Shown) -> Iterator[tuple]:
+    """A row of `STOP_COLUMNS` for each visit."""
+    named, plan = shown
+    for agent, route in enumerate(plan.routes):
+        for task in route:
+            times = map(float, (plan.arrival[task, agent], plan.start[task], plan.end[task]))
+            yield named.name, agent, named.agents[agent], task, named.tasks[task], *times
+
+
+def _write_csv(path: Path, plans: Sequence[Shown]) -> None:
+    with path.open("w", newline="", encoding="utf-8") as file:
+        writer = csv.writer(file)
+        writer.writerow(STOP_COLUMNS)
+        writer.writerows(map(as_text, row) for shown in plans for row in _stops(shown))
+
+
+def _markup(shown: Shown) -> str:
+    """With no script and nothing to fetch."""
+    picture = io.StringIO()
+    # Text stays text, so the browser's fonts serve any script.
+    with matplotlib.rc_context({"svg.fonttype": "none"}):
+        draw(shown).savefig(picture, format="svg", metadata={"Date": None})
+    rows = [_row("th", STOP_COLUMNS[1:]), *(_row("td", row[1:]) for row in _stops(shown))]
+    return (
+        f'<svg style="max-width:100%;height:auto"{picture.getvalue().partition("<svg")[2]}'
+        f"<details><summary>Timetable</summary><table>{''.join(rows)}</table></details>"
+    )
+
+
+def _row(tag: str, cells: Sequence[object]) -> str:
+    texts = (f"{cell:.5g}" if isinstance(cell, float) else str(cell) for cell in cells)
+    return "<tr>" + "".join(f"<{tag}>{html.escape(text)}</{tag}>" for text in texts) + "</tr>"

@@ -1,0 +1,49 @@
+"""Settings of the airspace: the `env.` keys."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from jaxatc.atc.units import SEPARATION_NM
+from jaxatc.core.settings import Fraction, Integer, NonNegative, Real, settings
+
+
+@settings
+class AtcConfig:
+    step_s: Annotated[Real, Field(ge=1, le=60)] = 15.0
+    neighbours: Annotated[Integer, Field(ge=1, le=64)] = 10
+    ranking: Literal["threat", "distance"] = "threat"
+    # With 2, each neighbour's row also has what that neighbour sees, as in a two-layer graph.
+    hops: Annotated[Integer, Field(ge=1, le=2)] = 1
+    # Copies of the stage side by side, as one airspace of the same density.
+    sectors: Annotated[Integer, Field(ge=1, le=400)] = 1
+
+    wind_kt: Annotated[Real, Field(ge=0, le=150)] = 0.0
+    position_noise_nm: Annotated[Real, Field(ge=0, le=5)] = 0.0
+    pilot_delay_s: Annotated[Real, Field(ge=0, le=120)] = 0.0
+    ignoring_share: Fraction = 0.0
+    # Each episode draws those four, from nothing up to their settings.
+    vary_conditions: bool = False
+
+    # Nearer than this is a loss of separation. Training above 5 teaches a margin.
+    los_radius_nm: Annotated[Real, Field(ge=5, le=6.5)] = SEPARATION_NM
+
+    # Costs, against an award of 500 a flight. Those "per minute" do not depend on `step_s`.
+    los_event_cost: NonNegative = 30.0
+    los_cost_per_minute: NonNegative = 60.0
+    conflict_cost_per_minute: NonNegative = 12.0
+    detour_cost_per_nm: NonNegative = 2.0
+    off_speed_cost_per_minute: NonNegative = 0.0  # for each notch away from the planned speed
+    instruction_cost: NonNegative = 1.5
+    off_level_cost_per_minute: NonNegative = 10.0
+    missed_exit_cost: NonNegative = 150.0
+
+    @property
+    def delay_steps(self) -> int:
+        return round(self.pilot_delay_s / self.step_s)
+
+    @model_validator(mode="after")
+    def _delay_is_whole_steps(self) -> Self:
+        if abs(self.delay_steps * self.step_s - self.pilot_delay_s) > 1e-6:
+            raise ValueError(f"pilot_delay_s must be a multiple of step_s, {self.step_s:g}")
+        return self

@@ -1,0 +1,1 @@
+"""Users' ADS-B tables and BlueSky files to scenarios, with all the validation."""

@@ -1,0 +1,129 @@
+"""ADS-B reports to flights: each enters as first seen, bound for where it was last seen."""
+
+import numpy as np
+import pandas as pd
+
+from jaxatc.atc.files.glitches import first_sound, possible
+from jaxatc.atc.files.globe import course_and_distance
+from jaxatc.atc.files.traffic import MIN_FLYING_KT, Flight, Skipped
+from jaxatc.atc.rules.flight import WAYPOINT_REACH_NM
+from jaxatc.atc.units import SECONDS_PER_HOUR
+
+MAX_GAP_S = 600.0
+VELOCITY_WITHIN_S = 60.0  # a later speed or track says little about the entry
+BASELINE_NM = 4.0  # long enough to measure a velocity through the jitter of positions
+# With too few reports to tell which position is wrong, a jump this far condemns the flight.
+WILD_JUMP_NM = 300.0
+
+
+def flights_of(reports: pd.DataFrame) -> tuple[list[Flight], list[Skipped]]:
+    if reports.empty:
+        return [], []
+    reports = reports.assign(time_s=(reports.time_s - reports.time_s.min()).round(3))
+    plans = _plans(_number_flights(reports))
+    problems = _problems(plans)
+    reasons = (plans.callsign + ": " + problems)[problems != ""]
+    skipped = map(Skipped, plans.line[reasons.index].tolist(), reasons)
+    return _flights(plans[problems == ""]), list(skipped)
+
+
+def _stretches(reports: pd.DataFrame, names: list[str]) -> pd.Series:
+    """Number the unbroken stretches of reports, given in time order, that share these names."""
+    aircraft = reports.groupby(names, dropna=False)
+    gaps = (aircraft.time_s.diff() > MAX_GAP_S).groupby(aircraft.ngroup()).cumsum()
+    return reports.groupby([aircraft.ngroup(), gaps]).ngroup()
+
+
+def _number_flights(reports: pd.DataFrame) -> pd.DataFrame:
+    """The reports by `flight`, then time. A flight is a stretch of one address and callsign."""
+    reports = reports.reset_index(names="line").sort_values("time_s", kind="stable")
+    for name, other in (("icao24", "callsign"), ("callsign", "icao24")):
+        if reports[name].hasnans and reports[name].notna().any():
+            known = reports[reports[other].notna()]
+            stretch = known[name].groupby(_stretches(known, [other]))
+            reports[name] = reports[name].fillna(stretch.ffill()).fillna(stretch.bfill())
+    reports["callsign"] = reports.callsign.fillna(reports.icao24)
+    reports["flight"] = _stretches(reports, ["icao24", "callsign"])
+    reports = reports.drop_duplicates(reports.columns.drop(["line", "icao24", "callsign"]))
+    return reports.sort_values("flight", kind="stable")
+
+
+def _plans(reports: pd.DataFrame) -> pd.DataFrame:
+    """One row a flight: its entry and its exit."""
+    plans = first_sound(reports, "position")[["line", "callsign", "time_s", "lat", "lon"]]
+    last = first_sound(reports[::-1], "position")
+    plans = plans.assign(exit_time_s=last.time_s, exit_lat=last.lat, exit_lon=last.lon)
+
+    entry = plans.loc[reports.flight]
+    course_deg, distance_nm = course_and_distance(
+        entry.lat.to_numpy(), entry.lon.to_numpy(), reports.lat.to_numpy(), reports.lon.to_numpy()
+    )
+    reports = reports.assign(
+        course_deg=course_deg,
+        distance_nm=distance_nm,
+        elapsed_s=reports.time_s - entry.time_s.to_numpy(),
+    )[reports.time_s.between(entry.time_s.to_numpy(), entry.exit_time_s.to_numpy())]
+    early = reports[reports.elapsed_s <= VELOCITY_WITHIN_S]
+    exit_course_deg, exit_nm = course_and_distance(
+        *plans[["lat", "lon", "exit_lat", "exit_lon"]].to_numpy().T
+    )
+    plans = plans.assign(
+        distance_nm=exit_nm,
+        duration_s=plans.exit_time_s - plans.time_s,
+        alt_ft=first_sound(reports, "alt_ft").alt_ft,
+        exit_alt_ft=first_sound(reports[::-1], "alt_ft").alt_ft,
+        hdg_deg=first_sound(early, "track_deg").track_deg % 360,
+        tas_kt=first_sound(early[early.speed_kt >= MIN_FLYING_KT], "speed_kt").speed_kt,
+    )
+    # What was not reported is measured over the first few miles, or else the whole flight.
+    measured = _measured_velocity(reports)
+    mean_kt = SECONDS_PER_HOUR * plans.distance_nm / plans.duration_s
+    return plans.assign(
+        hdg_deg=plans.hdg_deg.fillna(measured.course_deg).fillna(
+            pd.Series(exit_course_deg, plans.index)
+        ),
+        tas_kt=plans.tas_kt.fillna(measured.speed_kt).fillna(mean_kt),
+    )
+
+
+def _measured_velocity(reports: pd.DataFrame) -> pd.DataFrame:
+    speed_kt = SECONDS_PER_HOUR * reports.distance_nm / reports.elapsed_s
+    sound = possible("position", reports.distance_nm.to_numpy(), reports.elapsed_s.to_numpy())
+    far = sound & (reports.distance_nm >= BASELINE_NM) & (speed_kt >= MIN_FLYING_KT)
+    return reports.assign(speed_kt=speed_kt)[far].drop_duplicates("flight").set_index("flight")
+
+
+def _problems(plans: pd.DataFrame) -> pd.Series:
+    """Why each flight cannot be flown; empty if it can."""
+    beyond_nm = np.maximum(plans.distance_nm.to_numpy() - WILD_JUMP_NM, 0)
+    checks = {
+        "too short to fly, seen at one time only": plans.duration_s <= 0,
+        f"too short to fly, last seen within {WAYPOINT_REACH_NM:g} NM of where first seen": (
+            plans.distance_nm <= WAYPOINT_REACH_NM
+        ),
+        "no altitude in any report": plans.alt_ft.isna(),
+        f"too slow to fly, under {MIN_FLYING_KT:g} kt": plans.tas_kt < MIN_FLYING_KT,
+        "its positions are impossibly far apart": (
+            ~possible("position", beyond_nm, plans.duration_s.to_numpy())
+        ),
+    }
+    failed = pd.DataFrame(checks)
+    return failed.idxmax(axis=1).where(failed.any(axis=1), "")
+
+
+def _flights(plans: pd.DataFrame) -> list[Flight]:
+    return [
+        Flight(
+            callsign=plan["callsign"],
+            time_s=plan["time_s"],
+            lat=plan["lat"],
+            lon=plan["lon"],
+            alt_ft=plan["alt_ft"],
+            hdg_deg=plan["hdg_deg"],
+            tas_kt=plan["tas_kt"],
+            route=((plan["exit_lat"], plan["exit_lon"]),),
+            exit_alt_ft=plan["exit_alt_ft"],
+            path=((plan["exit_lat"], plan["exit_lon"]),),
+        )
+        for plan in plans.to_dict("records")
+    ]

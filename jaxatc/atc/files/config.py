@@ -1,0 +1,69 @@
+"""Settings of recorded traffic: the `traffic.` keys."""
+
+import datetime
+import math
+import re
+from typing import Annotated, Any, Self
+
+from pydantic import AfterValidator, BeforeValidator, model_validator
+
+from jaxatc.core.settings import Names, Positive, Real, settings
+
+CLOCK = re.compile(r"(\d{1,3}):([0-5]\d)(?::([0-5]\d))?")
+SECONDS = re.compile(r"\d{1,9}(\.\d+)?")
+DAY_S = 86_400
+
+
+def moment_s(moment: str, first_s: float) -> float:
+    """From seconds after `first_s`, a time on its day, or an ISO date and time."""
+    if SECONDS.fullmatch(moment):
+        return first_s + float(moment)
+    if clock := CLOCK.fullmatch(moment):
+        hours, minutes, seconds = (int(part or 0) for part in clock.groups())
+        return first_s // DAY_S * DAY_S + 3600 * hours + 60 * minutes + seconds
+    try:
+        stated = datetime.datetime.fromisoformat(moment.upper())
+    except ValueError:
+        raise ValueError("write it as 11:00, as 2018-08-01T11:00, or in seconds") from None
+    return stated.replace(tzinfo=stated.tzinfo or datetime.UTC).timestamp()
+
+
+def _as_moment(value: Any) -> str:
+    moment_s(str(value), 0)
+    return str(value)
+
+
+def _as_area(edges: tuple[float, ...]) -> tuple[float, ...]:
+    if edges and not (
+        len(edges) == 4 and -90 <= edges[0] < edges[2] <= 90 and max(map(abs, edges)) <= 180
+    ):
+        raise ValueError("give south, west, north and east in degrees, as in [45.8,6,47.8,10.5]")
+    return edges
+
+
+Moment = Annotated[str, BeforeValidator(_as_moment)]
+
+
+@settings
+class TrafficConfig:
+    density: Positive = 1.0  # 1 is as recorded, and 2 halves all entry times
+
+    # These cut a sector out of a larger file.
+    start: Moment | None = None
+    end: Moment | None = None
+    area: Annotated[tuple[Real, ...], Names, AfterValidator(_as_area)] = ()
+    floor_ft: Real | None = None
+    ceiling_ft: Real | None = None
+
+    @property
+    def band_ft(self) -> tuple[float, float]:
+        return (
+            -math.inf if self.floor_ft is None else self.floor_ft,
+            math.inf if self.ceiling_ft is None else self.ceiling_ft,
+        )
+
+    @model_validator(mode="after")
+    def _band_is_upright(self) -> Self:
+        if self.band_ft[0] > self.band_ft[1]:
+            raise ValueError("traffic.floor_ft is above traffic.ceiling_ft. Swap them")
+        return self

@@ -1,0 +1,1 @@
+"""What an aircraft sees: its neighbours and their features."""

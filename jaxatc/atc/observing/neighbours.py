@@ -1,0 +1,125 @@
+"""One look at the traffic: each aircraft's threats, and the K aircraft that it observes."""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Bool, Float, Int
+
+from jaxatc.atc.config import AtcConfig
+from jaxatc.atc.observing.forecast import THREAT_LOOKAHEAD_S, THREAT_RADIUS_NM, threat
+from jaxatc.atc.rules.fleet import Flags, PerAircraft
+from jaxatc.atc.rules.geometry import offset_after, time_to_closest_approach_s
+from jaxatc.atc.rules.pairs import NOTHING_LEFT, PerPair, lowest_above, most_closed_nm, reduce_pairs
+from jaxatc.atc.rules.separation import Intent
+from jaxatc.atc.units import LEVEL_FT
+from jaxatc.core.compiling import materialised
+
+# The threat ranking adds up miss distance, time and levels at these rates of exchange.
+RANKING_LOOKAHEAD_S = 300.0
+NM_PER_SECOND_AWAY = 1 / 40
+NM_PER_LEVEL_APART = 4.0
+NM_IF_NO_THREAT = 50.0
+
+MAX_SCORE_NM = 1024.0
+
+
+class Survey(NamedTuple):
+    threats: PerAircraft
+    threat_load: PerAircraft  # each threat weighs from 0.5 when far off to 1.5
+    slots: Int[Array, "k aircraft"]  # of the neighbours, best first
+    present: Bool[Array, "k aircraft"]
+    threats_observed: Int[Array, " aircraft"]
+
+
+class _Found(NamedTuple):
+    """A neighbour is one word: its score in fixed point, its slot and whether it is a threat.
+
+    The next best then costs one masked minimum, which beats sorting and `top_k`. Scores are
+    rounded to 0.00006 NM with 50 slots, and to 0.008 NM with 5,000.
+    """
+
+    threats: PerAircraft
+    urgency: PerAircraft
+    words: Int[Array, "k aircraft"]
+
+
+def survey(true: Intent, measured: Intent, airborne: Flags, config: AtcConfig) -> Survey:
+    """Threats are as they truly are, and neighbours are ranked as they are measured."""
+    # Rows that could never be filled are left out, which makes the small stages fast.
+    count = min(config.neighbours, max(len(airborne) - 1, 1))
+    slot_bits = (len(airborne) - 1).bit_length()
+    most_ticks = 2 ** (30 - slot_bits) - 2
+    nm_per_tick = MAX_SCORE_NM / 2 ** (30 - slot_bits)
+    score_of = _threat_score_nm if config.ranking == "threat" else _distance_nm
+    views = (true, measured) if config.position_noise_nm else (true,)
+
+    def kernel(own: tuple, other: tuple, paired: PerPair) -> _Found:
+        pairs = zip(own[1:], other[1:], strict=True)
+        urgency, *_ = urgencies = [materialised(paired * threat(*pair)) for pair in pairs]
+        score_nm = jnp.minimum(score_of(own[-1], other[-1], urgencies[-1]), MAX_SCORE_NM)
+        ticks = jnp.minimum((score_nm / nm_per_tick).astype(jnp.int32), most_ticks)
+        words = (ticks << slot_bits | other[0]) << 1 | jnp.where(urgency > 0, 1, 0)
+        words = jnp.where(paired > 0, words, NOTHING_LEFT)
+        return _Found(materialised(jnp.ceil(urgency)).sum(0), urgency.sum(0), _lowest(words, count))
+
+    def merge(first: _Found, second: _Found) -> _Found:
+        words = _lowest(jnp.concatenate([first.words, second.words]), count)
+        return _Found(first.threats + second.threats, first.urgency + second.urgency, words)
+
+    def reach_nm(found: _Found) -> PerAircraft:
+        ticks = found.words[-1] >> (slot_bits + 1)
+        to_beat_nm = jnp.where(ticks >= most_ticks, jnp.inf, (ticks + 1) * nm_per_tick)
+        if config.ranking == "threat":
+            to_beat_nm = _farthest_harmless_nm(to_beat_nm, nm_per_s)
+        return jnp.maximum(to_beat_nm, THREAT_RADIUS_NM + nm_per_s * THREAT_LOOKAHEAD_S) + 2 * error
+
+    nm_per_s = jnp.max(jnp.array([most_closed_nm(v.velocity_kt, airborne, 1.0) for v in views]))
+    error = (measured.position_nm - true.position_nm).length().max()
+    traits = (jnp.arange(len(airborne)), *views)
+    found = reduce_pairs(kernel, traits, true.position_nm, airborne, reach_nm, merge)
+    present = found.words != NOTHING_LEFT
+    words = jnp.where(present, found.words, 0)
+    return Survey(
+        threats=found.threats,
+        threat_load=found.threats / 2 + found.urgency,
+        slots=words >> 1 & (2**slot_bits - 1),
+        present=present,
+        threats_observed=(words & 1).sum(0),
+    )
+
+
+def _lowest(words: Int[Array, "other own"], count: int) -> Int[Array, "count own"]:
+    def next_lowest(last: Int[Array, " own"], _: None) -> tuple[Array, Array]:
+        lowest = lowest_above(words, last)
+        return lowest, lowest
+
+    return jax.lax.scan(next_lowest, jnp.full(words.shape[1], -1, jnp.int32), length=count)[1]
+
+
+def _distance_nm(own: Intent, other: Intent, urgency: PerPair) -> PerPair:
+    return (other.position_nm - own.position_nm).length()
+
+
+def _threat_score_nm(own: Intent, other: Intent, urgency: PerPair) -> PerPair:
+    """Predicted conflicts first, then whoever a small change would turn into one."""
+    offset_nm = other.position_nm - own.position_nm
+    velocity_kt = other.velocity_kt - own.velocity_kt
+    closest_s = jnp.clip(time_to_closest_approach_s(offset_nm, velocity_kt), 0, RANKING_LOOKAHEAD_S)
+    apart_ft = jnp.minimum(
+        jnp.abs(other.altitude_ft - own.altitude_ft), jnp.abs(other.level_ft - own.level_ft)
+    )
+    return (
+        offset_after(offset_nm, velocity_kt, closest_s).length()
+        + NM_PER_SECOND_AWAY * closest_s
+        + NM_PER_LEVEL_APART * apart_ft / LEVEL_FT
+        + jnp.where(urgency > 0, 0.0, NM_IF_NO_THREAT)
+    )
+
+
+def _farthest_harmless_nm(score_nm: PerAircraft, nm_per_s: Float[Array, ""]) -> PerAircraft:
+    """How far off an aircraft that is no threat can be and score this low: head-on, at speed."""
+    spare_nm, nm_per_s = score_nm - NM_IF_NO_THREAT, jnp.maximum(nm_per_s, NM_PER_SECOND_AWAY)
+    if_they_meet = spare_nm / NM_PER_SECOND_AWAY * nm_per_s
+    if_still_closing = spare_nm + (nm_per_s - NM_PER_SECOND_AWAY) * RANKING_LOOKAHEAD_S
+    return jnp.minimum(if_they_meet, if_still_closing)

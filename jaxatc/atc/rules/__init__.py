@@ -1,0 +1,1 @@
+"""How aircraft enter, are cleared, move and lose separation."""

@@ -1,0 +1,84 @@
+"""Flights take free slots in order, and enter when they are due and clear."""
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array
+
+from jaxatc.atc.rules.fleet import Airspace, Flags, PerAircraft
+from jaxatc.atc.rules.motion import ground_velocity_kt
+from jaxatc.atc.rules.pairs import NOTHING_LEFT, PerPair, most_closed_nm, reduce_pairs
+from jaxatc.atc.rules.separation import Intent, urgency
+from jaxatc.atc.units import SEPARATION_NM
+from jaxatc.core.compiling import materialised
+from jaxatc.core.types import select, take
+
+CLEAR_FOR_S = 60.0
+IDLE_STEPS = 240
+# XLA turns a loop over few bytes into one CPU kernel, which cannot hold an optimisation barrier.
+MOST_SLOTS_UNLOOPED = 7
+
+
+def fill_slots(state: Airspace) -> Airspace:
+    """Give each free slot the next flight of the schedule."""
+    free = ~state.airborne & ~state.waiting
+    flight = state.next_flight + jnp.cumsum(free) - 1
+    filled = free & (flight < len(state.schedule.flight))
+    return state._replace(
+        fleet=select(filled, take(state.schedule, jnp.where(filled, flight, 0)), state.fleet),
+        waiting=state.waiting | filled,
+        next_flight=state.next_flight + filled.sum(),
+    )
+
+
+def skip_empty_sky(state: Airspace) -> Airspace:
+    """Jump over a long time with nobody airborne, so that a night in a recording costs one step."""
+    next_due = jnp.where(state.waiting, state.fleet.due_step, jnp.iinfo(jnp.int32).max).min()
+    idle = ~state.airborne.any() & state.waiting.any() & (next_due - state.step_count > IDLE_STEPS)
+    return state._replace(step_count=jnp.where(idle, next_due - 1, state.step_count))
+
+
+def admit(state: Airspace) -> tuple[Airspace, Flags]:
+    """Let in the flights that are due, unless a loss is less than a minute away."""
+    fleet, body = state.fleet, state.fleet.body
+    intent = Intent(
+        position_nm=body.position_nm,
+        velocity_kt=ground_velocity_kt(body.heading_deg, body.speed_kt, state.wind_kt),
+        altitude_ft=body.altitude_ft,
+        level_ft=fleet.clearance.level_ft,
+        ends_in_s=jnp.full_like(body.speed_kt, CLEAR_FOR_S),
+    )
+    due = state.waiting & (fleet.due_step <= state.step_count)
+    present = due | state.airborne
+    reach_nm = SEPARATION_NM + most_closed_nm(intent.velocity_kt, present, CLEAR_FOR_S)
+
+    def kernel(own: tuple, other: tuple, paired: PerPair) -> tuple[PerAircraft, PerAircraft]:
+        doom = materialised(paired * urgency(own[0], other[0], SEPARATION_NM, CLEAR_FOR_S))
+        by_earlier = materialised(jnp.where(other[1] < own[1], doom, 0.0))
+        return materialised(jnp.where(other[1] < 0, doom, 0.0)).sum(0), by_earlier.sum(0)
+
+    def sift(carry: tuple[Array, Flags, Flags]) -> tuple[Array, Flags, Flags]:
+        """A flight gives way to the airborne, and to earlier ones that are clear of those."""
+        _, candidates, _ = carry
+        rank = jnp.where(state.airborne, -1, jnp.where(candidates, fleet.flight, NOTHING_LEFT))
+        by_airborne, by_any = reduce_pairs(
+            kernel, (intent, rank), body.position_nm, present, lambda _: reach_nm
+        )
+        clear, entering = candidates & (by_airborne == 0), candidates & (by_any == 0)
+        return (clear != candidates).any() & (clear != entering).any(), clear, entering
+
+    # A loop, which `vmap` keeps, so that a step with nobody due compares no pairs. It goes round
+    # a second time only if a flight may have given way to one that is itself held.
+    start = (due.any(), due, due)
+    if len(due) > MOST_SLOTS_UNLOOPED:
+        *_, entering = jax.lax.while_loop(lambda carry: carry[0], sift, start)
+    else:
+        *_, entering = sift(sift(start))
+    state = state._replace(airborne=state.airborne | entering, waiting=state.waiting & ~entering)
+    return state, entering
+
+
+def short_of_slots(state: Airspace) -> Flags:
+    """Whether a flight is due but has no slot to wait in."""
+    due_step = state.schedule.due_step
+    unplaced = state.next_flight < len(due_step)
+    return unplaced & (due_step[jnp.where(unplaced, state.next_flight, 0)] <= state.step_count)

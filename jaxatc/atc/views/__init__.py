@@ -1,0 +1,1 @@
+"""Flown episodes as pages, pictures, tables and BlueSky commands."""

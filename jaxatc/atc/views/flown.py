@@ -1,0 +1,132 @@
+"""A flown episode, back on the globe."""
+
+import dataclasses
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from jaxtyping import Float, Int
+
+from jaxatc.atc.files.globe import Plane, Values
+from jaxatc.atc.rules.clearances import SPEED_NOTCH
+from jaxatc.atc.rules.fleet import Airspace
+from jaxatc.atc.views.frames import Frame
+from jaxatc.tables.cells import as_text
+
+# With the names and units of the `traffic` library, so that the file reads as a recording.
+CSV_COLUMNS = {
+    "policy": "policy",
+    "time_s": "timestamp",
+    "callsign": "callsign",
+    "lat": "latitude",
+    "lon": "longitude",
+    "alt_ft": "altitude",
+    "ground_speed_kt": "groundspeed",
+    "track_deg": "track",
+    "cleared_hdg_deg": "cleared_heading_deg",
+    "cleared_speed_share": "cleared_speed_share",
+    "cleared_level_ft": "cleared_level_ft",
+    "instruction": "instruction",
+    "los_s": "los_seconds",
+}
+
+
+@dataclasses.dataclass(frozen=True)
+class Chart:
+    """What stays the same throughout an episode. Flights are indexed as in its scenario."""
+
+    plane: Plane
+    callsigns: np.ndarray
+    waypoints_nm: Float[np.ndarray, "flights waypoints 2"]
+    exit_level_ft: Float[np.ndarray, " flights"]
+    wind_kt: Float[np.ndarray, " 2"]
+    step_s: float
+
+    @classmethod
+    def of(
+        cls, state: Airspace, step_s: float, plane: Plane | None, callsigns: Sequence[str]
+    ) -> "Chart":
+        """Generated traffic has no plane or callsigns. It is laid about 0 N, 0 E and numbered."""
+        schedule = state.schedule
+        numbered = [f"AC{flight + 1:02}" for flight in range(len(schedule.flight))]
+        return cls(
+            plane or Plane(np.zeros(1), np.zeros(1)),
+            np.array(callsigns or numbered, object),
+            np.asarray(schedule.route.waypoints_nm.to_array()),
+            np.asarray(schedule.exit_level_ft),
+            np.asarray(state.wind_kt.to_array()),
+            step_s,
+        )
+
+    def rows(self, frame: Frame) -> pd.DataFrame:
+        """A row for each entry of a frame of NumPy arrays."""
+        body, ground_kt = frame.body, frame.ground_velocity_kt
+        position_nm = np.stack([body.position_nm.east, body.position_nm.north], axis=-1)
+        lat, lon = self.plane.lat_lon(position_nm)
+
+        def true_deg(heading_deg: Any) -> Values:
+            return self.plane.true_deg(position_nm, heading_deg)
+
+        columns: dict[str, Any] = {
+            "time_s": frame.step_count * self.step_s,
+            "flight": frame.flight,
+            "callsign": self.callsigns[frame.flight],
+            "east_nm": position_nm[:, 0],
+            "north_nm": position_nm[:, 1],
+            "lat": lat,
+            "lon": lon,
+            "alt_ft": body.altitude_ft,
+            "hdg_deg": true_deg(body.heading_deg),
+            "tas_kt": body.speed_kt,
+            "track_deg": true_deg(np.degrees(np.arctan2(ground_kt.east, ground_kt.north))),
+            "ground_speed_kt": np.hypot(ground_kt.east, ground_kt.north),
+            "cleared_hdg_deg": true_deg(frame.cleared_heading_deg),
+            "cleared_speed_share": 1 + SPEED_NOTCH * frame.cleared.speed_notches,
+            "cleared_level_ft": frame.cleared.level_ft,
+            "own_navigation": frame.own_navigation,
+            "target_hdg_deg": true_deg(frame.targets.heading_deg),
+            "target_kt": frame.targets.speed_kt,
+            "target_ft": frame.targets.altitude_ft,
+        }
+        return pd.DataFrame(columns)
+
+
+@dataclasses.dataclass(frozen=True)
+class Flown:
+    policy: str
+    chart: Chart
+    # `Chart.rows` in time order, with the `instruction` given, the `los_s` of the step that
+    # follows, and whether the flight has `ended` there.
+    rows: pd.DataFrame
+    neighbours: Int[np.ndarray, "rows k"]  # flights
+    attention: Float[np.ndarray, "rows k"] | None
+    metrics: dict[str, float]
+
+
+def instructions(frame: Frame, cleared_hdg_deg: Values) -> list[str]:
+    """Each change of clearance in a controller's words."""
+
+    def words(*values: float) -> str:
+        was_turn, was_speed, was_ft, turn, speed, level_ft, heading_deg = values
+        said = []
+        if abs(turn - was_turn) >= 1 or (was_turn and not turn):
+            side = "right" if turn > was_turn else "left"
+            vector = f"turn {side}" if turn % 15 == 0 else f"heading {heading_deg % 360:03.0f}"
+            said.append(vector if turn else "resume own navigation")
+        if abs(speed - was_speed) >= 0.1:
+            said.append(f"speed {100 * SPEED_NOTCH * speed:+.0f}%" if speed else "planned speed")
+        if level_ft != was_ft:
+            said.append(f"{'climb' if level_ft > was_ft else 'descend'} FL{level_ft / 100:03.0f}")
+        return ", ".join(said)
+
+    columns: list[Any] = [*frame.was_cleared, *frame.cleared, cleared_hdg_deg]
+    return [words(*row) for row in np.column_stack(columns).tolist()]
+
+
+def write_csv(path: Path, episodes: Sequence[Flown]) -> None:
+    table = pd.concat(flown.rows.assign(policy=flown.policy) for flown in episodes)
+    table = table.assign(policy=table.policy.map(as_text), callsign=table.callsign.map(as_text))
+    decimals = dict.fromkeys(CSV_COLUMNS, 2) | {"lat": 6, "lon": 6}
+    table[list(CSV_COLUMNS)].round(decimals).rename(columns=CSV_COLUMNS).to_csv(path, index=False)

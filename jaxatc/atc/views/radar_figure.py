@@ -1,0 +1,86 @@
+"""The radar view as a picture or a GIF, with policies side by side."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.collections import EllipseCollection, LineCollection
+from matplotlib.figure import Figure
+from PIL import Image
+
+from jaxatc.atc.units import SEPARATION_NM
+from jaxatc.atc.views.flown import Flown
+from jaxatc.tables.cells import printable
+
+BACKGROUND, FLYING, LOSS, TEXT = "#111b26", "#6fd3a6", "#ff4d4d", "#8fa1b4"
+PANEL_INCHES, GIF_DPI, PICTURE_DPI = 5.5, 90, 130
+TRAIL_STEPS, MOST_FRAMES, FRAME_MS, MOST_LABELLED = 10, 60, 150, 60
+PLACE = ["east_nm", "north_nm"]
+
+
+def write_picture(path: Path, episodes: Sequence[Flown]) -> None:
+    """At the moment with the most losses or, failing that, the most aircraft."""
+    rows = pd.concat(flown.rows for flown in episodes)
+    interest = (1 + len(rows) * (rows.los_s > 0)).groupby(rows.time_s).sum()
+    next(_pictures(episodes, np.array([interest.idxmax()]), PICTURE_DPI)).save(path)
+
+
+def write_gif(path: Path, episodes: Sequence[Flown]) -> None:
+    times_s = np.unique(np.concatenate([flown.rows.time_s for flown in episodes]))
+    first, *rest = _pictures(episodes, times_s[:: -(-len(times_s) // MOST_FRAMES)], GIF_DPI)
+    first.save(path, save_all=True, append_images=rest, duration=FRAME_MS, loop=0)
+
+
+def _pictures(episodes: Sequence[Flown], times_s: np.ndarray, dpi: int) -> Iterator[Image.Image]:
+    count = len(episodes)
+    figure = Figure((PANEL_INCHES * count, PANEL_INCHES), dpi, facecolor=BACKGROUND)
+    canvas = FigureCanvasAgg(figure)
+    places_nm = np.concatenate([f.rows.loc[f.rows.time_s.isin(times_s), PLACE] for f in episodes])
+    low, high = places_nm.min(0), places_nm.max(0)
+    (east, north), reach = (low + high) / 2, (high - low).max() * 0.55 + 2 * SEPARATION_NM
+    panels = [figure.add_axes((index / count, 0, 1 / count, 1)) for index in range(count)]
+    for axes in panels:
+        axes.set(xlim=(east - reach, east + reach), ylim=(north - reach, north + reach))
+        axes.set_axis_off()
+    for time_s in times_s:
+        for axes, flown in zip(panels, episodes, strict=True):
+            for artist in [*axes.collections, *axes.texts]:
+                artist.remove()
+            _draw(axes, flown, time_s)
+        canvas.draw()
+        yield Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
+
+
+def _draw(axes: Axes, flown: Flown, time_s: float) -> None:
+    rows = flown.rows
+    now = rows[(rows.time_s == time_s) & ~rows.ended]
+    since_s = time_s - TRAIL_STEPS * flown.chart.step_s
+    recent = rows[rows.time_s.between(since_s, time_s) & rows.flight.isin(now.flight)]
+    places_nm = recent[PLACE].to_numpy()
+    trails = [places_nm[index] for index in recent.groupby("flight").indices.values()]
+    axes.add_collection(LineCollection(trails, color=FLYING, alpha=0.35, lw=0.8), autolim=False)
+    colours = np.where(now.los_s > 0, LOSS, FLYING).tolist()
+    rings = EllipseCollection(
+        SEPARATION_NM,
+        SEPARATION_NM,
+        0,
+        units="xy",
+        offsets=now[PLACE].to_numpy(),
+        offset_transform=axes.transData,
+        edgecolors=colours,
+        facecolors=[colour if colour == LOSS else "none" for colour in colours],
+    )
+    axes.add_collection(rings, autolim=False)
+    if len(now) <= MOST_LABELLED:
+        for callsign, alt_ft, east, north in now[["callsign", "alt_ft", *PLACE]].to_numpy():
+            label = f"{printable(callsign)[:10]} {alt_ft / 100:03.0f}"
+            axes.text(east + 3, north, label, color=TEXT, size=5.5, parse_math=False)
+    minutes, seconds = divmod(round(time_s), 60)
+    heading = (
+        f"{printable(flown.policy)[-45:]}\nLosses of separation in all: "
+        f"{flown.metrics['los_events']}    {minutes // 60}:{minutes % 60:02}:{seconds:02}"
+    )
+    axes.text(0.02, 0.98, heading, transform=axes.transAxes, color="w", va="top", parse_math=False)

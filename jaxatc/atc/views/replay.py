@@ -1,0 +1,53 @@
+"""Flown episodes as a web page, a picture, a table or a BlueSky scenario."""
+
+import dataclasses
+import html
+from collections.abc import Sequence
+from pathlib import Path
+
+from jaxatc.atc.views.flown import Flown, write_csv
+from jaxatc.atc.views.radar_figure import write_gif, write_picture
+from jaxatc.atc.views.radar_page import page
+from jaxatc.atc.views.scn import write_scn
+from jaxatc.core.errors import InputError
+
+SUFFIXES = (".html", ".gif", ".png", ".csv", ".scn")
+MOST_POLICIES = 6
+
+
+@dataclasses.dataclass(frozen=True, repr=False)
+class Replay:
+    """One scenario under each of some policies. A notebook shows it inline."""
+
+    title: str
+    episodes: Sequence[Flown]
+
+    def save(self, path: str | Path) -> None:
+        """In the form that the suffix names: .html, .gif, .png, .csv or .scn."""
+        path = Path(path)
+        check_destination(path, len(self.episodes))
+        path.parent.mkdir(parents=True, exist_ok=True)
+        match path.suffix.lower():
+            case ".html":
+                path.write_text(page(self.title, self.episodes), encoding="utf-8")
+            case ".gif":
+                write_gif(path, self.episodes)
+            case ".png":
+                write_picture(path, self.episodes)
+            case ".csv":
+                write_csv(path, self.episodes)
+            case ".scn":
+                write_scn(path, self.episodes[0])
+
+    def _repr_html_(self) -> str:
+        content = html.escape(page(self.title, self.episodes))
+        style = "width:100%;height:860px;border:0"
+        return f'<iframe sandbox="allow-scripts" style="{style}" srcdoc="{content}"></iframe>'
+
+
+def check_destination(path: Path, policies: int) -> None:
+    suffix = path.suffix.lower()
+    if suffix not in SUFFIXES:
+        raise InputError(f"Cannot write a replay to {path}. End it with {', '.join(SUFFIXES)}.")
+    if policies > (most := 1 if suffix == ".scn" else MOST_POLICIES):
+        raise InputError(f"{policies} policies are too many for a {suffix} file. Name {most}.")

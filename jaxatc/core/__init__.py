@@ -1,0 +1,1 @@
+"""What everything else builds on: `Env`, the actor-critic, playing, keys, settings and errors."""

@@ -1,0 +1,46 @@
+"""`jax.jit`, with the compiler options that suit this project's programs."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import jax
+
+CPU_OPTIONS = {
+    # Keep `optimization_barrier` until after fusion; by default the CPU back end drops it early.
+    "xla_disable_hlo_passes": "cse_barrier_expander",
+    # The older code generator compiles these many small kernels faster, and they run no slower.
+    "xla_cpu_use_fusion_emitters": False,
+    # Order kernels so that buffers are reused soon, while they are in the cache.
+    "xla_cpu_enable_concurrency_optimized_scheduler": False,
+}
+
+
+@functools.cache
+def compiler_options() -> dict[str, Any]:
+    """The options that this version of XLA knows. They change speed, and at most rounding."""
+    if jax.default_backend() != "cpu":
+        return {}
+    return {name: value for name, value in CPU_OPTIONS.items() if _accepted({name: value})}
+
+
+def _accepted(options: dict[str, Any]) -> bool:
+    try:
+        jax.jit(jax.lax.optimization_barrier, compiler_options=options).lower(0.0).compile()
+    except jax.errors.JaxRuntimeError:
+        return False
+    return True
+
+
+def materialised(array: jax.Array) -> jax.Array:
+    """The same values, worked out once and into a buffer of their own.
+
+    On a CPU, a kernel that writes over one of its inputs does not vectorise. XLA reuses a buffer
+    only for the same shape, so the result passes through another.
+    """
+    return jax.lax.optimization_barrier(array[None])[0]
+
+
+def jit(function: Callable[..., Any], **options: Any) -> Any:
+    """For outermost functions only: JAX refuses compiler options on a nested `jit`."""
+    return jax.jit(function, compiler_options=compiler_options(), **options)

@@ -1,0 +1,52 @@
+"""Compiled programs, each built once and shared by the runs that need it."""
+
+import functools
+import threading
+import time
+from collections.abc import Callable, Hashable
+from typing import Any
+
+import jax
+
+from jaxatc.core.compiling import jit
+
+
+class Program:
+    """A function that compiles on its first use, once however many threads ask at that moment."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._compiled: Any = None
+        self.compile_s = 0.0
+
+    def compile(self, function: Callable[..., Any], *arguments: Any) -> Callable[..., Any]:
+        with self._lock:
+            if self._compiled is None:
+                started = time.perf_counter()
+                self._compiled = jit(function).lower(*arguments).compile()
+                self.compile_s = time.perf_counter() - started
+        return self._compiled
+
+    @functools.cached_property  # the analysis takes longer than many a call
+    def memory_bytes(self) -> int:
+        """What one call takes on each device, by the compiler's account."""
+        use = self._compiled.memory_analysis()
+        return use.argument_size_in_bytes + use.output_size_in_bytes + use.temp_size_in_bytes
+
+
+_LOOKUP_LOCK = threading.Lock()
+
+
+def program(*identity: Hashable) -> Program:
+    """The program that `identity` stands for, on this thread's device."""
+    with _LOOKUP_LOCK:
+        return _program(jax.default_device.value, identity)
+
+
+def forget_all() -> None:
+    _program.cache_clear()
+
+
+@functools.lru_cache(maxsize=64)  # each holds tens of megabytes of machine code
+def _program(device: Any, identity: Hashable) -> Program:
+    return Program()

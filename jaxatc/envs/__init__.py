@@ -1,5 +1,0 @@
-"""The environments, a folder each."""
-
-from jaxatc.envs import atc
-
-__all__ = ["atc"]

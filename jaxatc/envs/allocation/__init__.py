@@ -1,1 +1,0 @@
-"""Coalition task allocation. `rules.join` is the game; `env.AllocationEnv` wraps it."""

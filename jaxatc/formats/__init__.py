@@ -1,1 +1,0 @@
-"""Users' files to and from scenarios. Plain NumPy, and all the validation."""

@@ -1,0 +1,1 @@
+"""What a problem tells the general tools. Start at `problem.Problem`."""

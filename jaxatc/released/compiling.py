@@ -1,0 +1,3 @@
+from jaxatc.core.compiling import jit
+
+__all__ = ["jit"]

@@ -1,0 +1,3 @@
+from jaxatc.envs import atc
+
+__all__ = ["atc"]

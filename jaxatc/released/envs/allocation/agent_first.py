@@ -1,0 +1,3 @@
+from jaxatc.allocation.orders.agent_first import AgentView
+
+__all__ = ["AgentView"]

@@ -1,0 +1,4 @@
+from jaxatc.atc.observing.observation import NEIGHBOUR_FEATURES, OWN_FEATURES
+from jaxatc.atc.rules.separation import predict_conflicts
+
+__all__ = ["NEIGHBOUR_FEATURES", "OWN_FEATURES", "predict_conflicts"]

@@ -1,0 +1,3 @@
+from jaxatc.atc.observing.observation import Observation
+
+__all__ = ["Observation"]

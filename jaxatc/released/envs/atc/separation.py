@@ -1,0 +1,3 @@
+from jaxatc.atc.rules.separation import Conflicts
+
+__all__ = ["Conflicts"]

@@ -1,0 +1,3 @@
+from jaxatc.reports.report import Report
+
+__all__ = ["Report"]

@@ -1,0 +1,3 @@
+from jaxatc.atc.views.replay import Replay
+
+__all__ = ["Replay"]

@@ -1,0 +1,3 @@
+from jaxatc.allocation.views.replay import PlanReplay
+
+__all__ = ["PlanReplay"]

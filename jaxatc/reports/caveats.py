@@ -1,0 +1,72 @@
+"""Whatever a reader should know before trusting a section."""
+
+import collections
+from collections.abc import Iterator
+
+import pandas as pd
+
+from jaxatc.atc.network import FLATTEN
+from jaxatc.reports.sections import Contender, Section, differing
+from jaxatc.reports.verdicts import ENOUGH_SEEDS
+
+PARAMETERS_AGREE_WITHIN = 1.1
+FATES = {
+    "failed": "failed, counted as the worst result and as never reaching the threshold",
+    "unfinished": "unfinished, and left out",
+    "damaged": "damaged, and left out",
+}
+
+
+def caveats(section: Section) -> Iterator[str]:
+    for label, contender in section.contenders.items():
+        yield from (f"{label}: {text}" for text in _of_contender(section, contender))
+    if section.baselines.empty and any(contender.curves for contender in section.finished):
+        yield "No baseline is stored for these scenarios. Repeat the sweep's command to add them."
+    if not section.seeks_verdicts:
+        return
+    few = [f"{c.label} has {c.seeds}" for c in section.finished if c.seeds < ENOUGH_SEEDS]
+    if few:
+        yield f"Too few seeds: a verdict needs {ENOUGH_SEEDS}, and {', '.join(few)}."
+    if absent := [name for name in section.criteria.metrics or () if name not in section.compared]:
+        yield f"These runs cannot be compared on {', '.join(absent)}."
+    if section.planned and len(section.contenders) > 1 and not section.pairs:
+        yield "Nothing is compared: the question's `compare` names no pair that has runs."
+    yield from _of_pairs(section)
+
+
+def _of_contender(section: Section, contender: Contender) -> Iterator[str]:
+    for status, runs in contender.runs[contender.runs["status"] != "done"].groupby("status"):
+        fate = FATES.get(str(status), f"{status}, and left out")
+        causes = [f" The first: {cause}" for cause in runs["cause"].dropna() if cause]
+        yield f"{len(runs)} of {len(contender.runs)} runs {fate}.{''.join(causes[:1])}"
+    gaps = contender.done[section.measured].isna().sum().to_dict()
+    if section.threshold is not None:
+        gaps["a curve"] = len(contender.done) - len(contender.curves)
+    for name, count in gaps.items():
+        if count:
+            yield f"{name} is missing for {count} of {len(contender.done)} finished runs."
+    if contender.arch == FLATTEN:
+        yield "not a fair comparison, as it sees only five neighbours, and their order."
+    if contender.setup["extended_from"]:
+        yield f"extended from a budget of {contender.setup['extended_from'][0]:,} decisions."
+
+
+def _of_pairs(section: Section) -> Iterator[str]:
+    paired = {label: section.contenders[label] for pair in section.pairs for label in pair}
+    alone = [label for label, c in section.contenders.items() if label not in paired]
+    if alone and len(section.contenders) > 1 and not section.planned:
+        yield f"Nothing at equal settings can be set against {', '.join(alone)}."
+    swept = {key for contender in paired.values() for key in contender.varied}
+    for key in differing(contender.setup for contender in paired.values()):
+        if key not in swept:
+            holders = collections.defaultdict(list)
+            for label, contender in paired.items():
+                holders[str(contender.setup.get(key))].append(label)
+            values = (f"{value} for {' and '.join(labels)}" for value, labels in holders.items())
+            yield f"Settings differ: {key} is {', '.join(values)}."
+    sizes = pd.Series({label: c.done["parameters"].max() for label, c in paired.items()}).dropna()
+    if len(sizes) and sizes.max() > PARAMETERS_AGREE_WITHIN * sizes.min():
+        yield (
+            f"Sizes differ by more than 10%: {sizes.idxmax()} has {sizes.max():,.0f} parameters, "
+            f"and {sizes.idxmin()} has {sizes.min():,.0f}."
+        )

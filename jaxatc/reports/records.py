@@ -1,0 +1,185 @@
+"""Results as three tables, gathered from run directories and from tables written before."""
+
+import dataclasses
+import os
+from collections.abc import Iterator, Mapping
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+import pandas as pd
+
+from jaxatc.core.errors import InputError
+from jaxatc.problem.registry import names
+from jaxatc.reports.metrics import STORED_METRICS
+from jaxatc.reports.plan import PLAN_FILE
+from jaxatc.runs.baselines import FILE_PREFIX, short_digest
+from jaxatc.runs.directory import CURVE, RunDirectory
+from jaxatc.runs.problems import RECORDING_PREFIX, problem_of_run
+from jaxatc.runs.storage import Damaged, check_files, read_json, write_json, write_whole
+from jaxatc.tables.cells import as_text, decimal_mark, is_blank, to_numbers
+from jaxatc.tables.table import OVERFLOW, Table, plain_name
+
+OUTPUT = "report"  # the folder beside report.html
+DATA, SETUPS = "data", "setups.json"
+COLUMNS = {
+    "runs": [
+        *("run", "env", "arch", "seed", "setup", "status", "cause", "params_sha256"),
+        *("steps", "parameters", "train_s", *STORED_METRICS),
+    ],
+    "curves": ["run", "steps", "train_s", "mean_return"],
+    "baselines": ["env", "policy", "setup", "curve_return", *STORED_METRICS],
+}
+TEXT = ("run", "env", "arch", "setup", "status", "cause", "params_sha256", "policy")
+REQUIRED = {
+    "runs": ("run", "env", "arch", "seed", "setup", "status"),
+    "curves": COLUMNS["curves"],
+    "baselines": ("env", "policy", "setup"),
+}
+
+# All that describes a run but its environment's name, architecture and seed.
+Setup = dict[str, Any]
+Row = dict[Any, Any]
+
+
+@dataclasses.dataclass
+class Records:
+    """A `run` is the path of its directory, from the folder that was read."""
+
+    rows: dict[str, list[Row]] = dataclasses.field(default_factory=lambda: {k: [] for k in COLUMNS})
+    setups: dict[str, Setup] = dataclasses.field(default_factory=dict)
+    unreadable: list[str] = dataclasses.field(default_factory=list)
+    plans_below: list[str] = dataclasses.field(default_factory=list)  # folders that hold one
+
+    def table(self, name: str) -> pd.DataFrame:
+        frame = pd.DataFrame(self.rows[name], columns=COLUMNS[name])
+        return frame.astype({column: float for column in frame if column not in TEXT})
+
+    def add(self, table: str, record: Mapping[str, Any], row: Row) -> None:
+        """A row of `runs` or `baselines`, with the record of what it was made with."""
+        setup = {
+            "env_version": record["env_version"],
+            "traffic_sha256": record["traffic_sha256"],
+            "extended_from": record.get("extended_from", []),
+            "machine": {key: record.get(key) for key in ("device", "packages", "environment")},
+            **problem_of_run(record["env"]).settings_added,
+            **record["settings"],
+        }
+        name = f"s{short_digest(setup)}"  # a spreadsheet must not take it for a number
+        self.setups[name] = setup
+        named = {key: record[key] for key in ("env", "arch", "seed") if key in record}
+        self.rows[table].append(named | row | {"setup": name})
+
+    def write(self, folder: Path) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        for name in COLUMNS:
+            frame = self.table(name)
+            frame = frame[[c for c in frame if c in REQUIRED[name] or frame[c].notna().any()]]
+            write_whole(
+                folder / f"{name}.csv", as_csv(frame, 8 if name == "curves" else 12).encode()
+            )
+        write_json(folder / SETUPS, {"setups": dict(sorted(self.setups.items()))})
+
+
+def as_csv(frame: pd.DataFrame, digits: int = 12) -> str:
+    return frame.map(as_text).to_csv(index=False, lineterminator="\n", float_format=f"%.{digits}g")
+
+
+def read_records(root: Path) -> Records:
+    if not root.is_dir():
+        raise InputError(f"{root} is not a folder. Give the --out of a sweep.")
+    records, tables = Records(), []
+    for folder, files in _walk(root):
+        place = PurePosixPath(folder.relative_to(root).as_posix())
+        try:
+            if "config.json" in files:
+                _add_run(records, RunDirectory(folder), str(place))
+            for name in (n for n in files if n.startswith(FILE_PREFIX) and n.endswith(".json")):
+                record = read_json(folder / name)
+                records.add("baselines", record, record["evaluation"])
+        except Damaged as error:
+            records.unreadable.append(f"{error} It is left out.")
+        if PLAN_FILE in files and folder != root:
+            records.plans_below.append(str(place))
+        if SETUPS in files:
+            tables.append((folder, place))
+    for folder, place in tables:
+        _add_tables(records, folder, place)
+    if not records.rows["runs"]:
+        raise InputError(
+            (records.unreadable or [f"{root} holds no runs. Give the --out of a sweep."])[0]
+        )
+    return records
+
+
+def _walk(root: Path) -> Iterator[tuple[Path, list[str]]]:
+    """Every folder once, through links, but for hidden ones, checkpoints and reports' data."""
+    seen = set()
+    for name, children, files in os.walk(root, followlinks=True):
+        folder = Path(name)
+        skipped = DATA if folder.name == OUTPUT else "checkpoints" if "config.json" in files else ""
+        children[:] = sorted(c for c in children if c != skipped and not c.startswith("."))
+        if folder.resolve() in seen:
+            children.clear()
+            continue
+        seen.add(folder.resolve())
+        yield folder, sorted(files)
+
+
+def _add_run(records: Records, directory: RunDirectory, run: str) -> None:
+    record = directory.record()
+    result: Row = {"status": "unfinished"}
+    try:
+        if directory.result_file.exists():
+            result = read_json(directory.result_file)
+            check_files(directory.path, {CURVE: result["files"][CURVE]})
+    except Damaged as error:
+        result = {"status": "damaged", "cause": str(error)}
+    records.add("runs", record, {"run": run, **result, **result.get("evaluation", {})})
+    if result["status"] == "done":
+        curve = pd.read_csv(directory.path / CURVE).assign(run=run)
+        records.rows["curves"] += curve[COLUMNS["curves"]].dropna().to_dict("records")
+
+
+def _add_tables(records: Records, folder: Path, place: PurePosixPath) -> None:
+    """A run directory wins over a row of the same name."""
+    setups, known = read_json(folder / SETUPS)["setups"], {r["run"] for r in records.rows["runs"]}
+    for name in COLUMNS:
+        frame = _read_table(path := folder / f"{name}.csv", name)
+        if "setup" in frame:
+            _refuse(path, ~frame["setup"].isin(setups), f"its setup is not in {SETUPS}")
+            named = frame["env"].isin(names()) | frame["env"].str.startswith(RECORDING_PREFIX)
+            _refuse(path, ~named, "its env is unknown")
+            for env, setup in set(zip(frame["env"], frame["setup"], strict=True)):
+                records.setups[setup] = {**problem_of_run(env).settings_added, **setups[setup]}
+        if "run" in frame:
+            outside = frame["run"].str.contains(r"^\W*[/\\]|^\w:|\.\.[/\\]|\.\.$")
+            _refuse(path, outside, "a run's name must be a path within the folder")
+            frame["run"] = [str(place / run.removeprefix("'")) for run in frame["run"]]
+            frame = frame[~frame["run"].isin(known)]
+        records.rows[name] += frame.to_dict("records")
+
+
+def _refuse(path: Path, wrong_lines: pd.Series, reason: str) -> None:
+    if wrong_lines.any():
+        raise InputError(f"{path}, line {wrong_lines.idxmax()}: {reason}.")
+
+
+def _read_table(path: Path, name: str) -> pd.DataFrame:
+    """As it was written, or as a spreadsheet saved it again."""
+    columns = {plain_name(column): column for column in COLUMNS[name]}
+    table = Table.find(path, columns)
+    for column in REQUIRED[name]:
+        if plain_name(column) not in table.names:
+            raise InputError(f"{path}, line {table.header_line}: the column {column} is missing.")
+    present = [plain for plain in columns if plain in table.names]
+    empty = pd.DataFrame(columns=[*present, OVERFLOW], dtype=str)
+    cells = pd.concat(list(table.chunks(present)) or [empty]).rename(columns=columns)
+    _refuse(path, cells.pop(OVERFLOW).astype(bool), "the row has more cells than the header")
+    numeric = [column for column in cells.columns if column not in TEXT]
+    decimal = decimal_mark(cells[numeric]) if len(cells) and numeric else "."
+    for column in numeric:
+        numbers = to_numbers(cells[column], decimal)
+        optional = is_blank(cells[column]) & (column not in REQUIRED[name])
+        _refuse(path, ~(numbers.abs().lt(1e30) | optional), f"{column} should be a number")
+        cells[column] = numbers
+    return cells

@@ -1,0 +1,132 @@
+"""Runs as they are compared: the seeds of a contender, and the contenders of a section."""
+
+import dataclasses
+from collections.abc import Hashable, Iterable, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from jaxatc.reports import metrics
+from jaxatc.reports.estimates import time_to_threshold
+from jaxatc.reports.plan import Claim, Criteria
+from jaxatc.reports.records import Setup
+from jaxatc.runs.directory import MAY_CHANGE
+
+NO_PART_IN_RESULTS = (*MAY_CHANGE, "machine")
+
+
+@dataclasses.dataclass(frozen=True)
+class Contender:
+    """The seeds of one architecture with one setup."""
+
+    label: str
+    setup: Setup
+    varied: dict[str, Any]
+    runs: pd.DataFrame  # by seed
+    curves: dict[Hashable, pd.DataFrame]  # by seed, of the runs that are done
+
+    @property
+    def arch(self) -> str:
+        return self.runs["arch"].iloc[0]
+
+    @cached_property
+    def done(self) -> pd.DataFrame:
+        return self.runs[self.runs["status"] == "done"]
+
+    @cached_property
+    def failed_seeds(self) -> pd.Index:
+        return self.runs.index[self.runs["status"] == "failed"]
+
+    @property
+    def seeds(self) -> int:
+        """Failed runs count, or leaving them out would flatter the rest."""
+        return len(self.done) + len(self.failed_seeds)
+
+    @property
+    def budget(self) -> float:
+        return float(self.setup["ppo.total_steps"])
+
+    def with_failures(self, values: pd.Series, stand_in: float) -> pd.Series:
+        return pd.concat([values, pd.Series(stand_in, self.failed_seeds, float)]).sort_index()
+
+    def arrivals(self, threshold: float) -> pd.Series:
+        """Decisions to the threshold, for each seed. Infinite if it failed or never got there."""
+        found = {
+            seed: time_to_threshold(c["steps"].to_numpy(), c["mean_return"].to_numpy(), threshold)
+            for seed, c in self.curves.items()
+        }
+        return self.with_failures(pd.Series(found, dtype=float), np.inf)
+
+    def seconds(self, decisions: pd.Series) -> pd.Series:
+        """At each seed's own pace."""
+        pace = (self.done["train_s"] / self.done["steps"]).reindex(decisions.index)
+        return decisions * (pace.fillna(pace.median()) if pace.notna().any() else pace)
+
+
+@dataclasses.dataclass(frozen=True)
+class Section:
+    """Contenders that met the same scenarios. Its comparisons are corrected together."""
+
+    name: str
+    title: str
+    text: str
+    env: str
+    varied: dict[str, Any]
+    contenders: dict[str, Contender]
+    pairs: list[tuple[str, str]]
+    baselines: pd.DataFrame
+    criteria: Criteria
+    claims: Sequence[Claim] = ()
+    planned: bool = False
+    seeks_verdicts: bool = True  # or only shows its runs
+
+    @cached_property
+    def finished(self) -> list[Contender]:
+        return [contender for contender in self.contenders.values() if len(contender.done)]
+
+    @cached_property
+    def _done(self) -> pd.DataFrame:
+        return pd.concat(contender.done for contender in self.contenders.values())
+
+    @cached_property
+    def measured(self) -> list[str]:
+        return metrics.measured(self._done)
+
+    @cached_property
+    def threshold(self) -> float | None:
+        if not self.finished or not all(contender.curves for contender in self.finished):
+            return None
+        chosen, asked = self.criteria.threshold, self.criteria.metrics or metrics.COMPARED
+        if chosen is None and set(asked) & set(metrics.SPEEDUPS):
+            return metrics.default_threshold(self.baselines)
+        return chosen
+
+    @cached_property
+    def compared(self) -> list[str]:
+        possible = self.measured + ([] if self.threshold is None else list(metrics.SPEEDUPS))
+        return [name for name in self.criteria.metrics or metrics.COMPARED if name in possible]
+
+    def margin(self, metric: str) -> float:
+        usual = metrics.METRICS[metric].margin
+        if usual is None:
+            usual = metrics.MAKESPAN_MARGIN_SHARE * self._done[metric].median()
+        return self.criteria.margins.get(metric, usual)
+
+    def scores(self, contender: Contender, metric: str) -> pd.Series:
+        """For each seed. A failed run scores as the worst run or baseline of the section."""
+        everyone = np.concatenate([self._done[metric], self.baselines[metric]])
+        worst = np.nanmin if metrics.METRICS[metric].higher_is_better else np.nanmax
+        return contender.with_failures(contender.done[metric].dropna(), worst(everyone))
+
+
+def differing(setups: Iterable[Setup]) -> list[str]:
+    """The settings on which they do not all agree."""
+    setups = list(setups)
+    keys = dict.fromkeys(key for setup in setups for key in setup)
+    return [
+        key
+        for key in keys
+        if not key.startswith(NO_PART_IN_RESULTS) and len({repr(s.get(key)) for s in setups}) > 1
+    ]

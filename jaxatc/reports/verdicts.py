@@ -1,0 +1,190 @@
+"""Each planned comparison: its estimate, its tests, and what they mean in plain words."""
+
+import dataclasses
+import math
+
+import numpy as np
+import pandas as pd
+
+from jaxatc.reports import estimates
+from jaxatc.reports.estimates import LEVEL, Estimate
+from jaxatc.reports.metrics import DECISIONS, METRICS, SECONDS, SPEEDUPS
+from jaxatc.reports.plan import Claim
+from jaxatc.reports.sections import Contender, Section
+
+ENOUGH_SEEDS = 10
+CENSORED_SHARE_IGNORED = 0.1  # above it, a ratio of restricted means is only a bound
+EQUAL, INCONCLUSIVE = "equal", "inconclusive"
+UNKNOWN = Estimate(math.nan, math.nan, math.nan)
+
+
+@dataclasses.dataclass(frozen=True)
+class Comparison:
+    """A metric is a's less b's. A speed-up is b's time over a's, and is tested as a logarithm."""
+
+    a: Contender
+    b: Contender
+    metric: str
+    margin: float
+    seeds: tuple[int, int]
+    found: Estimate = UNKNOWN
+    probability_of_improvement: float = math.nan
+    untestable: str = ""  # why, if it is
+    censored: tuple[int, int] = (0, 0)
+    single_seed_range: tuple[float, float] = (math.nan, math.nan)
+    p_differs: float = 1.0  # these two after Holm's correction
+    p_equal: float = 1.0
+
+    @property
+    def is_speedup(self) -> bool:
+        return self.metric in SPEEDUPS
+
+    @property
+    def figures(self) -> tuple[float, float, float]:
+        """The estimate and its interval."""
+        values = [self.found.value, *self.found.interval()]
+        value, low, high = np.exp(np.minimum(values, 100)) if self.is_speedup else values
+        return value, low, high
+
+    @property
+    def _censored_shares(self) -> np.ndarray:
+        return np.divide(self.censored, np.maximum(self.seeds, 1))
+
+    @property
+    def _winner(self) -> int:
+        return 0 if (self.found.value > 0) == METRICS[self.metric].higher_is_better else 1
+
+    @property
+    def obstacle(self) -> str:
+        """Why the tests' outcome cannot stand as a verdict."""
+        if self.untestable or min(self.seeds) < ENOUGH_SEEDS:
+            return self.untestable or "too few seeds"
+        shares, seems_equal = self._censored_shares, self.p_equal < LEVEL
+        if seems_equal and (len(self.a.failed_seeds) or len(self.b.failed_seeds)):
+            return "runs failed"
+        if shares[self._winner] > 0.5 or (seems_equal and shares.max() > CENSORED_SHARE_IGNORED):
+            return "too few runs reach the threshold"
+        return ""
+
+    @property
+    def verdict(self) -> str:
+        if self.obstacle:
+            return f"{INCONCLUSIVE}: {self.obstacle}"
+        if self.p_equal < LEVEL:
+            return EQUAL
+        if self.p_differs >= LEVEL:
+            return INCONCLUSIVE
+        winner = (self.a, self.b)[self._winner]
+        return f"{winner.label} {'learns faster' if self.is_speedup else 'is better'}"
+
+    @property
+    def estimate_text(self) -> str:
+        decimals = METRICS[self.metric].decimals
+        if not self.is_speedup:
+            return with_interval(*self.figures, f"+.{decimals}f")
+        text = with_interval(*self.figures, f".{decimals}f", unit="\N{MULTIPLICATION SIGN}")
+        a_is_late, b_is_late = self._censored_shares > CENSORED_SHARE_IGNORED
+        if text and a_is_late != b_is_late:
+            return f"at {'least' if b_is_late else 'most'} {text}"
+        return f"{text}, both censored" if text and a_is_late else text
+
+    def sentence(self) -> str:
+        a, b, label = self.a.label, self.b.label, METRICS[self.metric].label
+        if math.isnan(self.found.value):
+            parts = [f"{label}, {a} against {b}: no estimate."]
+        elif self.is_speedup:
+            unit = "decisions" if self.metric == DECISIONS else "seconds"
+            parts = [f"To reach the threshold, {b} takes {self.estimate_text} the {unit} of {a}."]
+        else:
+            parts = [f"{label}: {a} differs from {b} by {self.estimate_text}."]
+        for name, late, seeds in zip((a, b), self.censored, self.seeds, strict=True):
+            if late:
+                parts.append(f"{late} of the {seeds} runs of {name} did not get there.")
+        margin = f"a factor of {self.margin:g}" if self.is_speedup else f"{self.margin:.3g}"
+        meanings = {
+            EQUAL: f"They are equal, to within {margin}.",
+            INCONCLUSIVE: f"Inconclusive: no difference is shown, nor equality within {margin}.",
+        }
+        usual = f"Inconclusive: {self.obstacle}." if self.obstacle else f"So {self.verdict}."
+        return " ".join([*parts, meanings.get(self.verdict, usual)])
+
+    def judge(self, claim: Claim) -> str:
+        _, low, high = self.figures
+        a_is_late, b_is_late = self._censored_shares > CENSORED_SHARE_IGNORED
+        low, high = -math.inf if a_is_late else low, math.inf if b_is_late else high
+        if not self.obstacle and not isinstance(claim.says, str) and not low <= claim.says <= high:
+            return "not reproduced"
+        if self.verdict.startswith(INCONCLUSIVE):
+            return INCONCLUSIVE
+        if isinstance(claim.says, str):
+            shown = EQUAL if self.verdict == EQUAL else ("better", "worse")[self._winner]
+            return "confirmed" if shown == claim.says else "not reproduced"
+        return INCONCLUSIVE if a_is_late or b_is_late else "consistent"
+
+
+def with_interval(value: float, low: float, high: float, spec: str, unit: str = "") -> str:
+    if math.isnan(value):
+        return ""
+    interval = "" if math.isnan(low) else f" ({low:{spec}} to {high:{spec}})"
+    return f"{value:{spec}}{unit}{interval}"
+
+
+def comparisons_of(section: Section) -> list[Comparison]:
+    pairs = [[section.contenders[label] for label in pair] for pair in section.pairs]
+    found = [
+        (_speedup if metric in SPEEDUPS else _difference)(section, a, b, metric)
+        for a, b in pairs
+        for metric in section.compared
+        if a.seeds and b.seeds
+    ]
+    within = [c.found.p_within(math.log(c.margin) if c.is_speedup else c.margin) for c in found]
+    differs = estimates.holm(np.array([c.found.p_differs() for c in found]))
+    return [
+        dataclasses.replace(comparison, p_differs=p, p_equal=q)
+        for comparison, p, q in zip(found, differs, estimates.holm(np.array(within)), strict=True)
+    ]
+
+
+def _contrast(statistic: estimates.Statistic, a: pd.Series, b: pd.Series) -> Estimate:
+    paired = a.index.equals(b.index)
+    return estimates.difference(statistic, a.to_numpy(), b.to_numpy(), paired=paired)
+
+
+def _difference(section: Section, a: Contender, b: Contender, metric: str) -> Comparison:
+    ours, theirs = section.scores(a, metric), section.scores(b, metric)
+    blank = Comparison(a, b, metric, section.margin(metric), (len(ours), len(theirs)))
+    if ours.empty or theirs.empty:
+        return dataclasses.replace(blank, untestable="it was not measured")
+    sign = 1 if METRICS[metric].higher_is_better else -1
+    return dataclasses.replace(
+        blank,
+        found=_contrast(estimates.interquartile_mean, ours, theirs),
+        probability_of_improvement=estimates.probability_above(
+            sign * ours.to_numpy(), sign * theirs.to_numpy()
+        ),
+    )
+
+
+def _speedup(section: Section, a: Contender, b: Contender, metric: str) -> Comparison:
+    """The ratio of restricted means: a run that is not there by the budget counts as the budget."""
+    assert section.threshold is not None
+    budget = min(a.budget, b.budget)
+    ours, theirs = a.arrivals(section.threshold), b.arrivals(section.threshold)
+    blank = Comparison(a, b, metric, section.margin(metric), (len(ours), len(theirs)))
+    if min(ours.median(), theirs.median()) <= 0:
+        return dataclasses.replace(blank, untestable="the threshold is met from the start")
+    censored = int((ours > budget).sum()), int((theirs > budget).sum())
+    ours, theirs = ours.clip(1, budget), theirs.clip(1, budget)
+    if metric == SECONDS:
+        ours, theirs = a.seconds(ours), b.seconds(theirs)
+        if ours.hasnans or theirs.hasnans:
+            return dataclasses.replace(blank, untestable="it was not measured")
+    one_clock = len({*a.done["clock"], *b.done["clock"]}) == 1
+    return dataclasses.replace(
+        blank,
+        found=_contrast(estimates.log_mean, theirs, ours),
+        probability_of_improvement=estimates.probability_above(theirs.to_numpy(), ours.to_numpy()),
+        untestable="" if one_clock or metric == DECISIONS else "the machines or placements differ",
+        censored=censored,
+        single_seed_range=(theirs.min() / ours.max(), theirs.max() / ours.min()),
+    )

@@ -1,0 +1,1 @@
+"""Reading a table as people save it, whatever it holds."""

@@ -1,0 +1,76 @@
+"""A Parquet file as a table of text cells, so that it is checked as a CSV is."""
+
+import contextlib
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from jaxatc.core.errors import InputError
+from jaxatc.tables import table, text
+
+MAGIC = b"PAR1"
+MAX_CELL_CHARACTERS = 100
+
+
+def is_parquet(path: Path) -> bool:
+    with contextlib.suppress(OSError):
+        if path.is_file():
+            with path.open("rb") as file:
+                return file.read(len(MAGIC)) == MAGIC
+    return False
+
+
+class ParquetTable:
+    """Rows are numbered as they would be in a CSV, from 2."""
+
+    header_line = 1
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        with self._reading():
+            self._columns = pq.read_schema(path).names
+        self.names = tuple(map(table.plain_name, self._columns))
+
+    def chunks(self, names: Sequence[str]) -> Iterator[pd.DataFrame]:
+        table.refuse_twins(self, names)
+        wanted, line = [self._columns[self.names.index(name)] for name in names], 2
+        # Kept as dictionaries, a long text that is repeated cannot swell in memory.
+        with self._reading(), pq.ParquetFile(self.path, read_dictionary=wanted) as file:
+            self._refuse_too_large(file.metadata)
+            for batch in file.iter_batches(table.CHUNK_ROWS, columns=wanted):
+                cells = dict(zip(names, map(_as_text, batch.select(wanted).columns), strict=True))
+                chunk = pd.DataFrame(cells | {table.OVERFLOW: False})
+                yield chunk.set_axis(range(line, line := line + len(chunk)))
+
+    def _refuse_too_large(self, metadata: Any) -> None:
+        groups = map(metadata.row_group, range(metadata.num_row_groups))
+        # Not column by column: asking a damaged file about those aborts the process.
+        size = sum(group.total_byte_size for group in groups)
+        text.check_size(self.path, size, metadata.num_rows)
+
+    @contextlib.contextmanager
+    def _reading(self) -> Iterator[None]:
+        try:
+            yield
+        except (pa.ArrowException, OSError, UnicodeError) as error:
+            cause = " ".join(str(error).split())[:100]
+            raise InputError(f"{self.path}: unreadable Parquet ({cause}). Save it again.") from None
+
+
+def _as_text(column: Any) -> pd.Series:
+    def text_of(values: Any) -> Any:
+        if pa.types.is_timestamp(values.type):
+            values = values.cast(pa.timestamp("us"), safe=False)  # UTC, if it had a zone
+        elif pa.types.is_floating(values.type):
+            values = values.cast(pa.float64())
+        trimmed = pc.utf8_trim_whitespace(values.cast(pa.string()))
+        return pc.utf8_slice_codeunits(trimmed, 0, MAX_CELL_CHARACTERS)
+
+    if pa.types.is_dictionary(column.type):
+        return text_of(column.dictionary).take(column.indices).fill_null("").to_pandas()
+    return text_of(column).fill_null("").to_pandas()

@@ -1,1 +1,0 @@
-"""Pictures and pages of what a policy did. Reads results, and never trains."""

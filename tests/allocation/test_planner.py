@@ -1,0 +1,102 @@
+import copy
+import itertools
+import types
+
+import numpy as np
+import pytest
+
+import jaxatc
+from jaxatc.allocation.planners import cpsat, planner
+from jaxatc.allocation.planners.planner import Planner, PlanningConfig
+from jaxatc.allocation.planners.timetable import timetable
+from jaxatc.allocation.rules import Plan
+from jaxatc.runs.policies import Player
+from tests.allocation.examples import arrays, document, small
+from tests.allocation.scorer import SETS, load, optimum, score
+
+ENV = jaxatc.make("allocation")
+# The last is smaller, and so is padded.
+SMALL = [small(seed) for seed in range(4)] + [small(4) | {"tasks": small(4)["tasks"][:3]}]
+
+
+def plan(instances, policy="greedy", use_solver=False, **settings):
+    """The plans, and their makespans by the independent scorer."""
+    plan_all = Planner(ENV, Player(policy), PlanningConfig(**settings), use_solver).plan_all
+    planned = plan_all([arrays(instance, float) for instance in instances], None, seed=0)
+    scores = [score(i, found.timetable.routes) for i, found in zip(instances, planned, strict=True)]
+    for found, (makespan, starts) in zip(planned, scores, strict=True):
+        assert found.timetable.makespan == pytest.approx(makespan, abs=1e-4)
+        np.testing.assert_allclose(found.timetable.start, starts, atol=1e-4)
+    return planned, np.array([makespan for makespan, _ in scores])
+
+
+@pytest.fixture(scope="module")
+def optima():
+    best = np.array([optimum(instance) for instance in SMALL])
+    assert (plan(SMALL)[1] > best + 0.1).any()  # so that reaching them takes more than greedy
+    return best
+
+
+def test_the_best_of_many_random_plans_is_optimal(optima):
+    np.testing.assert_allclose(plan(SMALL, "random", samples=1024)[1], optima, rtol=1e-5)
+
+
+def test_the_search_reaches_the_optimum_and_stops_at_its_deadline(optima, monkeypatch):
+    # A clock that moves one slice each time it is read, so that no machine is too slow.
+    ticks = itertools.count(step=planner.SEARCH_SLICE_S)
+    monkeypatch.setattr(planner, "time", types.SimpleNamespace(perf_counter=lambda: next(ticks)))
+    planned, makespans = plan(SMALL, search=True, seconds=3)
+    np.testing.assert_allclose(makespans, optima, rtol=1e-5)
+    assert [found.seconds for found in planned] == pytest.approx([3] * len(SMALL), abs=0.02)
+
+
+def test_cpsat_proves_the_optimum(optima):
+    pytest.importorskip("ortools")
+    planned, makespans = plan(SMALL, use_solver=True, seconds=20)
+    np.testing.assert_allclose(makespans, optima, rtol=1e-4)
+    assert all(found.proved_optimal for found in planned)
+
+
+def test_cpsat_out_of_time_says_so_and_keeps_greedys_plan(caplog):
+    pytest.importorskip("ortools")
+    (found,), makespans = plan(SMALL[:1], use_solver=True, seconds=1e-9)
+    assert not found.proved_optimal
+    assert makespans == pytest.approx(plan(SMALL[:1])[1])
+    assert "found nothing" in caplog.text
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", SETS)
+def test_search_and_cpsat_both_improve_on_greedy_at_full_size(shared_data, name):
+    pytest.importorskip("ortools")
+    instances = load(shared_data, name)[:3]
+    greedy = np.mean([instance["solutions"]["greedy"]["makespan"] for instance in instances])
+    assert plan(instances, search=True, seconds=4)[1].mean() < 0.97 * greedy
+    assert plan(instances, use_solver=True, seconds=4)[1].mean() < 0.995 * greedy
+
+
+def test_a_model_too_large_for_cpsat_is_refused():
+    instance = arrays(document([([0, 0], [1], 1)] * 201, [([1, 0], [1], 1)] * 100))
+    with pytest.raises(jaxatc.InputError, match="2,010,000"):
+        cpsat.check_size("big", instance)
+
+
+def test_a_site_far_from_the_origin_gets_the_same_plan():
+    far = copy.deepcopy(SMALL)
+    for instance in far:
+        for entry in (*instance["agents"], *instance["tasks"]):
+            key = "start" if "start" in entry else "position"
+            entry[key] = [value + 1e8 for value in entry[key]]
+    assert plan(far)[1] == pytest.approx(plan(SMALL)[1], abs=1e-5)
+
+
+def test_many_fractions_that_just_add_up_cover_a_task():
+    agents = [([0, 0], [0, 1], 1), *[([0, 0], [0.3, 0], 1)] * 104]
+    instance = document(agents, [([1, 0], [31.2, 0], 1), ([0, 1], [0, 1], 1)])
+    assert plan([instance])[1] == pytest.approx([3])
+
+
+def test_a_plan_that_leaves_a_task_uncovered_is_never_reported():
+    instance = arrays(document([([0, 0], [1], 1)] * 2, [([1, 0], [2], 1)]))
+    with pytest.raises(ValueError, match="does not cover task 0"):
+        timetable(instance, Plan(np.array([0]), np.array([[True, False]])))

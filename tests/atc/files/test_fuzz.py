@@ -1,0 +1,134 @@
+"""Mangled files either read, into something that can be flown, or get an `InputError`."""
+
+import contextlib
+import json
+import random
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from jaxatc.atc.files.config import TrafficConfig
+from jaxatc.atc.files.readers import read_instances, read_traffic
+from jaxatc.atc.files.scenarios import to_scenario
+from jaxatc.core.errors import InputError
+from jaxatc.runs.experiment import read_experiment
+
+pytestmark = pytest.mark.slow
+
+ROOT = Path(__file__).parents[3]
+ODD = [
+    *(
+        b"",
+        b" ",
+        b"\n",
+        b"\r",
+        b",",
+        b";",
+        b'"',
+        b"'",
+        b"\\",
+        b"#",
+        b"\0",
+        b"\xff",
+        b"-",
+        b".",
+        b":",
+    ),
+    *(
+        b"nan",
+        b"inf",
+        b"-1",
+        b"0",
+        b"90",
+        b"180",
+        b"1e308",
+        b"1e-320",
+        b"9" * 5000,
+        b"null",
+        b"true",
+    ),
+    *(
+        b"[]",
+        b"{}",
+        b"[" * 2000,
+        b"[[1]]",
+        b"25:61",
+        b"31/02/2018 1:00",
+        b"M",
+        b"FL",
+        "٣²".encode(),
+    ),
+]
+SCN = b"""0:00:00>DEFWPT MID 52.5 4
+0:00:00>CRE A1,B744,N52'00'00,E004'00'00,0,FL300,M.8
+0:00:00>A1 ADDWPT MID FL310 300;A1 AFTER MID ADDWPT 53 4;DEST A1 54 4;DIRECT A1 MID
+0:00:00>CRECONFS B2 B744 A1 90 2 0:05:00 1000 100 280
+0:01:00.5>ALT B2 FL200;SPD B2 .7;HDG B2 10;DELWPT A1 MID
+0:09:00>DEL A1
+"""
+TOML = b"""envs = ["atc-stage2"]
+archs = ["gat"]
+seeds = "0-1"
+out = "runs/a"
+[env]
+neighbours = [3, 10]
+ranking = "threat"
+[ppo]
+learning_rate = 0.01
+[curriculum]
+stages = ["atc-stage1"]
+[traffic]
+area = []
+"""
+
+
+def mangled(content, draw):
+    parts = re.findall(rb"[\w.]+|[^\w.]", content)
+    for _ in range(draw.choice([1, 1, 2, 5])):
+        place, kind = draw.randrange(len(parts)), draw.random()
+        if kind < 0.1:
+            parts = parts[: place + 1]
+        elif kind < 0.2:  # every such word, as a spreadsheet would change a column
+            old, new = parts[place], draw.choice(ODD)
+            parts = [new if part == old else part for part in parts]
+        else:
+            parts[place] = draw.choice(ODD if kind < 0.8 else parts)
+    return b"".join(parts)
+
+
+def fly(path):
+    scenario = to_scenario(read_traffic(path), TrafficConfig())
+    assert all(np.isfinite(leaf).all() for leaf in scenario)
+
+
+def read_team(path):
+    for named in read_instances(path):
+        assert all(np.isfinite(leaf).all() for leaf in named.instance)
+
+
+@pytest.mark.parametrize("kind", ["csv", "dates", "parquet", "scn", "site", "json", "toml"])
+def test_a_mangled_file_never_crashes_its_reader(kind, northbound, tmp_path):
+    rows, site = northbound[::4], ROOT / "examples" / "site.csv"
+    dated = rows.assign(timestamp=[f"01/08/2018 11:0{n}:30 AM" for n in range(5)])
+    content, read, cases = {
+        "csv": (rows.to_csv().encode(), fly, 300),
+        "dates": (dated.to_csv(sep=";", decimal=",").encode(), fly, 300),
+        "parquet": (rows.to_parquet(), fly, 300),
+        "scn": (SCN, fly, 3000),
+        "site": (site.read_bytes(), read_team, 500),
+        "json": (
+            json.dumps(read_instances(site)[0].as_document()).encode(),
+            read_team,
+            2000,
+        ),
+        "toml": (TOML, lambda path: read_experiment(path).plan(), 1000),
+    }[kind]
+    path, draw, accepted = tmp_path / "file", random.Random(0), 0
+    for _ in range(cases):
+        path.write_bytes(mangled(content, draw))
+        with contextlib.suppress(InputError):
+            read(path)
+            accepted += 1
+    assert 0 < accepted < cases

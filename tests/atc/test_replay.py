@@ -1,0 +1,170 @@
+"""One small scenario, flown once, through every way out: page, pictures, table and BlueSky."""
+
+import html
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+from PIL import Image
+
+import jaxatc
+from jaxatc.atc.bluesky import Simulator
+from jaxatc.atc.files.readers import read_traffic
+
+pytestmark = pytest.mark.filterwarnings("ignore:the matrix subclass")  # inside BlueSky
+
+MARKUP = "=</SCRIPT><IMG/SRC=X/ONERROR=DOCUMENT.TITLE=1>"
+# Two meet head-on at 60 N, where the map's north and true north part. A third climbs nearby.
+SCENARIO = f"""
+0:00:00>CRE {MARKUP} B744 60 -1.5 88.7 FL300 M.8
+0:00:00>ADDWPT {MARKUP} 60 1.5
+0:00:00>CRE WEST B744 60 1.5 271.3 FL300 M.8
+0:00:00>ADDWPT WEST 60 -1.5
+0:01:00>CRE HIGH B744 59.5 1 0 FL330 M.8
+0:01:00>ADDWPT HIGH 60 1
+0:01:00>ADDWPT HIGH 60.4 0.5 FL350
+"""
+HEAD_ON_LOS_S = 10 / (2 * 471.5) * 3600
+MEETING_S = 45.03 / 471.5 * 3600
+
+
+@pytest.fixture(scope="module")
+def traffic(tmp_path_factory):
+    path = tmp_path_factory.mktemp("flights") / "three.scn"
+    path.write_text(SCENARIO)
+    return path
+
+
+@pytest.fixture(scope="module")
+def replay(traffic):
+    return jaxatc.replay("direct", "pretrained", traffic=traffic)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from selenium import webdriver
+
+    chromium, driver = shutil.which("chromium"), shutil.which("chromedriver")
+    if not (chromium and driver):
+        pytest.skip("needs chromium and chromedriver on the PATH")
+    options = webdriver.ChromeOptions()
+    options.binary_location = chromium
+    options.set_capability("goog:loggingPrefs", {"browser": "SEVERE"})
+    for flag in ("headless", "no-sandbox", "disable-dev-shm-usage", "window-size=1300,900"):
+        options.add_argument(f"--{flag}")
+    with webdriver.Chrome(options, webdriver.ChromeService(driver)) as running:
+        running.set_network_conditions(offline=True, latency=0, throughput=0)
+        yield running
+
+
+def test_the_record_holds_the_loss_and_the_instructions_that_avoid_it(replay):
+    direct, pretrained = replay.episodes
+    assert (direct.metrics["los_events"], pretrained.metrics["los_events"]) == (1, 0)
+    assert direct.rows.los_s.sum() == pytest.approx(2 * HEAD_ON_LOS_S, abs=0.5)
+    said = direct.rows[direct.rows.instruction != ""]
+    assert said[["callsign", "time_s", "instruction"]].to_numpy().tolist() == [
+        ["HIGH", 60, "climb FL340"],
+        ["HIGH", 75, "climb FL350"],
+    ]
+    count = pretrained.rows.instruction.str.count(r"[^,]+").sum()
+    assert count == round(3 * pretrained.metrics["instructions_per_flight"]) > 2
+    observing = (pretrained.neighbours >= 0).any(1)
+    np.testing.assert_allclose(pretrained.attention[observing].sum(1), 1, rtol=1e-5)
+    assert direct.attention is None
+
+
+def test_the_page_plays_scrubs_and_shows_attention(replay, browser, tmp_path):
+    from selenium.webdriver import ActionChains
+    from selenium.webdriver.support.wait import WebDriverWait
+
+    replay.save(tmp_path / "replay.html")
+    browser.get((tmp_path / "replay.html").as_uri())
+    run = browser.execute_script
+
+    def texts(selector):
+        return run(
+            "return [...document.querySelectorAll(arguments[0])].map(e => e.textContent)", selector
+        )
+
+    def scrub_to(time_s):
+        run("scrub.value = arguments[0]; scrub.dispatchEvent(new Event('input'))", time_s)
+
+    def red_pixels():
+        return run("""return [...document.querySelectorAll('.radar')].map(c => {
+            const d = c.getContext('2d').getImageData(0, 0, c.width, c.height).data;
+            return d.filter((v, i) => i % 4 == 0 && v > 240 && d[i + 1] < 100).length; })""")
+
+    assert texts("h2") == ["direct", "pretrained"]
+    assert red_pixels() == [0, 0]
+    scrub_to(MEETING_S)
+    assert [count > 100 for count in red_pixels()] == [True, False]
+    assert texts("section:first-child .log li") == [
+        "0:01:15 HIGH climb FL350",
+        "0:01:00 HIGH climb FL340",
+    ]
+
+    scrub_to(200)
+    radar = browser.find_elements("css selector", ".radar")[1]
+    x, y = run("return panels[1].aircraft().find(a => data.callsigns[a.flight] == 'WEST').at")
+    offset = x - radar.size["width"] / 2, y - radar.size["height"] / 2
+    ActionChains(browser).move_to_element_with_offset(radar, *offset).click().perform()
+    assert texts(".observer") == ["Observed by WEST", "Attention of WEST"]
+    attention = dict(text.split("% ")[::-1] for text in texts("section:last-child .observed li"))
+    assert attention.keys() == {MARKUP, "HIGH"}
+    assert sum(map(int, attention.values())) == pytest.approx(100, abs=1)
+
+    browser.find_element("id", "play").click()
+    WebDriverWait(browser, 30).until(lambda _: texts("#clock") > ["0:03:30"])
+    assert (browser.title, texts("img"), browser.get_log("browser")) == ("traffic-three", [], [])
+
+
+def test_a_notebook_gets_the_same_page_in_a_sandbox(replay, tmp_path):
+    replay.save(tmp_path / "replay.html")
+    frame = replay._repr_html_()
+    assert frame.startswith('<iframe sandbox="allow-scripts"') and frame.count("<") == 2
+    assert (tmp_path / "replay.html").read_text() in html.unescape(frame)
+
+
+def test_pictures_show_the_loss_in_red_on_its_own_side(replay, tmp_path):
+    replay.save(tmp_path / "replay.png")
+    replay.save(tmp_path / "replay.gif")
+    red = (np.asarray(Image.open(tmp_path / "replay.png")) == (255, 77, 77)).all(-1)
+    assert [half.any() for half in np.array_split(red, 2, axis=1)] == [True, False]
+    assert Image.open(tmp_path / "replay.gif").n_frames > 30
+
+
+def test_the_table_reads_back_as_the_same_flights_and_holds_no_formula(replay, traffic, tmp_path):
+    type(replay)(replay.title, replay.episodes[:1]).save(tmp_path / "flown.csv")
+    assert set(pd.read_csv(tmp_path / "flown.csv").callsign) == {f"'{MARKUP}", "WEST", "HIGH"}
+    pairs = zip(*(read_traffic(p).flights for p in (tmp_path / "flown.csv", traffic)), strict=True)
+    for flown, planned in pairs:
+        for name in ("time_s", "lat", "lon", "alt_ft", "hdg_deg", "tas_kt", "exit_alt_ft"):
+            assert getattr(flown, name) == pytest.approx(getattr(planned, name), abs=0.02)
+
+
+@pytest.mark.parametrize("index", [0, 1])
+def test_bluesky_replays_the_written_scenario(replay, index, tmp_path):
+    flown = replay.episodes[index]
+    type(replay)(replay.title, [flown]).save(tmp_path / "flown.scn")
+    simulator = Simulator()
+    simulator.tell([f"PCALL {tmp_path / 'flown.scn'}"])
+    track = flown.rows[(flown.rows.callsign == "WEST") & ~flown.rows.ended][1:]
+    for row in track.itertuples():
+        simulator.fly(15)
+        body = simulator.bodies(["WEST"], flown.chart)
+        east, north = body.position_nm.east[0], body.position_nm.north[0]
+        assert np.hypot(east - row.east_nm, north - row.north_nm) < 0.5
+        assert body.altitude_ft[0] == pytest.approx(
+            row.alt_ft, abs=400
+        )  # it takes 10 s to reverse a climb
+    assert simulator.losses()["los_events"] == flown.metrics["los_events"]
+    assert len(read_traffic(tmp_path / "flown.scn").flights) == 3
+
+
+def test_in_closed_loop_blueskys_detector_counts_the_losses(traffic):
+    table = jaxatc.evaluate("direct", "pretrained", "bluesky-mvp", traffic=traffic, bluesky=True)
+    assert table.los_events["direct"] == 1 and table.los_events["pretrained"] == 0
+    assert table.los_seconds["direct"] == pytest.approx(HEAD_ON_LOS_S, abs=1)
+    assert table.los_seconds["bluesky-mvp"] < HEAD_ON_LOS_S / 2
+    assert table.arrived.tolist() == [3, 3, 3]
