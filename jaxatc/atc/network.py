@@ -30,10 +30,13 @@ class AtcNetwork(nn.Module):
     arch: str
     config: NetworkConfig
 
-    @nn.compact
     def __call__(
         self, observation: Observation
     ) -> tuple[Float[Array, "batch kinds choices"], Float[Array, " batch"]]:
+        return self.decode(*self.encode(observation))
+
+    @nn.compact
+    def encode(self, observation: Observation) -> tuple[Float[Array, "batch trunk"], None]:
         own = Mlp([self.config.width], name="own_encoder")(observation.own)
         encoder = Mlp([self.config.width] * self.config.neighbour_layers, name="neighbour_encoder")
         if self.arch == FLATTEN:
@@ -43,8 +46,12 @@ class AtcNetwork(nn.Module):
         else:
             traffic, trunk_width = self._pool(own, encoder, observation), self.config.trunk_width
         trunk = Mlp([trunk_width] * 2, name="trunk")
-        hidden = trunk(jnp.concatenate([own, traffic], axis=-1))
+        return trunk(jnp.concatenate([own, traffic], axis=-1)), None
 
+    @nn.compact
+    def decode(
+        self, hidden: Float[Array, "batch trunk"], rest: None
+    ) -> tuple[Float[Array, "batch kinds choices"], Float[Array, " batch"]]:
         small = nn.initializers.normal(0.01)
         # The logits and the value share one product, since a narrow one costs nearly as much.
         heads = Dense(len(KINDS) * NUM_CHOICES + 1, kernel_init=small, name="heads")(hidden)

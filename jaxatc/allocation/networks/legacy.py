@@ -35,20 +35,31 @@ class LegacyNetwork(nn.Module):
     arch: str
     config: AllocationNetworkConfig
 
-    @nn.compact
     def __call__(
         self, view: AgentView
     ) -> tuple[Float[Array, "batch 1 tasks"], Float[Array, " batch"]]:
+        return self.decode(*self.encode(view))
+
+    @nn.compact
+    def encode(self, view: AgentView) -> tuple[Float[Array, "batch features"], int]:
+        """The actor's features beside the critic's, and the number of tasks."""
         batch, tasks, _ = view.tasks.shape
         flat = jnp.hstack([part.reshape(batch, -1) for part in (view.ego, view.tasks, view.others)])
         encoder = LegacyEncoder(self.arch, self.config.backend, name="encoder")
         nodes = encoder(view.agent_nodes, view.task_nodes)
         readout = jnp.hstack(self._readout(flat, nodes[jnp.arange(batch), view.agent], nodes))
 
-        widths, small = [self.config.trunk_width] * 2, nn.initializers.normal(0.01)
+        widths = [self.config.trunk_width] * 2
         actor = Mlp(widths, name="actor_trunk")(readout)
         # One critic design for all readouts, so that only the actor differs between them.
         critic = Mlp(widths, name="critic_trunk")(flat)
+        return jnp.hstack([actor, critic]), tasks
+
+    @nn.compact
+    def decode(
+        self, features: Float[Array, "batch features"], tasks: int
+    ) -> tuple[Float[Array, "batch 1 tasks"], Float[Array, " batch"]]:
+        (actor, critic), small = jnp.hsplit(features, 2), nn.initializers.normal(0.01)
         logits = Dense(tasks, kernel_init=small, name="actor")(actor)
         return logits[:, None], Dense(1, kernel_init=small, name="critic")(critic)[:, 0]
 

@@ -62,23 +62,37 @@ class PointerNetwork(nn.Module):
     arch: str
     config: AllocationNetworkConfig
 
-    @nn.compact
     def __call__(
         self, seen: Candidates
     ) -> tuple[Float[Array, "batch 1 nodes"], Float[Array, " batch"]]:
+        return self.decode(*self.encode(seen))
+
+    @nn.compact
+    def encode(
+        self, seen: Candidates
+    ) -> tuple[Float[Array, "batch features"], tuple[Array, Candidates]]:
+        """The actor's context beside the critic's summary, and the nodes to score."""
         config, count = self.config, seen.agents.shape[1]
         agents, tasks, context = SetEncoder(config, residual=True, name="encoder")(seen)
         graph = _graph(jnp.concatenate([agents, tasks], axis=1), seen)
         heard = GraphLayer(self.arch, config.backend, config.width, name="graph")(graph, count)
         # The graph has no self-loops, so a node's own features are joined to what it hears.
         nodes = jnp.concatenate([graph.nodes, heard], axis=-1)
+        _, _, summary = SetEncoder(config, name="critic_encoder")(seen)
+        return jnp.hstack([context, summary]), (nodes, seen)
+
+    @nn.compact
+    def decode(
+        self, features: Float[Array, "batch features"], rest: tuple[Array, Candidates]
+    ) -> tuple[Float[Array, "batch 1 nodes"], Float[Array, " batch"]]:
+        (context, summary), (nodes, seen) = jnp.hsplit(features, 2), rest
+        config, count = self.config, seen.agents.shape[1]
         scores = [
             Scorer(config.width, name="agent_scorer")(nodes[:, :count], context),
             Scorer(config.width, name="task_scorer")(nodes[:, count:], context),
         ]
         logits = SCORE_GAIN * jnp.hstack(scores) - PRIOR_SHARPNESS * seen.regret
 
-        _, _, summary = SetEncoder(config, name="critic_encoder")(seen)
         hidden = Mlp([config.trunk_width], name="critic_trunk")(summary)
         value = Dense(1, kernel_init=nn.initializers.normal(0.01), name="critic")(hidden)
         return logits[:, None], value[:, 0]
