@@ -21,6 +21,9 @@ class PpoConfig:
     # Gradients are summed over blocks that fit a CPU's cache; blocks of empty slots are skipped.
     block_size: Annotated[Integer, Field(ge=1)] = 512
 
+    # A central critic also sees the scenario's other actors, and `Env.world_state`.
+    critic: Literal["own", "central"] = "own"
+
     optimiser: Literal["adam", "soap"] = "adam"
     learning_rate: Positive = 0.005
     final_learning_rate_share: Fraction = 0.05

@@ -6,18 +6,22 @@ import flax.linen as nn
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int
 
-from jaxatc.core.actor_critic import act_and_value
 from jaxatc.core.types import PyTree, masked_mean, masked_sum
 from jaxatc.ppo.config import PpoConfig
+from jaxatc.ppo.forward import Context, forward
 
 
 class Samples(NamedTuple):
+    """Rows that are shuffled whole. With a context, each has the further axes (time, actors)."""
+
     observation: PyTree
-    action_mask: Bool[Array, "samples kinds choices"]
-    action: Int[Array, "samples kinds"]
-    log_prob: Float[Array, " samples"]
-    advantage: Float[Array, " samples"]
-    value_target: Float[Array, " samples"]
+    action_mask: Bool[Array, "*samples kinds choices"]
+    action: Int[Array, "*samples kinds"]
+    log_prob: Float[Array, " *samples"]
+    advantage: Float[Array, " *samples"]
+    value_target: Float[Array, " *samples"]
+    context: Context | None = None
+    memory: PyTree = None  # before each row's first step
 
 
 def summed_loss(
@@ -26,7 +30,7 @@ def summed_loss(
     barrier_weight: Float[Array, ""],
     params: PyTree,
     samples: Samples,
-    counted: Bool[Array, " samples"],
+    counted: Bool[Array, " rows"],
 ) -> tuple[Float[Array, ""], dict[str, Array]]:
     """The sum over counted samples of
 
@@ -35,7 +39,11 @@ def summed_loss(
     The last term is a log barrier. An entropy bonus has no gradient once an action is rare, so a
     whole kind of action can die for good; the barrier's pull stays constant.
     """
-    choices, value = act_and_value(network, params, samples.observation, samples.action_mask)
+    choices, value, _ = forward(
+        network, params, samples.observation, samples.action_mask, samples.context, samples.memory
+    )
+    if samples.context is not None:
+        counted = counted[:, None, None] & samples.context.active
     log_ratio = choices.log_prob(samples.action).sum(-1) - samples.log_prob
     ratio = jnp.exp(log_ratio)
     clipped = jnp.clip(ratio, 1 - config.clip, 1 + config.clip)

@@ -8,9 +8,10 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Bool, Float, Int, PRNGKeyArray
 
-from jaxatc.core.actor_critic import act_and_value, log_prob_of
+from jaxatc.core.actor_critic import initial_memory, log_prob_of
 from jaxatc.core.keys import Purpose, derive_key
 from jaxatc.core.types import Env, PyTree, TimeStep, masked_sum, pick, take
+from jaxatc.ppo.forward import Context, forward, independent_actors
 
 PerActor = Float[Array, "envs actors"]
 
@@ -25,6 +26,7 @@ class Episodes(NamedTuple):
     step: TimeStep
     started: Int[Array, " envs"]  # how many in each environment so far
     earned: PerActor  # by each actor so far
+    memory: PyTree = None  # to be read with `step`; None if the network has none
 
 
 class Transition(NamedTuple):
@@ -38,18 +40,31 @@ class Transition(NamedTuple):
     terminated: Bool[Array, "envs actors"]
     done: Bool[Array, " envs"]
     replaced_value: PerActor  # of the last observation of the episode before, if it was replaced
+    context: Context | None
 
 
-def blank_episodes(env: Env, num_envs: int) -> Episodes:
+def blank_episodes(env: Env, network: nn.Module, num_envs: int) -> Episodes:
     """Placeholders marked as done. The first rollout starts them, so `reset` compiles only once."""
-    shapes = jax.eval_shape(env.reset, jax.random.key(0))
-    state, step = jax.tree.map(lambda leaf: jnp.zeros((num_envs, *leaf.shape), leaf.dtype), shapes)
+    state, step = jax.eval_shape(env.reset, jax.random.key(0))
+    state, step, memory = jax.tree.map(
+        lambda leaf: jnp.zeros((num_envs, *leaf.shape), leaf.dtype),
+        (state, step, initial_memory(network, len(step.active))),
+    )
     step = step._replace(done=jnp.ones(num_envs, bool))
-    return Episodes(state, step, jnp.zeros(num_envs, jnp.int32), jnp.zeros_like(step.reward))
+    return Episodes(
+        state, step, jnp.zeros(num_envs, jnp.int32), jnp.zeros_like(step.reward), memory
+    )
 
 
-def value_of(network: nn.Module, params: PyTree, step: TimeStep) -> PerActor:
-    return act_and_value(network, params, step.observation, step.action_mask)[1]
+def context_of(env: Env, episodes: Episodes) -> Context:
+    step = episodes.step
+    return Context(step.active, step.terminated, jax.vmap(env.world_state)(episodes.state))
+
+
+def value_of(env: Env, network: nn.Module, params: PyTree, episodes: Episodes) -> PerActor:
+    step = episodes.step
+    context = None if independent_actors(network, params) else context_of(env, episodes)
+    return forward(network, params, step.observation, step.action_mask, context, episodes.memory)[1]
 
 
 def _restart_finished(
@@ -69,8 +84,12 @@ def _restart_finished(
         (index,) = jnp.nonzero(pending, size=group, fill_value=num_envs)
         count = episodes.started[index]
         state, step = jax.vmap(reset)(index, count)
-        fresh = Episodes(state, step, count + 1, jnp.zeros_like(step.reward))
-        last_value = value_of(network, params, take(episodes.step, index))
+        if episodes.memory is not None:
+            # Every slot's old actor has ended, so its memory goes as it does when a slot is reused.
+            step = step._replace(terminated=jnp.ones_like(step.terminated))
+        ended = take(episodes, index)
+        fresh = Episodes(state, step, count + 1, jnp.zeros_like(step.reward), ended.memory)
+        last_value = value_of(env, network, params, ended)
         return jax.tree.map(
             lambda whole, part: whole.at[index].set(part, mode="drop"),
             carry,
@@ -104,10 +123,17 @@ def collect(
     def advance(episodes: Episodes, draws: Array) -> tuple[Episodes, tuple]:
         episodes, replaced_value = _restart_finished(env, network, params, seed, first, episodes)
         now = episodes.step
-        choices, value = act_and_value(network, params, now.observation, now.action_mask)
+        context = None if independent_actors(network, params) else context_of(env, episodes)
+        choices, value, memory = forward(
+            network, params, now.observation, now.action_mask, context, episodes.memory
+        )
         action = pick(choices.probs, draws)
         log_prob = log_prob_of(choices, action)
         state, then = jax.vmap(env.step)(episodes.state, action)
+        if context is not None:
+            # Actors that were cut short are still to be valued, whatever the last step says.
+            cut_short = now.active & ~then.terminated & then.done[:, None]
+            then = then._replace(active=then.active | cut_short)
 
         earned = episodes.earned + jnp.where(now.active, then.reward, 0.0)
         finished = now.active & (then.terminated | then.done[:, None])
@@ -119,7 +145,7 @@ def collect(
             "use": masked_sum(action != 0, active, axis=(0, 1)),
             "terms": jax.tree.map(lambda term: masked_sum(term, now.active), then.reward_terms),
         }
-        episodes = Episodes(state, then, episodes.started, jnp.where(finished, 0.0, earned))
+        episodes = Episodes(state, then, episodes.started, jnp.where(finished, 0.0, earned), memory)
         transition = Transition(
             observation=now.observation,
             action_mask=now.action_mask,
@@ -131,6 +157,7 @@ def collect(
             terminated=then.terminated,
             done=then.done,
             replaced_value=replaced_value,
+            context=context,
         )
         return episodes, (transition, sums)
 

@@ -8,14 +8,16 @@ import flax.linen as nn
 import jax
 import jax.numpy as jnp
 import optax
-from jaxtyping import Array, ArrayLike, UInt32
+from jaxtyping import Array, ArrayLike, Bool, UInt32
 
+from jaxatc.core.actor_critic import initial_params
 from jaxatc.core.keys import Purpose, derive_key
 from jaxatc.core.types import Env, PyTree, take
 from jaxatc.ppo.advantages import generalised_advantages, standardise
 from jaxatc.ppo.config import PpoConfig
+from jaxatc.ppo.forward import with_central_critic
 from jaxatc.ppo.loss import Samples, summed_loss
-from jaxatc.ppo.rollout import Episodes, Transition, blank_episodes, collect, value_of
+from jaxatc.ppo.rollout import Episodes, Transition, blank_episodes, collect, context_of, value_of
 from jaxatc.ppo.shards import UNSHARDED, Shards
 from jaxatc.ppo.update import improve, make_optimiser
 
@@ -36,16 +38,50 @@ class TrainState(NamedTuple):
 
 @dataclasses.dataclass(frozen=True)
 class Ppo:
+    """Proximal policy optimisation, with one set of parameters for all actors.
+
+    Args:
+        env: The environment.
+        network: A per-actor module or an `ActorCritic`.
+        config: The learner's settings.
+        shards: The devices that the scenarios are spread over.
+
+    Example:
+        >>> import jaxatc
+        >>> from jaxatc.networks.memory import Recurrent
+        >>> class Linear(nn.Module):
+        ...     @nn.compact
+        ...     def __call__(self, observation):
+        ...         heads = nn.Dense(10)(observation.own)
+        ...         return heads[:, :9].reshape(-1, 3, 3), heads[:, 9]
+        >>> config = PpoConfig(num_envs=4, critic="central")
+        >>> ppo = Ppo(jaxatc.make("atc-stage1"), Recurrent(Linear()), config)
+        >>> jax.eval_shape(ppo.init, 0).episodes.memory.shape  # envs, actors, width
+        (4, 1, 32)
+    """
+
     env: Env
     network: nn.Module
     config: PpoConfig
     shards: Shards = UNSHARDED
 
     def init(self, seed: ArrayLike) -> TrainState:
+        """The state before the first update.
+
+        Args:
+            seed: Decides the parameters, the scenarios and every later draw.
+
+        Returns:
+            The state to pass to `run`.
+        """
         seed = jnp.asarray(seed, jnp.uint32)
-        episodes = blank_episodes(self.env, self.config.num_envs)
-        observation = take(episodes.step.observation, 0)
-        params = self.network.init(derive_key(seed, Purpose.PARAMETERS), observation)["params"]
+        episodes = blank_episodes(self.env, self.network, self.config.num_envs)
+        key = derive_key(seed, Purpose.PARAMETERS)
+        params = initial_params(self.network, key, take(episodes.step, 0))
+        if self.config.critic == "central":
+            key = derive_key(seed, Purpose.PARAMETERS, 1)
+            inputs = episodes.step.observation, context_of(self.env, episodes), episodes.memory
+            params = with_central_critic(key, self.network, params, *inputs)
         return TrainState(
             seed=seed,
             iteration=jnp.uint32(0),
@@ -61,7 +97,15 @@ class Ppo:
     ) -> tuple[TrainState, Metrics]:
         """One scan of up to `iterations` updates, idle once `until_steps` decisions are made.
 
-        Idle rows of the metrics are all zero. How a run is cut into calls changes no bit of it.
+        How a run is cut into calls changes no bit of it.
+
+        Args:
+            state: From `init`, or from an earlier call.
+            until_steps: The number of decisions, counted from the run's start, at which to stop.
+            iterations: The most updates to make. It fixes the program's shape.
+
+        Returns:
+            The new state, and metrics with a row for each update. Idle rows are all zero.
         """
         state = state._replace(episodes=self.shards.own_part(state.episodes))
         iterate = jax.jit(self.iterate)  # so that it is traced once, not twice
@@ -87,7 +131,8 @@ class Ppo:
             config.rollout_steps,
             first=shards.index() * len(state.episodes.started),
         )
-        samples = self.samples(transitions, value_of(self.network, state.params, episodes.step))
+        last_value = value_of(self.env, self.network, state.params, episodes)
+        samples, active = self.samples(transitions, last_value, state.episodes.memory)
 
         decisions, sums = shards.sum((transitions.active.sum(dtype=jnp.uint32), sums))
         means = jax.tree.map(lambda total: total / jnp.maximum(decisions, 1), sums)
@@ -102,7 +147,7 @@ class Ppo:
             state.params,
             state.optimiser_state,
             samples,
-            transitions.active.reshape(config.rollout_steps, -1),
+            active,
             learning_rate,
             config,
             shards,
@@ -127,8 +172,10 @@ class Ppo:
             **{f"reward_{name}": mean for name, mean in means["terms"].items()},
         }
 
-    def samples(self, transitions: Transition, last_value: Array) -> Samples:
-        """One flat row for each step of each actor, with its advantage and value target."""
+    def samples(
+        self, transitions: Transition, last_value: Array, first_memory: PyTree = None
+    ) -> tuple[Samples, Array]:
+        """The rollout in rows with advantages and value targets, and which samples are active."""
         # After the end of an episode the next row belongs to another, so use what it replaced.
         cut = jnp.broadcast_to(transitions.done[..., None], transitions.terminated.shape)
         next_value = jnp.where(cut[:-1], transitions.replaced_value[1:], transitions.value[1:])
@@ -148,5 +195,21 @@ class Ppo:
             log_prob=transitions.log_prob,
             advantage=standardise(advantage, transitions.active, self.shards),
             value_target=advantage + transitions.value,
+            context=transitions.context,
         )
-        return jax.tree.map(lambda leaf: leaf.reshape(-1, *leaf.shape[3:]), samples)
+        return _in_rows(samples, transitions.active, first_memory)
+
+
+def _in_rows(
+    samples: Samples, active: Bool[Array, "time envs actors"], first_memory: PyTree
+) -> tuple[Samples, Array]:
+    """The smallest pieces that the network can be applied to alone, and `active` for `improve`."""
+    if samples.context is None:  # one actor's step
+        rows = jax.tree.map(lambda leaf: leaf.reshape(-1, *leaf.shape[3:]), samples)
+        return rows, active.reshape(len(active), -1)
+    if first_memory is None:  # one scenario's step
+        rows = jax.tree.map(lambda leaf: jax.lax.collapse(leaf, 0, 2)[:, None], samples)
+        return rows, active[:, :, None]
+    # One scenario's whole rollout.
+    rows, active = jax.tree.map(lambda leaf: leaf.swapaxes(0, 1), (samples, active))
+    return rows._replace(memory=first_memory), active[None]

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import optax
 from jaxtyping import Array, Bool, Int, PRNGKeyArray
 
-from jaxatc.core.types import PyTree, select
+from jaxatc.core.types import PyTree, masked_sum, select
 from jaxatc.ppo.config import PpoConfig
 from jaxatc.ppo.loss import Samples
 from jaxatc.ppo.shards import UNSHARDED, Shards
@@ -58,17 +58,17 @@ def deal_minibatches(
 
 
 def _own_samples(
-    shards: Shards, index: Array, counted: Array, active: Bool[Array, "time actors"]
+    shards: Shards, index: Array, counted: Array, rows_per_step: int
 ) -> tuple[Array, Array]:
     """This device's part of one minibatch, numbered as it stores them, in smaller blocks."""
     if shards.count == 1:
         return index, counted
-    actors, block = active.shape[1], math.ceil(index.shape[1] / shards.count)
-    time, actor = jnp.divmod(index.ravel(), actors * shards.count)
-    own = counted.ravel() & (actor // actors == shards.index())
+    block = math.ceil(index.shape[1] / shards.count)
+    time, row = jnp.divmod(index.ravel(), rows_per_step * shards.count)
+    own = counted.ravel() & (row // rows_per_step == shards.index())
     rank = jnp.arange(len(index) * shards.count * block).reshape(-1, block)
     (position,) = jnp.nonzero(own, size=rank.size)
-    local = (time * actors + actor % actors)[position].reshape(rank.shape)
+    local = (time * rows_per_step + row % rows_per_step)[position].reshape(rank.shape)
     return jnp.where(rank < own.sum(), local, local[0, 0]), rank < own.sum()
 
 
@@ -102,7 +102,7 @@ def improve(
     params: PyTree,
     optimiser_state: optax.OptState,
     samples: Samples,
-    active: Bool[Array, "time actors"],
+    active: Bool[Array, "time rows *within_row"],
     learning_rate: Array,
     config: PpoConfig,
     shards: Shards = UNSHARDED,
@@ -110,13 +110,18 @@ def improve(
     """All epochs over one rollout. Diagnostics are means over the active samples.
 
     Every device deals the same minibatches, and works out the gradient of its own samples in each.
+    A row that holds many samples is dealt whole, so sizes are rounded down to whole rows.
     """
-    optimiser, everywhere = make_optimiser(config), shards.join(active, axis=-1).ravel()
+    row_size = math.prod(active.shape[2:])
+    sizes = [max(size // row_size, 1) for size in (config.minibatch_size, config.block_size)]
+    per_row = active if row_size == 1 else active.reshape(*active.shape[:2], -1).sum(-1)
+    optimiser, everywhere = make_optimiser(config), shards.join(per_row, axis=1).ravel()
 
     def descend(carry: tuple, minibatch: tuple[Array, Array]) -> tuple[tuple, dict[str, Array]]:
         params, optimiser_state = carry
-        count = minibatch[1].sum()
-        own = _own_samples(shards, *minibatch, active)
+        index, counted = minibatch
+        count = counted.sum() if row_size == 1 else masked_sum(everywhere[index], counted)
+        own = _own_samples(shards, index, counted, rows_per_step=active.shape[1])
         gradient, sums = shards.sum(_summed_gradient(loss, params, samples, *own))
         gradient = jax.tree.map(lambda leaf: leaf / jnp.maximum(count, 1), gradient)
         direction, optimiser_state = optimiser.update(gradient, optimiser_state)
@@ -125,7 +130,7 @@ def improve(
         return select(count > 0, (params, optimiser_state), carry), sums
 
     def epoch(carry: tuple, key: PRNGKeyArray) -> tuple[tuple, dict[str, Array]]:
-        minibatches = deal_minibatches(key, everywhere, config.minibatch_size, config.block_size)
+        minibatches = deal_minibatches(key, everywhere.astype(bool), *sizes)
         return jax.lax.scan(descend, carry, minibatches)
 
     keys = jax.random.split(key, config.epochs)

@@ -39,8 +39,8 @@ def test_value_targets_are_lambda_returns_through_termination_truncation_and_slo
         episodes, transitions, _ = collect(
             ppo.env, ppo.network, state.params, state.seed, state.episodes, jax.random.key(0), steps
         )
-        last_value = value_of(ppo.network, state.params, episodes.step)
-        return ppo.samples(transitions, last_value), transitions.active
+        last_value = value_of(ppo.env, ppo.network, state.params, episodes)
+        return ppo.samples(transitions, last_value)[0], transitions.active
 
     samples, active = jax.device_get(experience())
     assert active[:10].sum() == 2 * ENVS * (5 + 5 + 2)
