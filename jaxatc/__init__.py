@@ -1,6 +1,6 @@
 """Air-traffic control as jittable environments, with attention, pooling and PPO in one loop."""
 
-import importlib
+import importlib.metadata
 import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -8,13 +8,16 @@ from typing import TYPE_CHECKING, Any
 from jaxatc.core.errors import InputError
 
 if TYPE_CHECKING:
-    from jaxatc.api.comparing import compare
-    from jaxatc.api.replaying import replay
-    from jaxatc.core.types import Env, TimeStep
-    from jaxatc.problem.registry import make
+    from jaxatc.api.playing import evaluate, fly, load_policy, replay
+    from jaxatc.api.training import compare, learner, record_run, train
+    from jaxatc.atc.airspace import airspace
+    from jaxatc.atc.own_terms import Aircraft
+    from jaxatc.atc.scenario import Scenario
+    from jaxatc.core.types import Env, RecurrentPolicy, TimeStep
+    from jaxatc.problem.metrics import Metric
+    from jaxatc.problem.problem import Problem
+    from jaxatc.problem.registry import make, register_env
     from jaxatc.reports.report import report
-    from jaxatc.runs.interactive import evaluate, train
-    from jaxatc.runs.policies import load_policy
 
 # XLA splits its work by the size of this pool, and that changes rounding. By default the size
 # would follow the cores that the process is allowed.
@@ -22,14 +25,25 @@ os.environ.setdefault("PJRT_NPROC", str(os.cpu_count() or 1))
 
 __path__.append(str(Path(__file__).with_name("released")))
 
+__version__ = importlib.metadata.version("jaxatc")
 __all__ = [
+    "Aircraft",
     "Env",
     "InputError",
+    "Metric",
+    "Problem",
+    "RecurrentPolicy",
+    "Scenario",
     "TimeStep",
+    "airspace",
     "compare",
     "evaluate",
+    "fly",
+    "learner",
     "load_policy",
     "make",
+    "record_run",
+    "register_env",
     "replay",
     "report",
     "train",
@@ -37,22 +51,24 @@ __all__ = [
 
 # Imported on first use, so that `jaxatc --help` need not wait for JAX.
 _HOMES = {
-    "Env": "core.types",
-    "TimeStep": "core.types",
-    "compare": "api.comparing",
-    "evaluate": "runs.interactive",
-    "load_policy": "runs.policies",
-    "make": "problem.registry",
-    "replay": "api.replaying",
-    "report": "reports.report",
-    "train": "runs.interactive",
+    "api.playing": ("evaluate", "fly", "load_policy", "replay"),
+    "api.training": ("compare", "learner", "record_run", "train"),
+    "atc.airspace": ("airspace",),
+    "atc.own_terms": ("Aircraft",),
+    "atc.scenario": ("Scenario",),
+    "core.types": ("Env", "RecurrentPolicy", "TimeStep"),
+    "problem.metrics": ("Metric",),
+    "problem.problem": ("Problem",),
+    "problem.registry": ("make", "register_env"),
+    "reports.report": ("report",),
 }
 _SUBPACKAGES = ("adapters", "compiling", "envs", "networks", "ppo")
 
 
 def __getattr__(name: str) -> Any:
-    if name in _HOMES:
-        return getattr(importlib.import_module(f"jaxatc.{_HOMES[name]}"), name)
+    for home, names in _HOMES.items():
+        if name in names:
+            return getattr(importlib.import_module(f"jaxatc.{home}"), name)
     if name in _SUBPACKAGES:
         return importlib.import_module(f"jaxatc.{name}")
     raise AttributeError(f"module 'jaxatc' has no attribute {name!r}")

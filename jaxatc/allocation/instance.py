@@ -13,6 +13,8 @@ Coalitions = Bool[Array, "tasks agents"]
 TINY = 1e-9
 # A requirement is met when less than this share of it is left, so that ten times 0.1 make 1.
 COVER_TOLERANCE = 1e-6
+# The most that adding one agent's skill in float32 can be off by, as a share of the requirement.
+ROUNDING_PER_AGENT = 2.0**-23
 
 
 class Instance(NamedTuple):

@@ -8,38 +8,35 @@ import functools
 import importlib.util
 import io
 import itertools
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 import filelock
 import jax
 import numpy as np
-from jaxtyping import Array, PRNGKeyArray
+from jaxtyping import PRNGKeyArray
 
+from jaxatc.atc.controllers.baselines import direct
 from jaxatc.atc.env import AtcEnv
 from jaxatc.atc.rules import flight
-from jaxatc.atc.rules.fleet import Airspace, PerAircraft
+from jaxatc.atc.rules.fleet import PerAircraft
 from jaxatc.atc.rules.geometry import Vector
 from jaxatc.atc.rules.motion import Body
 from jaxatc.atc.units import METRES_PER_FT, MPS_PER_KT, SEPARATION_NM
 from jaxatc.atc.views.flown import Chart
+from jaxatc.atc.views.flying import begin
 from jaxatc.atc.views.frames import Frame
-from jaxatc.atc.views.scn import Performance, Radio
+from jaxatc.atc.views.scn import Radio
 from jaxatc.core.compiling import jit
 from jaxatc.core.errors import InputError
 from jaxatc.core.folders import cache_folder
-from jaxatc.core.settings import settings
-from jaxatc.core.types import Policy, TimeStep, take
+from jaxatc.core.play import Episode
+from jaxatc.core.types import take
+from jaxatc.problem.scoring import Candidate, Totals
 
-OWN_RESOLVER = "bluesky-mvp"
 # The compiled detector reports wrong pairs, and plugins would open sockets.
 SETTINGS = "\nenabled_plugins = []\nprefer_compiled = False\nsimdt = 1.0\n"
-
-
-@settings
-class BlueskyConfig:
-    performance: Performance = "openap"
 
 
 @functools.cache
@@ -104,56 +101,52 @@ class Simulator:
         return Body(*columns)
 
 
+def play_in_bluesky(env: AtcEnv, candidate: Candidate) -> Totals:
+    """As `play_all`, with the losses that BlueSky's detector finds each second."""
+    loop = ClosedLoop(env, candidate)
+    played = [loop.play(index) for index in range(candidate.evaluation.scenarios)]
+    return jax.tree.map(lambda *each: np.array(each), *played)
+
+
 class ClosedLoop:
-    def __init__(
-        self,
-        env: AtcEnv,
-        policy: Policy,
-        chart_of: Callable[[Airspace], Chart],
-        config: BlueskyConfig,
-        own_resolver: bool = False,
-    ) -> None:
+    def __init__(self, env: AtcEnv, candidate: Candidate) -> None:
         if env.config.step_s % 1:
             raise InputError("BlueSky flies in steps of 1 s, so env.step_s must be a whole number.")
         if env.config.los_radius_nm != SEPARATION_NM:
             raise InputError("BlueSky counts losses at 5 NM. Leave env.los_radius_nm out.")
-        self.env, self.policy, self.chart_of = env, policy, chart_of
-        self.config, self.own_resolver = config, own_resolver
-        self._reset, self._decide = jit(env.reset), jit(self.decide)
-        self._conclude = jit(self.conclude)
+        self.env, self.candidate, player = env, candidate, candidate.player
+        self.own_resolver = isinstance(player, str)
+        self.policy = direct if isinstance(player, str) else player(env, candidate.params)
+        self._decide, self._conclude = jit(self.decide), jit(self.conclude)
 
-    def decide(
-        self, key: PRNGKeyArray, state: Airspace, step: TimeStep
-    ) -> tuple[Airspace, Frame, PerAircraft]:
-        action = self.policy(jax.random.fold_in(key, state.step_count), step)
-        cleared, heard, instructions = self.env.clear(state, action)
-        return cleared, Frame.of(state, cleared, heard), instructions
+    def decide(self, key: PRNGKeyArray, episode: Episode) -> tuple[Episode, Frame, PerAircraft]:
+        action, memory = episode.decide(self.policy, key)
+        cleared, heard, instructions = self.env.clear(episode.state, action)
+        frame = Frame.of(episode.state, cleared, heard)
+        return episode._replace(state=cleared, memory=memory), frame, instructions
 
-    def conclude(
-        self, state: Airspace, body: Body, instructions: PerAircraft
-    ) -> tuple[Airspace, TimeStep]:
-        return self.env.conclude(*flight.move(state, body, self.env.config.step_s), instructions)
+    def conclude(self, episode: Episode, body: Body, instructions: PerAircraft) -> Episode:
+        moved = flight.move(episode.state, body, self.env.config.step_s)
+        return episode.after(*self.env.conclude(*moved, instructions), episode.memory)
 
-    def play(self, scenario_key: PRNGKeyArray, action_key: PRNGKeyArray) -> dict[str, Array]:
-        """As `play_episode`, with the losses that BlueSky's detector finds each second."""
-        state, step = self._reset(scenario_key)
-        chart, earned = self.chart_of(state), 0.0
+    def play(self, index: int) -> Totals:
+        state, step, chart, key = begin(self.env, self.candidate, index)
+        episode = Episode.begin(self.policy, state, step)
         # BlueSky prints as it goes, and its MVP divides by a vertical speed of zero.
         with contextlib.redirect_stdout(io.StringIO()), np.errstate(all="ignore"):
-            simulator, radio = Simulator(), Radio(chart, self.config.performance)
+            simulator, radio = Simulator(), Radio(chart, self.candidate.options.performance)
             simulator.tell(radio.set_up())
             simulator.tell(["RESO MVP" if self.own_resolver else "RESO OFF"])
-            while not step.done:
-                state, frame, instructions = self._decide(action_key, state, step)
+            while not episode.step.done:
+                episode, frame, instructions = self._decide(key, episode)
                 frame = jax.device_get(frame)
                 moved = self._fly(simulator, radio, frame) if frame.airborne.any() else frame.body
                 if self.own_resolver:  # a heading and a speed, as `mvp` counts them
                     names = np.array(radio.names)[frame.flight]
                     instructions += 2.0 * (frame.airborne & np.isin(names, simulator.resolving()))
-                state, step = self._conclude(state, moved, instructions)
-                simulator.tell(map(radio.delete, frame.flight[np.asarray(step.terminated)]))
-                earned += np.sum(np.asarray(step.reward), where=frame.airborne)
-        return jax.device_get(self.env.totals(state)) | simulator.losses() | {"return": earned}
+                episode = self._conclude(episode, moved, instructions)
+                simulator.tell(map(radio.delete, frame.flight[np.asarray(episode.step.terminated)]))
+        return jax.device_get(episode.totals(self.env)) | simulator.losses()
 
     def _fly(self, simulator: Simulator, radio: Radio, frame: Frame) -> Body:
         slots = np.flatnonzero(frame.airborne)

@@ -1,4 +1,4 @@
-"""Settings of the airspace: the `env.` keys."""
+"""Settings of the airspace: the `env.` and `bluesky.` keys."""
 
 from typing import Annotated, Literal, Self
 
@@ -6,6 +6,13 @@ from pydantic import Field, model_validator
 
 from jaxatc.atc.units import SEPARATION_NM
 from jaxatc.core.settings import Fraction, Integer, NonNegative, Real, settings
+
+Performance = Literal["openap", "legacy"]
+
+
+@settings
+class BlueskyConfig:
+    performance: Performance = "openap"
 
 
 @settings

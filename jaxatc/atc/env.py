@@ -1,45 +1,81 @@
 """The airspace as an environment."""
 
+import dataclasses
 from collections.abc import Callable
+from typing import Any
 
 import chex
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, PRNGKeyArray
+from jaxtyping import Array, ArrayLike, PRNGKeyArray
 
 from jaxatc.atc.config import AtcConfig
 from jaxatc.atc.controllers import mvp
 from jaxatc.atc.controllers.mvp import Mvp
+from jaxatc.atc.generators.listed import Listed
+from jaxatc.atc.generators.sectors import side_by_side
 from jaxatc.atc.metrics import count_step
 from jaxatc.atc.observing.observation import observe
+from jaxatc.atc.own_terms import Terms, aircraft_of, measure
 from jaxatc.atc.reward import reward_terms
 from jaxatc.atc.rules import entries, flight
 from jaxatc.atc.rules.clearances import KINDS, Clearance, legal_actions
 from jaxatc.atc.rules.conditions import Conditions
 from jaxatc.atc.rules.fleet import Airspace, Fleet, PerAircraft
-from jaxatc.atc.scenario import Scenario
+from jaxatc.atc.scenario import Scenario, rearranged
+from jaxatc.core.compiling import in_float32
+from jaxatc.core.errors import InputError
+from jaxatc.core.settings import amend
 from jaxatc.core.types import Action, Env, TimeStep, take
 
 LEARNING_REWARD_SCALE = 0.05
+RESERVED = ("return", "actors")  # the totals that playing adds
 
 
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class AtcEnv(Env[Airspace]):
-    """Flies the scenarios that `generate` draws, with at most `slots` aircraft at once."""
+    """Flies the scenarios that `generate` draws, with at most `slots` aircraft to a sector."""
+
+    generate: Callable[[PRNGKeyArray], Scenario]
+    slots: int
+    config: AtcConfig = dataclasses.field(default_factory=AtcConfig)
+    rewards: Terms = dataclasses.field(default_factory=dict)
+    metrics: Terms = dataclasses.field(default_factory=dict)
+    in_entry_order: bool = True  # whether `generate` sees to that
 
     version = 1
     action_kinds = KINDS
-    config: AtcConfig
 
-    def __init__(
-        self, generate: Callable[[PRNGKeyArray], Scenario], slots: int, config: AtcConfig
-    ) -> None:
-        self.generate = generate
-        self.num_actors = slots
-        self.config = config
+    def __post_init__(self) -> None:
+        listed = len(self.generate) if isinstance(self.generate, Listed) else None
+        if listed and self.config.sectors > 1:
+            raise InputError("env.sectors applies to generated traffic, not to your own flights.")
+        object.__setattr__(self, "listed_scenarios", listed)
+        object.__setattr__(self, "num_actors", self.slots * self.config.sectors)
+
+    def __repr__(self) -> str:
+        return f"<an airspace for {self.num_actors} aircraft>"
+
+    def with_settings(self, **settings: Any) -> "AtcEnv":
+        return dataclasses.replace(self, config=amend(self.config, settings))
+
+    def scenario(self, key: PRNGKeyArray, index: ArrayLike | None = None) -> Scenario:
+        """What `reset` or `reset_listed` flies, with its flights as they were given."""
+        if index is not None and isinstance(self.generate, Listed):
+            return self.generate.at(index)
+        key, sectors = jax.random.split(key, 4)[0], self.config.sectors
+        return side_by_side(self.generate, sectors, key) if sectors > 1 else self.generate(key)
 
     def reset(self, key: PRNGKeyArray) -> tuple[Airspace, TimeStep]:
-        scenario_key, conditions_key, pilot_key, state_key = jax.random.split(key, 4)
-        scenario = self.generate(scenario_key)
+        return self.reset_listed(key, None)
+
+    @in_float32
+    def reset_listed(self, key: PRNGKeyArray, index: Array | None) -> tuple[Airspace, TimeStep]:
+        _, conditions_key, pilot_key, state_key = jax.random.split(key, 4)
+        scenario = self.scenario(key, index)
+        if not self.in_entry_order:
+            scenario = jax.tree.map(jnp.asarray, scenario)
+            scenario = rearranged(scenario, jnp.argsort(scenario.entry_time_s))
         conditions = Conditions.draw(conditions_key, self.config)
         schedule = Fleet.at_entry(pilot_key, scenario, conditions, self.config)
         slots = self.num_actors
@@ -56,9 +92,9 @@ class AtcEnv(Env[Airspace]):
             airborne=jnp.zeros(slots, bool),
             totals={},
         )
-        state = entries.fill_slots(state)
-        return self._begin_decision(state, flight.Outcome.nothing(slots), jnp.zeros(slots))
+        return self._begin_decision(state, flight.Outcome.nothing(slots), jnp.zeros(slots), True)
 
+    @in_float32
     def step(self, state: Airspace, action: Action | Mvp) -> tuple[Airspace, TimeStep]:
         state, heard, instructions = self.clear(state, action)
         state, outcome = flight.fly(state, heard, self.config)
@@ -81,18 +117,25 @@ class AtcEnv(Env[Airspace]):
     ) -> tuple[Airspace, TimeStep]:
         """The rest of a step, once the aircraft have flown, here or in another simulator."""
         state = state._replace(step_count=state.step_count + 1)
-        if len(state.schedule.flight) > self.num_actors:
-            state = entries.fill_slots(state)
-        return self._begin_decision(state, outcome, instructions)
+        slots_are_reused = len(state.schedule.flight) > self.num_actors
+        return self._begin_decision(state, outcome, instructions, slots_are_reused)
 
     def _begin_decision(
-        self, state: Airspace, outcome: flight.Outcome, instructions: PerAircraft
+        self, state: Airspace, outcome: flight.Outcome, instructions: PerAircraft, refill: bool
     ) -> tuple[Airspace, TimeStep]:
         """Admit, observe, reward and count."""
+        flown = aircraft_of(state, outcome, instructions, self.config.step_s)
+        state = entries.fill_slots(state) if refill else state
         state, entered = entries.admit(entries.skip_empty_sky(state))
         observation, survey = observe(state, self.config)
         terms = reward_terms(state.fleet, outcome, instructions, survey.threat_load, self.config)
         counts = count_step(state, outcome, instructions, entered, survey, self.config.step_s)
+        for name in sorted({*self.rewards} & {*terms} | {*self.metrics} & {*counts, *RESERVED}):
+            raise InputError(
+                f"The name {name!r} in rewards or metrics is built in. Choose another."
+            )
+        terms |= measure(self.rewards, flown, "rewards")
+        counts |= {k: v.sum() for k, v in measure(self.metrics, flown, "metrics").items()}
         totals = {name: state.totals.get(name, 0) + count for name, count in counts.items()}
         return state._replace(totals=totals), TimeStep(
             observation=observation,

@@ -1,6 +1,6 @@
 """Counts kept during an episode, and the figures made from them."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 import jax.numpy as jnp
 import numpy as np
@@ -12,6 +12,7 @@ from jaxatc.atc.rules.fleet import Airspace, Flags, PerAircraft
 from jaxatc.atc.rules.flight import Outcome
 from jaxatc.atc.units import SECONDS_PER_HOUR
 from jaxatc.core.types import masked_sum
+from jaxatc.problem.metrics import mean_name
 
 
 def count_step(
@@ -41,7 +42,7 @@ def count_step(
     return {name: count.astype(jnp.float32) for name, count in counts.items()}
 
 
-def summarise(episodes: Mapping[str, np.ndarray]) -> dict[str, float]:
+def summarise(episodes: Mapping[str, np.ndarray], own: Iterable[str] = ()) -> dict[str, float]:
     """The reported metrics, from each episode's totals and return."""
     total = {name: float(np.sum(values, dtype=np.float64)) for name, values in episodes.items()}
     flights = total["flights"]
@@ -59,4 +60,4 @@ def summarise(episodes: Mapping[str, np.ndarray]) -> dict[str, float]:
         "mean_return": total["return"] / flights,
         "threats_outside_k": (total["threats"] - total["threats_observed"])
         / max(total["threats"], 1),
-    }
+    } | {mean_name(name): total[name] / flights for name in own}

@@ -2,33 +2,40 @@
 
 import dataclasses
 import math
+from typing import Annotated
 
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
+from pydantic import Field
 
 from jaxatc.atc.observing.observation import Observation
 from jaxatc.atc.rules.clearances import KINDS, NONE, NUM_CHOICES
+from jaxatc.core.settings import Integer, settings
 from jaxatc.core.types import PyTree
-from jaxatc.networks.config import NetworkConfig
-from jaxatc.networks.graphs import Neighbourhood, star_graph
+from jaxatc.networks.config import PoolingNetworkConfig
+from jaxatc.networks.graphs import Neighbourhood
 from jaxatc.networks.layers import Dense, Mlp
-from jaxatc.networks.pooling import POOLINGS
+from jaxatc.networks.memory import Recurrent
+from jaxatc.networks.pooling import normalised
+from jaxatc.networks.registry import FLATTEN, Architecture
 
-FLATTEN = "flatten"
 FLATTEN_NEIGHBOURS = 5
 # An untrained policy mostly says nothing, so that it sees what a clearance leads to.
 INITIAL_NONE_LOGIT = 3.0
 
 
-def architectures() -> list[str]:
-    return [*POOLINGS, FLATTEN]
+@settings
+class AtcNetworkConfig(PoolingNetworkConfig):
+    neighbour_layers: Annotated[Integer, Field(ge=1, le=4)] = 1
+    # Pool over this many rows, the empty ones included, as a naive implementation does.
+    count_empty_slots: Annotated[Integer, Field(ge=0, le=64)] = 0
 
 
 class AtcNetwork(nn.Module):
-    arch: str
-    config: NetworkConfig
+    arch: Architecture
+    config: AtcNetworkConfig
 
     def __call__(
         self, observation: Observation
@@ -39,12 +46,13 @@ class AtcNetwork(nn.Module):
     def encode(self, observation: Observation) -> tuple[Float[Array, "batch trunk"], None]:
         own = Mlp([self.config.width], name="own_encoder")(observation.own)
         encoder = Mlp([self.config.width] * self.config.neighbour_layers, name="neighbour_encoder")
-        if self.arch == FLATTEN:
+        if self.arch.name == FLATTEN:
             # The retired baseline. It sees fewer neighbours, and their order: not a fair rival.
             traffic = encoder(_with_rows(observation, FLATTEN_NEIGHBOURS).reshape(len(own), -1))
             trunk_width = _flatten_trunk_width(self.config, observation.neighbours.shape[-1])
         else:
             traffic, trunk_width = self._pool(own, encoder, observation), self.config.trunk_width
+        traffic = normalised(traffic, self.config.pool_norm)
         trunk = Mlp([trunk_width] * 2, name="trunk")
         return trunk(jnp.concatenate([own, traffic], axis=-1)), None
 
@@ -66,22 +74,27 @@ class AtcNetwork(nn.Module):
             edges = _with_rows(observation, max(self.config.count_empty_slots, edges.shape[1]))
             present = jnp.ones(edges.shape[:2], bool)
         around = Neighbourhood(own, encoder(edges), edges, present)
-        pooling = POOLINGS[self.arch](self.config.width, edges.shape[-1], name="pooling")
-        if self.config.backend == "jraph":
-            return pooling.on_graph(star_graph(around))[: len(own)]
-        return pooling.dense(around)
+        pooling = self.arch.build(
+            width=self.config.width, edge_features=edges.shape[-1], name="pooling"
+        )
+        return (pooling.with_jraph if self.config.backend == "jraph" else pooling.dense)(around)
 
 
 def attention_weights(
-    network: nn.Module, params: PyTree, observation: Observation
+    network: nn.Module | None, params: PyTree, observation: Observation
 ) -> Float[Array, "batch k"] | None:
     """What each aircraft gives to each neighbour, or None if the pooling has no attention."""
+    if isinstance(network, Recurrent):
+        network, params = network.network, params["network"]
+    if not isinstance(network, AtcNetwork):
+        return None
     dense = network.clone(config=dataclasses.replace(network.config, backend="dense"))
     _, kept = dense.apply({"params": params}, observation, mutable="intermediates")
-    return next(iter(jax.tree.leaves(kept)), None)
+    weights = (leaf for leaf in jax.tree.leaves(kept) if leaf.shape == observation.present.shape)
+    return next(weights, None)
 
 
-def _flatten_trunk_width(config: NetworkConfig, features: int) -> int:
+def _flatten_trunk_width(config: AtcNetworkConfig, features: int) -> int:
     """Narrower by as many weights as the wider input adds, so that parameter counts agree."""
     added = (FLATTEN_NEIGHBOURS - 1) * features * config.width
     # A trunk of width t has t^2 + 2 c t weights with its heads.

@@ -15,5 +15,6 @@ LEVEL_FT = 1000.0
 SEPARATION_NM = 5.0
 # The 1,000 ft minimum, less the 100 ft by which real level flights wander.
 SEPARATION_FT = 900.0
+WAYPOINT_REACH_NM = 2.0
 
 TINY = 1e-12

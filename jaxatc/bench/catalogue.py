@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 
 from jaxatc.atc.config import AtcConfig
 from jaxatc.atc.generators.sectors import SPACING_NM
-from jaxatc.atc.network import FLATTEN, architectures
 from jaxatc.bench import learning
 from jaxatc.bench.environments import random_play
 from jaxatc.bench.rivals import Peer
 from jaxatc.bench.timing import Work, batch_size
+from jaxatc.networks.registry import BUILT_IN, FLATTEN
 from jaxatc.problem.registry import make
 
 # Flights are followed for about as long as they take when they are well controlled.
@@ -59,7 +59,7 @@ BENCHMARKS = {
         f"network-{arch}-{backend}": Benchmark(
             "observations", partial(learning.atc_network, arch, backend)
         )
-        for arch in architectures()
+        for arch in (*BUILT_IN, FLATTEN)
         for backend in ("dense", "jraph")
         if (arch, backend) != (FLATTEN, "jraph")  # it has no graph
     },

@@ -9,22 +9,22 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from jaxatc.allocation.networks.config import AllocationNetworkConfig
 from jaxatc.allocation.networks.legacy import LegacyEncoder
-from jaxatc.atc.network import AtcNetwork
+from jaxatc.atc.network import AtcNetwork, AtcNetworkConfig
 from jaxatc.bench.arithmetic import matrix_flop
 from jaxatc.bench.timing import Work, batch_size
 from jaxatc.core.programs import program
 from jaxatc.core.types import PyTree
 from jaxatc.core.workers import default_workers
-from jaxatc.networks.config import NetworkConfig
+from jaxatc.networks.registry import BUILT_IN
 from jaxatc.ppo import Ppo
 from jaxatc.ppo.config import MAX_TOTAL_STEPS
 from jaxatc.ppo.trainer import TrainState
-from jaxatc.problem.registry import make
+from jaxatc.problem.registry import make, named
 from jaxatc.runs.config import resolve
 from jaxatc.runs.loops import Loop, blank_state
 from jaxatc.runs.milestones import Milestones
-from jaxatc.runs.sources import Source
 
 LEGACY_SIZES = {"agents": 12, "tasks": 10, "features": 9, "graphs": 32}
 ATC_BATCH = 256
@@ -33,7 +33,7 @@ PASSES = 8  # in one call, so that Python's share is small
 
 def atc_network(arch: str, backend: str) -> Work:
     _, step = jax.eval_shape(make("atc-stage4").reset, jax.random.key(0))
-    network = AtcNetwork(arch, NetworkConfig(backend=backend))  # type: ignore[arg-type]
+    network = AtcNetwork(named("atc-stage4").architecture(arch), AtcNetworkConfig(backend=backend))  # type: ignore[arg-type]
     return _passes(network, _random_rows(batch_size(ATC_BATCH), step.observation))
 
 
@@ -41,7 +41,8 @@ def legacy_gat(backend: str) -> Work:
     """The two graph layers, with the making of their edges."""
     agents, tasks, features, graphs = LEGACY_SIZES.values()
     nodes = [jax.ShapeDtypeStruct((1, count, features), np.float32) for count in (agents, tasks)]
-    return _passes(LegacyEncoder("gat", backend), *_random_rows(batch_size(graphs), nodes))
+    config = AllocationNetworkConfig(backend=backend)  # type: ignore[arg-type]
+    return _passes(LegacyEncoder(BUILT_IN["gat"], config), *_random_rows(batch_size(graphs), nodes))
 
 
 def _random_rows(rows: int, shapes: PyTree) -> PyTree:
@@ -78,7 +79,7 @@ def _passes(network: nn.Module, *inputs: PyTree) -> Work:
 
 def training(env: str, arch: str) -> Work:
     """The sweep's own loop with default settings, a seed on each core or device."""
-    config = resolve(Source.named(env), arch, 0, {})
+    config = resolve(named(env), arch, 0, {})
     if (factor := batch_size(1)) > 1:
         ppo, minibatch = config.ppo, factor * config.ppo.minibatch_size
         sizes = {"num_envs": factor * ppo.num_envs, "minibatch_size": minibatch}

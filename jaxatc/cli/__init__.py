@@ -21,7 +21,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         args = make_parser().parse_args(argv)
         if args.plugin:
             importlib.import_module("jaxatc.runs.plugins").load_plugins(args.plugin)
-        return importlib.import_module(f"jaxatc.cli.{args.command}").run(args)
+        command = importlib.import_module(f"jaxatc.cli.{args.command}")
+        return importlib.import_module("jaxatc.core.compiling").in_float32(command.run)(args)
     except BrokenPipeError:  # as after `| head`; keep the flush at exit from failing too
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0

@@ -16,15 +16,11 @@ def print_json(document: Mapping[str, Any]) -> None:
     print(json.dumps(document, indent=2, allow_nan=False))
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
 def print_table(title: str, headings: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     """Cells are plain text, never markup or terminal codes, and are never cut short."""
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True, show_edge=False)
     for position, heading in enumerate(headings):
-        table.add_column(heading, justify="right" if position else "left")
+        table.add_column(Text(_printable(heading)), justify="right" if position else "left")
     for row in rows:
         table.add_row(*(Text(_printable(str(cell))) for cell in row))
     console = Console(width=1000)

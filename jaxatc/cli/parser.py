@@ -7,12 +7,12 @@ from typing import Any, NoReturn
 
 from jaxatc.core.errors import InputError
 
-ENVS = "atc-stage1 to atc-stage4, atc-varied, allocation"
+ENVS = "atc-stage1 to atc-stage4, atc-varied, allocation, or one from --plugin"
 POLICIES = (
     "a run directory, pretrained, or a baseline: direct, mvp or random for air traffic; "
     "random, greedy, untrained or cpsat for allocation"
 )
-ARCHS = "deepsets, gat, gcn, flatten, deepsets-max, gatv2"
+ARCHS = "deepsets, gat, gcn, flatten, deepsets-max, deepsets-sum, gatv2, transformer"
 
 
 class _Parser(argparse.ArgumentParser):
@@ -56,10 +56,12 @@ def make_parser() -> argparse.ArgumentParser:
     verify = command("verify", "train a run again, and say whether every bit is the same")
     verify.add_argument("run", type=Path, metavar="RUN", help="as runs/atc-stage2/gat/seed-0")
     verify.add_argument("--traffic", type=Path, metavar="FILE", help="the recording it trained on")
+    verify.add_argument("--instances", type=Path, metavar="FILE", help="those it trained on")
     _add_plugin(verify)
     report = command("report", "statistics and plots of a sweep", "Writes DIR/report.html.")
     report.add_argument("directory", type=Path, metavar="DIR", help="the --out of a sweep")
     report.add_argument("--tensorboard", action="store_true", help="also write logs for it")
+    _add_plugin(report)
     bench = command("bench", "measure the speed of this machine", "Run nothing else beside it.")
     bench.add_argument("names", nargs="*", metavar="NAME", help="as env-50 (default: all)")
     bench.add_argument("--list", action="store_true", help="name the benchmarks, and run none")
@@ -77,6 +79,7 @@ def _add_sweep(sweep: argparse.ArgumentParser) -> None:
     add("--arch", **many, metavar="NAME", help=f"{ARCHS} (default: deepsets gat)")
     add("--seeds", **many, metavar="SEED", help="as 0-9, or as 0 3 7 (default: 0-2)")
     add("--traffic", **many, type=Path, metavar="FILE", help="train on a recording")
+    add("--instances", **many, type=Path, metavar="FILE", help="train on your own instances")
     _add_set(sweep, "as in ppo.num_envs=2048; a list, as in env.neighbours=[3,10], is swept")
     _add_plugin(sweep)
     add("--out", type=Path, metavar="DIR", help="where runs go (default: runs)")
@@ -134,7 +137,7 @@ def _add_plugin(command: argparse.ArgumentParser) -> None:
         default=[],
         type=Path,
         metavar="FILE.py",
-        help="run this file first, to register your own architecture",
+        help="run this file first, to register your own architecture or environment",
     )
 
 

@@ -49,4 +49,4 @@ def progress_bars(runs: Sequence[PlannedRun]) -> Iterator[Report]:
 
 def _label(run: PlannedRun) -> str:
     config = run.config
-    return f"{config.source.name} {config.arch} seed {config.seed}"
+    return f"{config.source.name} {config.arch.name} seed {config.seed}"

@@ -7,7 +7,6 @@ import logging
 
 from jaxatc.cli.output import print_json, print_table
 from jaxatc.reports import tensorboard
-from jaxatc.reports.metrics import METRICS
 from jaxatc.reports.report import report
 from jaxatc.tables.cells import printable
 
@@ -38,7 +37,7 @@ def run(args: argparse.Namespace) -> int:
         lines = (
             [
                 f"{c['a_label']} against {c['b_label']}",
-                METRICS[c["metric"]].label,
+                c["metric_label"],
                 c["estimate_text"],
                 c["verdict"],
             ]

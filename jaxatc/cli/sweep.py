@@ -5,22 +5,19 @@ import contextlib
 import dataclasses
 import functools
 import logging
-import shlex
 from collections.abc import Sequence
-from pathlib import Path
 
 import jax
 
-from jaxatc.analysis.comparison import comparisons
-from jaxatc.analysis.curves import plot_learning_curves
-from jaxatc.analysis.tables import comparison_table
-from jaxatc.cli.output import counted, print_json, print_table
+from jaxatc.cli.output import print_json, print_table
 from jaxatc.cli.progress import progress_bars
+from jaxatc.cli.sweep_results import show_results
 from jaxatc.core.errors import InputError
 from jaxatc.core.settings import parse_assignments
 from jaxatc.core.workers import prefer_side_by_side
+from jaxatc.problem.metrics import counted
 from jaxatc.runs import cluster, memory, placement, slurm, sweeping
-from jaxatc.runs.experiment import Experiment, PlannedRun, parse_seeds, read_experiment
+from jaxatc.runs.experiment import DATA_KEYS, Experiment, PlannedRun, parse_seeds, read_experiment
 
 log = logging.getLogger(__name__)
 
@@ -47,14 +44,12 @@ def run(args: argparse.Namespace) -> int:
             options = parse_assignments(args.slurm, "--slurm")
             slurm.check(experiment, options)
             train = functools.partial(slurm.sweep_on_slurm, experiment, options)
-        if args.plugin and (args.dry_run or args.slurm is not None):
-            sweeping.trace_networks(runs)
         if args.dry_run:
             _show_plan(runs, args.json)
             return 0
         with progress_bars(runs) as report:
             results = train(runs, report)
-    _show_results(results, experiment.out, args.json)
+    show_results(runs, results, experiment.out, args.json)
     failed = [entry for entry in results.runs if entry["status"] == "failed"]
     for entry in failed:
         log.error("%s failed: %s.", entry["dir"], entry["cause"])
@@ -65,9 +60,9 @@ def _experiment(args: argparse.Namespace) -> Experiment:
     if args.set and "=" in str(args.experiment) and not args.experiment.exists():
         raise InputError(f"Repeat --set before each setting: --set {args.experiment}.")
     experiment = read_experiment(args.experiment) if args.experiment else Experiment()
-    if args.env or args.traffic:
-        envs, recordings = _names(args.env), args.traffic or ()
-        experiment = dataclasses.replace(experiment, envs=envs, recordings=recordings)
+    files = [(kind, path) for kind in DATA_KEYS.values() for path in getattr(args, kind) or ()]
+    if args.env or files:
+        experiment = dataclasses.replace(experiment, envs=_names(args.env), files=files)
     return dataclasses.replace(
         experiment.with_settings(parse_assignments(args.set)),
         archs=_names(args.arch) or experiment.archs,
@@ -109,19 +104,3 @@ def _show_plan(runs: Sequence[PlannedRun], as_json: bool) -> None:
     ]
     headings = ["directory", "decisions", "scenarios at once", "MB a device"]
     print_table(f"{counted(len(runs), 'run')} planned", headings, rows)
-
-
-def _show_results(results: sweeping.SweepResults, out: Path, as_json: bool) -> None:
-    pictures = []
-    for comparison in comparisons(results.runs, results.baselines):
-        picture = out / f"{comparison.path_stem}-curves.png"
-        plot_learning_curves(comparison, picture)
-        pictures.append(str(picture.absolute()))
-        if not as_json:
-            title = f"{comparison.title}. {comparison.scored_on}: median (range) over seeds"
-            print_table(title, *comparison_table(comparison.evaluations()))
-            print("", *comparison.caveats(), f"Learning curves: {picture}", sep="\n")
-    if as_json:
-        print_json(results._asdict() | {"pictures": pictures})
-    elif pictures:
-        print(f"For intervals and verdicts: jaxatc report {shlex.quote(str(out))}")

@@ -12,7 +12,7 @@ from jaxatc.runs.verifying import stored_config, verify
 
 def run(args: argparse.Namespace) -> int:
     prefer_side_by_side()
-    config = stored_config(args.run, args.traffic)
+    config = stored_config(args.run, traffic=args.traffic, instances=args.instances)
     with progress_bars([PlannedRun(config, {}, args.run)]) as report:
         verdict = verify(args.run, config, functools.partial(report, 0))
     if args.json:

@@ -2,9 +2,11 @@
 
 import functools
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import jax
+
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 CPU_OPTIONS = {
     # Keep `optimization_barrier` until after fusion; by default the CPU back end drops it early.
@@ -44,3 +46,14 @@ def materialised(array: jax.Array) -> jax.Array:
 def jit(function: Callable[..., Any], **options: Any) -> Any:
     """For outermost functions only: JAX refuses compiler options on a nested `jit`."""
     return jax.jit(function, compiler_options=compiler_options(), **options)
+
+
+def in_float32(function: Function) -> Function:
+    """The rules and stored states are 32 bits wide, whatever JAX_ENABLE_X64 says."""
+
+    @functools.wraps(function)
+    def narrowed(*args: Any, **kwargs: Any) -> Any:
+        with jax.enable_x64(False):
+            return function(*args, **kwargs)
+
+    return cast(Function, narrowed)

@@ -1,6 +1,7 @@
 """The one error that users are meant to see, and help with wording it."""
 
 import difflib
+import re
 from collections.abc import Iterable
 
 
@@ -20,3 +21,9 @@ def unknown(kind: str, name: str, known: Iterable[str]) -> InputError:
         choices, nearest = siblings, [by_last_part[part] for part in close]
     advice = f"Did you mean {nearest[0]!r}?" if nearest else f"Choose from: {', '.join(choices)}."
     return InputError(f"Unknown {kind} {name!r}. {advice}")
+
+
+def check_name(name: object, purpose: str) -> None:
+    """Names become folders and command-line words."""
+    if not isinstance(name, str) or not re.fullmatch(r"[a-z][a-z0-9_-]{0,39}", name):
+        raise InputError(f"Cannot {purpose} {name!r:.60}. Use lower-case letters, digits, - and _.")

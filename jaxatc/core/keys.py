@@ -5,6 +5,8 @@ import enum
 import jax
 from jaxtyping import ArrayLike, PRNGKeyArray
 
+MAX_SEED = 2**32 - 1
+
 
 class Purpose(enum.IntEnum):
     PARAMETERS = 0

@@ -1,14 +1,18 @@
 """Compiled programs, each built once and shared by the runs that need it."""
 
+import dataclasses
 import functools
 import threading
 import time
+import types
 from collections.abc import Callable, Hashable
 from typing import Any
 
 import jax
 
 from jaxatc.core.compiling import jit
+from jaxatc.core.fingerprint import fingerprint
+from jaxatc.core.types import Env
 
 
 class Program:
@@ -37,10 +41,21 @@ class Program:
 _LOOKUP_LOCK = threading.Lock()
 
 
-def program(*identity: Hashable) -> Program:
+def program(*identity: Any) -> Program:
     """The program that `identity` stands for, on this thread's device."""
     with _LOOKUP_LOCK:
-        return _program(jax.default_device.value, identity)
+        return _program(jax.default_device.value, _key(identity))
+
+
+def _key(part: Any) -> Hashable:
+    """Users' environments and networks need not be hashable, or tell apart all that matters."""
+    if isinstance(part, tuple):
+        return tuple(map(_key, part))
+    if isinstance(part, Env):
+        return types.MethodType(id, part)  # compares by identity, and keeps it alive
+    if dataclasses.is_dataclass(part) and not isinstance(part, type):
+        return type(part), _key(tuple(getattr(part, f.name) for f in dataclasses.fields(part)))
+    return part if isinstance(part, Hashable) else fingerprint(part)
 
 
 def forget_all() -> None:

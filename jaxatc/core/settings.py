@@ -3,13 +3,16 @@
 import dataclasses
 import functools
 import inspect
-from collections.abc import Callable, Mapping, Sequence
+import json
+import math
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Annotated, Any, ParamSpec, TypeVar, cast, dataclass_transform
 
 import numpy as np
 import pydantic
-from pydantic import BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field
 
+from jaxatc.core.compiling import in_float32
 from jaxatc.core.errors import InputError, unknown
 
 Group = TypeVar("Group")
@@ -33,7 +36,8 @@ Real = Annotated[float, BeforeValidator(_not_boolean)]
 Positive = Annotated[Real, Field(gt=0)]
 NonNegative = Annotated[Real, Field(ge=0)]
 Fraction = Annotated[Real, Field(ge=0, le=1)]
-AsTyped = Annotated[str, "keeps its letter case"]  # such as a path
+AS_TYPED = "keeps its letter case"
+AsTyped = Annotated[str, AS_TYPED]  # such as a path
 
 Settings = Mapping[str, Any]  # such as {"ppo.num_envs": 2048}
 
@@ -41,7 +45,7 @@ Settings = Mapping[str, Any]  # such as {"ppo.num_envs": 2048}
 @dataclass_transform(frozen_default=True, kw_only_default=True)
 def settings(cls: type[Group]) -> type[Group]:
     """Make a frozen dataclass that checks types and ranges when it is built."""
-    config = pydantic.ConfigDict(extra="forbid", allow_inf_nan=False)
+    config = pydantic.ConfigDict(extra="forbid", allow_inf_nan=False, arbitrary_types_allowed=True)
     checked = pydantic.dataclasses.dataclass(cls, frozen=True, kw_only=True, config=config)
     return cast(type[Group], checked)
 
@@ -64,11 +68,13 @@ def checked(function: Callable[Arguments, Result]) -> Callable[Arguments, Result
                         item.item() if isinstance(item, np.generic) else item, strict=True
                     )
                 except pydantic.ValidationError as error:
-                    reason = _lower_first(error.errors()[0]["msg"])
+                    kinds = (e["msg"].removeprefix("Input should be ") for e in error.errors())
+                    shown = " ".join(repr(item).split())
                     raise InputError(
-                        f"{function.__name__}: {name} = {item!r:.60}: {reason}."
+                        f"{function.__name__}: {name} = {shown:.60}: it should be "
+                        f"{' or '.join(dict.fromkeys(kinds))}."
                     ) from None
-        return function(*args, **kwargs)
+        return in_float32(function)(*args, **kwargs)
 
     return check_and_call
 
@@ -83,7 +89,12 @@ def build(group: type[Group], values: Mapping[str, Any], prefix: str = "") -> Gr
     for name in values:
         if name not in types:
             raise unknown("setting", prefix + name, (prefix + known for known in types))
-    names = {k: v.lower() for k, v in values.items() if isinstance(v, str) and types[k] != AsTyped}
+    texts = {k: v for k, v in values.items() if isinstance(v, str)}
+    names = {
+        k: v.lower()
+        for k, v in texts.items()
+        if AS_TYPED not in getattr(types[k], "__metadata__", ())
+    }
     try:
         return group(**{**values, **names})
     except pydantic.ValidationError as error:
@@ -92,15 +103,65 @@ def build(group: type[Group], values: Mapping[str, Any], prefix: str = "") -> Gr
         if not first["loc"]:
             raise InputError(f"{reason}.") from None
         reason = _lower_first(reason)
+        if first["type"] == "missing":
+            raise InputError(f"{prefix}{first['loc'][0]} has no default. Set it.") from None
         if first["type"].endswith("_parsing") and "," in str(first["input"]):
             reason += ". Write a number as 1500.5, and values to sweep as [3,10]"
         raise InputError(f"{prefix}{first['loc'][0]} = {first['input']!r:.60}: {reason}.") from None
 
 
-def split_by_group(values: Settings, groups: Mapping[str, type]) -> dict[str, dict[str, Any]]:
-    known = [
-        f"{name}.{f.name}" for name, group in groups.items() for f in dataclasses.fields(group)
-    ]
+def amend(group: Group, values: Mapping[str, Any], prefix: str = "") -> Group:
+    """As `build`, with the values of `group` for defaults."""
+    return build(type(group), {**vars(group), **values}, prefix) if values else group
+
+
+def dotted(groups: Mapping[str, Any]) -> dict[str, Any]:
+    """The values of filled groups as they are stored, under names such as "ppo.clip"."""
+    values = {f"{name}.{k}": v for name, group in groups.items() for k, v in vars(group).items()}
+    return json.loads(json.dumps(values))
+
+
+def group_values(values: Settings, group: str) -> dict[str, Any]:
+    """Those of one group, without its prefix."""
+    return {k.partition(".")[2]: v for k, v in values.items() if k.startswith(f"{group}.")}
+
+
+def group_of(function: Callable[..., Any], given: Mapping[str, Any], skip: Collection[str]) -> type:
+    """A group with the parameters of a user's class or function that hold plain values.
+
+    `given` values take the place of its defaults.
+    """
+    fields: list[Any] = []
+    for name, parameter in inspect.signature(function).parameters.items():
+        default, kind = as_tuples(given.get(name, parameter.default)), parameter.annotation
+        required = default is parameter.empty
+        if name in skip or parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
+            continue
+        if required or _is_plain(default):
+            if isinstance(kind, str) or kind is parameter.empty:
+                kind = Any if required or default is None else type(default)
+            field = dataclasses.field() if required else dataclasses.field(default=default)
+            fields.append((name, Annotated[kind, AS_TYPED, AfterValidator(as_tuples)], field))
+    return settings(dataclasses.make_dataclass("Settings", fields, kw_only=True, frozen=True))
+
+
+def _is_plain(value: Any) -> bool:
+    if isinstance(value, tuple):
+        return not hasattr(value, "_fields") and all(map(_is_plain, value))
+    finite = type(value) is float and math.isfinite(value)
+    return finite or value is None or type(value) in (bool, int, str)
+
+
+def as_tuples(value: Any) -> Any:
+    return tuple(map(as_tuples, value)) if type(value) in (list, tuple) else value
+
+
+def fields_of(groups: Mapping[str, Any]) -> dict[str, dataclasses.Field]:
+    return {f"{name}.{f.name}": f for name, g in groups.items() for f in dataclasses.fields(g)}
+
+
+def split_by_group(values: Settings, groups: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
+    known = fields_of(groups)
     split: dict[str, dict[str, Any]] = {name: {} for name in groups}
     for key, value in values.items():
         if key not in known:

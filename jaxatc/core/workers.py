@@ -67,7 +67,7 @@ def run_side_by_side(
         own.device = next(devices)
 
     def on_own_device(job: Callable[[], Any]) -> Any:
-        with jax.default_device(own.device):
+        with jax.default_device(own.device), jax.enable_x64(False):
             return job()
 
     count = workers or default_workers()

@@ -1,4 +1,4 @@
-"""Settings of the networks: the `network.` keys."""
+"""The `network.` settings that every problem has. A problem adds its own in a subclass."""
 
 from typing import Annotated, Literal
 
@@ -11,18 +11,12 @@ Width = Annotated[Integer, Field(ge=4, le=1024)]
 
 @settings
 class NetworkConfig:
-    backend: Literal["dense", "jraph"] = "dense"
-    width: Width = 32  # of the encoders
-    neighbour_layers: Annotated[Integer, Field(ge=1, le=4)] = 1
-    trunk_width: Width = 64
-    # Pool over this many rows, the empty ones included, as a naive implementation does.
-    count_empty_slots: Annotated[Integer, Field(ge=0, le=64)] = 0
+    memory: Literal["none", "gru"] = "none"
 
 
 @settings
-class AllocationNetworkConfig:
-    # The first four are the Legacy GAT's, whose graph layers have fixed widths.
-    readout: Literal["pooled", "gat", "cat", "gated", "pointer"] = "pointer"
+class PoolingNetworkConfig(NetworkConfig):
     backend: Literal["dense", "jraph"] = "dense"
-    width: Width = 32  # of the pointer's nodes
+    width: Width = 32  # of the nodes
     trunk_width: Width = 64
+    pool_norm: Literal["none", "layer"] = "none"

@@ -29,6 +29,20 @@ class MatrixGraph(NamedTuple):
     adjacent: Bool[Array, "batch nodes nodes"]
 
 
+def neighbourhoods(graph: MatrixGraph) -> Neighbourhood:
+    """One for each node, as [batch, nodes, ...]. Their `neighbours` are shared by broadcasting."""
+    return Neighbourhood(graph.nodes, graph.nodes[:, None], graph.edges, graph.adjacent)
+
+
+def clique(around: Neighbourhood) -> MatrixGraph:
+    """Each observer first, then its neighbours, with a plain edge between any two present."""
+    neighbours = jnp.where(around.present[..., None], around.neighbours, 0.0)
+    nodes = jnp.concatenate([around.own[:, None], neighbours], axis=1)
+    present = jnp.pad(around.present, ((0, 0), (1, 0)), constant_values=True)
+    adjacent = present[:, None] & present[:, :, None] & ~np.eye(nodes.shape[1], dtype=bool)
+    return MatrixGraph(nodes, jnp.zeros((*adjacent.shape, 1)), adjacent)
+
+
 def edge_list(graph: MatrixGraph, possible: Bool[np.ndarray, "nodes nodes"]) -> jraph.GraphsTuple:
     """The batch as disjoint graphs, with their `possible` edges by receiver and then sender.
 

@@ -1,9 +1,10 @@
 """The one place where the architectures differ: how encoded neighbours become one vector.
 
 Each is written twice over one set of weights. `on_graph` runs jraph's layers and is the
-definition. The dense back end is the same function on padded arrays, which is much faster on a
-CPU: `dense` for an aircraft's neighbours, `on_matrix` for every node of a small graph.
+definition. `dense` is the same function on padded arrays, which is much faster on a CPU.
 """
+
+from collections.abc import Callable
 
 import flax.linen as nn
 import jax.numpy as jnp
@@ -13,7 +14,7 @@ from jaxtyping import Array, Float
 
 from jaxatc.core.compiling import materialised
 from jaxatc.core.errors import InputError
-from jaxatc.core.types import mask_logits, masked_mean, masked_sum
+from jaxatc.core.types import mask_logits, masked_sum
 from jaxatc.networks import graphs
 from jaxatc.networks.graphs import MatrixGraph, Neighbourhood
 from jaxatc.networks.layers import Dense
@@ -24,49 +25,79 @@ BatchedNodes = Float[Array, "batch nodes width"]
 
 
 class Pooling(nn.Module):
-    """`on_graph` alone serves everywhere. `dense` alone serves air traffic, and is faster."""
+    """The base of an architecture that pools encoded neighbours into a vector of `width`.
+
+    `on_graph` alone serves everywhere. `dense` alone serves air traffic, and is faster.
+    A subclass may add layers, and fields, which become its `arch.` settings.
+
+    Attributes:
+        width: The size of each encoded node, and of the result.
+        edge_features: The size of each edge.
+    """
 
     width: int
     edge_features: int
 
     def dense(self, around: Neighbourhood) -> Pooled:
+        """A vector for each observer, from its neighbours that are present."""
+        return self.with_jraph(around)
+
+    def with_jraph(self, around: Neighbourhood) -> Pooled:
         return self.on_graph(graphs.star_graph(around))[: len(around.own)]
 
     def on_matrix(self, graph: MatrixGraph) -> BatchedNodes:
+        """A vector for each node of a batch of small graphs, from those adjacent to it."""
         listed = graphs.edge_list(graph, np.ones(graph.adjacent.shape[1:], bool))
         return self.on_graph(graphs.with_spare_node(listed))[:-1].reshape(graph.nodes.shape)
 
     def on_graph(self, graph: jraph.GraphsTuple) -> Nodes:
+        """A vector for each node, from its senders. Absent edges go to a spare last node."""
         raise InputError(
             f"{type(self).__name__} needs an on_graph method for allocation and for "
             "network.backend=jraph."
         )
 
 
-class Mean(Pooling):
-    """DeepSets (Zaheer et al. 2017): the mean of those present."""
-
-    def dense(self, around: Neighbourhood) -> Pooled:
-        return masked_mean(around.neighbours, around.present[..., None], axis=1)
+class _OneDenseForm(Pooling):
+    """Its `dense` takes any leading axes, so it also serves every node of a small graph."""
 
     def on_matrix(self, graph: MatrixGraph) -> BatchedNodes:
-        adjacent = graph.adjacent.astype(jnp.float32)
-        return adjacent @ graph.nodes / jnp.maximum(adjacent.sum(-1, keepdims=True), 1)
+        return self.dense(graphs.neighbourhoods(graph))
+
+
+def _total(around: Neighbourhood) -> Pooled:
+    if around.present.ndim > 2:  # the nodes of a graph share their senders: one product
+        return around.present.astype(jnp.float32) @ around.neighbours[:, 0]
+    return masked_sum(around.neighbours, around.present[..., None], axis=1)
+
+
+class Sum(_OneDenseForm):
+    """DeepSets (Zaheer et al. 2017): the sum of those present."""
+
+    def dense(self, around: Neighbourhood) -> Pooled:
+        return _total(around)
+
+    def on_graph(self, graph: jraph.GraphsTuple) -> Nodes:
+        return graphs.aggregate(graph, jraph.segment_sum)
+
+
+class Mean(_OneDenseForm):
+    """DeepSets with the mean."""
+
+    def dense(self, around: Neighbourhood) -> Pooled:
+        return _total(around) / jnp.maximum(around.present.sum(-1, keepdims=True), 1)
 
     def on_graph(self, graph: jraph.GraphsTuple) -> Nodes:
         return graphs.aggregate(graph, jraph.segment_mean)
 
 
-class Max(Pooling):
-    """DeepSets with the maximum. Encodings are never negative, so no neighbour gives 0."""
+class Max(_OneDenseForm):
+    """DeepSets with the maximum. No neighbour gives 0."""
 
     def dense(self, around: Neighbourhood) -> Pooled:
-        return jnp.where(around.present[..., None], around.neighbours, 0.0).max(1)
-
-    def on_matrix(self, graph: MatrixGraph) -> BatchedNodes:
-        adjacent = graph.adjacent[..., None]
-        largest = jnp.where(adjacent, graph.nodes[:, None], -jnp.inf).max(2)
-        return jnp.where(adjacent.any(2), largest, 0.0)
+        present = around.present[..., None]
+        largest = jnp.where(present, around.neighbours, -jnp.inf).max(-2)
+        return jnp.where(present.any(-2), largest, 0.0)
 
     def on_graph(self, graph: jraph.GraphsTuple) -> Nodes:
         return graphs.aggregate(graph, jraph.segment_max_or_constant)
@@ -77,10 +108,10 @@ class Convolution(Pooling):
 
     def dense(self, around: Neighbourhood) -> Pooled:
         degree = around.present.sum(1, keepdims=True) + 1.0
-        total = masked_sum(around.neighbours, around.present[..., None], axis=1)
-        return around.own / degree + total / jnp.sqrt(2 * degree)
+        return around.own / degree + _total(around) / jnp.sqrt(2 * degree)
 
     def on_matrix(self, graph: MatrixGraph) -> BatchedNodes:
+        # The one pooling that needs its senders' degrees, which a neighbourhood does not hold.
         looped = graph.adjacent + jnp.eye(graph.adjacent.shape[-1])
         scale = looped.sum(-1, keepdims=True) ** -0.5
         return scale * (looped @ (scale * graph.nodes))
@@ -90,29 +121,32 @@ class Convolution(Pooling):
 
 
 class Attention(Pooling):
-    """sum_j softmax_j(score_ij) z_j. With every score equal, this is `Mean`."""
+    """The base of an attention: sum_j softmax_j(score_ij) z_j. Equal scores give the mean."""
 
     def score(self, receiver: Array, sender: Array, edge: Array) -> Array:
+        """One score for each pair. The arguments broadcast over all axes but their last."""
         raise NotImplementedError
 
     def dense(self, around: Neighbourhood) -> Pooled:
-        scores = self.score(around.own[:, None], around.neighbours, around.edges)
-        # With the batch last, the softmax vectorises.
-        scores = materialised(mask_logits(scores, around.present).T)
-        weights = materialised(nn.softmax(scores, axis=0)).T * around.present
-        self.sow("intermediates", "attention", weights)
-        return jnp.einsum("bk,bkw->bw", weights, around.neighbours)
+        return self._attend(self.score, around)
 
     def on_matrix(self, graph: MatrixGraph) -> BatchedNodes:
-        scores = self.score(graph.nodes[:, :, None], graph.nodes[:, None], graph.edges)
-        return _weighted_sum(scores, graph)
+        return self._attend(self.score, graphs.neighbourhoods(graph))
 
     def on_graph(self, graph: jraph.GraphsTuple) -> Nodes:
         return graphs.attend(graph, self.score)
 
-
-def _weighted_sum(scores: Float[Array, "batch nodes nodes"], graph: MatrixGraph) -> BatchedNodes:
-    return (nn.softmax(mask_logits(scores, graph.adjacent)) * graph.adjacent) @ graph.nodes
+    def _attend(
+        self, score: Callable[[Array, Array, Array], Array], around: Neighbourhood
+    ) -> Array:
+        scores = score(around.own[..., None, :], around.neighbours, around.edges)
+        scores = mask_logits(scores, around.present)
+        if scores.ndim == 2:  # with the batch last, a softmax over few neighbours vectorises
+            weights = materialised(nn.softmax(materialised(scores.T), axis=0)).T * around.present
+        else:
+            weights = nn.softmax(scores) * around.present
+        self.sow("intermediates", "attention", weights)
+        return jnp.einsum("...k,...kw->...w", weights, around.neighbours)
 
 
 class AdditiveAttention(Attention):
@@ -131,9 +165,11 @@ class AdditiveAttention(Attention):
 
     def before_projection(self, graph: MatrixGraph, w: Float[Array, "inputs width"]) -> Array:
         """Times `w`, this is `on_matrix` of the nodes times `w`, and cheaper for narrow ones."""
-        ends = graph.nodes[:, :, None], graph.nodes[:, None]
         vectors = w @ self.a_receiver, w @ self.a_sender, self.a_edge
-        return _weighted_sum(graphs.additive_score(*ends, graph.edges, *vectors), graph)
+        return self._attend(
+            lambda i, j, edge: graphs.additive_score(i, j, edge, *vectors),
+            graphs.neighbourhoods(graph),
+        )
 
 
 class DynamicAttention(Attention):
@@ -151,10 +187,6 @@ class DynamicAttention(Attention):
         return nn.leaky_relu(mixed, graphs.ATTENTION_SLOPE) @ self.a
 
 
-POOLINGS: dict[str, type[Pooling]] = {
-    "deepsets": Mean,
-    "gat": AdditiveAttention,
-    "gcn": Convolution,
-    "deepsets-max": Max,
-    "gatv2": DynamicAttention,
-}
+def normalised(pooled: Array, pool_norm: str) -> Array:
+    """With `layer`, no pooling differs from another by its scale. Call it in a compact method."""
+    return nn.LayerNorm(name="pool_norm")(pooled) if pool_norm == "layer" else pooled

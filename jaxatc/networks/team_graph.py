@@ -9,9 +9,11 @@ import numpy as np
 from jaxtyping import Array, Bool, Float
 
 from jaxatc.networks import graphs
+from jaxatc.networks.config import PoolingNetworkConfig
 from jaxatc.networks.graphs import MatrixGraph
 from jaxatc.networks.layers import Dense
-from jaxatc.networks.pooling import POOLINGS, AdditiveAttention
+from jaxatc.networks.pooling import AdditiveAttention, normalised
+from jaxatc.networks.registry import Architecture
 
 
 def team_edges(agents: int, tasks: int) -> Bool[np.ndarray, "nodes nodes"]:
@@ -59,20 +61,23 @@ def graph_attention(
 class GraphLayer(nn.Module):
     """Project the nodes without a bias, then pool each node's senders as `arch` does."""
 
-    arch: str
-    backend: str
+    arch: Architecture
+    config: PoolingNetworkConfig
     width: int
 
     @nn.compact
     def __call__(self, graph: MatrixGraph, agents: int) -> Float[Array, "batch nodes width"]:
+        return normalised(self._pool(graph, agents), self.config.pool_norm)
+
+    def _pool(self, graph: MatrixGraph, agents: int) -> Float[Array, "batch nodes width"]:
         project, inputs = Dense(self.width, use_bias=False, name="w"), graph.nodes.shape[-1]
-        pooling = POOLINGS[self.arch](self.width, graph.edges.shape[-1], name="pooling")
-        if self.backend == "dense" and type(pooling) is AdditiveAttention and inputs < self.width:
+        sizes = {"width": self.width, "edge_features": graph.edges.shape[-1]}
+        pooling, dense = self.arch.build(**sizes, name="pooling"), self.config.backend == "dense"
+        if dense and type(pooling) is AdditiveAttention and inputs < self.width:
             return project(pooling.before_projection(graph, project(jnp.eye(inputs))))
-        projected = project(graph.nodes)
-        graph = graph._replace(nodes=projected)
-        if self.backend == "dense":
+        graph = graph._replace(nodes=project(graph.nodes))
+        if dense:
             return pooling.on_matrix(graph)
-        possible = team_edges(agents, projected.shape[1] - agents)
+        possible = team_edges(agents, graph.nodes.shape[1] - agents)
         listed = graphs.with_spare_node(graphs.edge_list(graph, possible))
-        return pooling.on_graph(listed)[:-1].reshape(projected.shape)
+        return pooling.on_graph(listed)[:-1].reshape(graph.nodes.shape)

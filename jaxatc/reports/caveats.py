@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from jaxatc.atc.network import FLATTEN
 from jaxatc.reports.sections import Contender, Section, differing
 from jaxatc.reports.verdicts import ENOUGH_SEEDS
+from jaxatc.runs.directory import OUTSIDE
 
 PARAMETERS_AGREE_WITHIN = 1.1
 FATES = {
@@ -18,8 +18,7 @@ FATES = {
 
 
 def caveats(section: Section) -> Iterator[str]:
-    for label, contender in section.contenders.items():
-        yield from (f"{label}: {text}" for text in _of_contender(section, contender))
+    yield from of_runs(section)
     if section.baselines.empty and any(contender.curves for contender in section.finished):
         yield "No baseline is stored for these scenarios. Repeat the sweep's command to add them."
     if not section.seeks_verdicts:
@@ -34,6 +33,13 @@ def caveats(section: Section) -> Iterator[str]:
     yield from _of_pairs(section)
 
 
+def of_runs(section: Section) -> Iterator[str]:
+    for label, contender in section.contenders.items():
+        yield from (f"{label}: {text}" for text in _of_contender(section, contender))
+    if section.tested_on_training_scenarios:
+        yield "The runs are tested on the scenarios that they trained on. Evaluate them on others."
+
+
 def _of_contender(section: Section, contender: Contender) -> Iterator[str]:
     for status, runs in contender.runs[contender.runs["status"] != "done"].groupby("status"):
         fate = FATES.get(str(status), f"{status}, and left out")
@@ -45,8 +51,10 @@ def _of_contender(section: Section, contender: Contender) -> Iterator[str]:
     for name, count in gaps.items():
         if count:
             yield f"{name} is missing for {count} of {len(contender.done)} finished runs."
-    if contender.arch == FLATTEN:
-        yield "not a fair comparison, as it sees only five neighbours, and their order."
+    if contender.arch in section.problem.caveats:
+        yield section.problem.caveats[contender.arch]
+    if contender.setup.get(OUTSIDE):
+        yield "trained by another program, whose scores are taken as given."
     if contender.setup["extended_from"]:
         yield f"extended from a budget of {contender.setup['extended_from'][0]:,} decisions."
 
@@ -58,10 +66,11 @@ def _of_pairs(section: Section) -> Iterator[str]:
         yield f"Nothing at equal settings can be set against {', '.join(alone)}."
     swept = {key for contender in paired.values() for key in contender.varied}
     for key in differing(contender.setup for contender in paired.values()):
-        if key not in swept:
-            holders = collections.defaultdict(list)
-            for label, contender in paired.items():
-                holders[str(contender.setup.get(key))].append(label)
+        holders = collections.defaultdict(list)
+        for label, contender in paired.items():
+            if key in contender.setup:
+                holders[str(contender.setup[key])].append(label)
+        if key not in swept and len(holders) > 1 and not key.startswith(("arch.", "arch_")):
             values = (f"{value} for {' and '.join(labels)}" for value, labels in holders.items())
             yield f"Settings differ: {key} is {', '.join(values)}."
     sizes = pd.Series({label: c.done["parameters"].max() for label, c in paired.items()}).dropna()

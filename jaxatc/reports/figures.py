@@ -12,7 +12,6 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from jaxatc.reports.estimates import estimate, interquartile_mean
-from jaxatc.reports.metrics import MAKESPAN, METRICS
 from jaxatc.reports.sections import Section
 from jaxatc.tables.cells import printable
 
@@ -59,7 +58,7 @@ def _figure(section: Section, scores: pd.DataFrame) -> Figure:
         _times(axes.pop(0), section, threshold, trained["steps_to_threshold"])
     for panel, metric in zip(axes, shown, strict=True):
         _dots(panel, [section.scores(c, metric) for c in contenders], trained[metric])
-        panel.set_xlabel(f"{METRICS[metric].label}, after training")
+        panel.set_xlabel(f"{section.metrics[metric].label}, after training")
     for panel in figure.axes:
         panel.grid(alpha=0.25)
         panel.spines[["top", "right"]].set_visible(False)
@@ -81,7 +80,7 @@ def _colour(index: int) -> str:
 
 def _curves(axes: Axes, section: Section) -> None:
     """The interquartile mean with its 95% band, over single seeds."""
-    sign, means = -1 if MAKESPAN in section.measured else 1, []
+    sign, means = section.problem.curve_sign, []
     for index, contender in enumerate(section.finished):
         curves = list(contender.curves.values())
         if not curves:
@@ -108,7 +107,7 @@ def _curves(axes: Axes, section: Section) -> None:
         axes.legend(handles=means, loc=where, fontsize=8, borderaxespad=2, framealpha=1)
     _levels(axes, section, sign)
     axes.set_xlim(left=0)
-    axes.set(xlabel="Million decisions", ylabel="Makespan" if sign < 0 else "Return")
+    axes.set(xlabel="Million decisions", ylabel=section.problem.curve_label)
 
 
 def _levels(axes: Axes, section: Section, sign: int) -> None:

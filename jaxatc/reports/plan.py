@@ -1,5 +1,6 @@
 """plan.toml: the questions, thresholds and margins, fixed before the runs."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
@@ -8,7 +9,8 @@ from pydantic import Field
 
 from jaxatc.core.errors import InputError, unknown
 from jaxatc.core.settings import Positive, Real
-from jaxatc.reports.metrics import COMPARED, METRICS, SPEEDUPS
+from jaxatc.problem.metrics import Metric
+from jaxatc.reports.metrics import SPEEDUPS
 from jaxatc.tables.toml import read_toml
 
 PLAN_FILE = "plan.toml"
@@ -21,9 +23,9 @@ EXAMPLES = {
 }
 
 
-def _known_metric(name: str) -> str:
-    if name not in METRICS:
-        raise unknown("metric", name, METRICS)
+def _known_metric(name: str, info: pydantic.ValidationInfo) -> str:
+    if info.context and name not in info.context:
+        raise unknown("metric", name, info.context)
     return name
 
 
@@ -86,9 +88,10 @@ class Plan(Criteria):
     questions: list[Question] = []
 
     @pydantic.model_validator(mode="after")
-    def _questions_agree(self) -> Self:
+    def _questions_agree(self, info: pydantic.ValidationInfo) -> Self:
+        usual = [name for name, metric in (info.context or {}).items() if metric.compared]
         for question in self.questions:
-            compared = question.metrics or self.metrics or COMPARED
+            compared = question.metrics or self.metrics or usual
             if any(claim.metric not in compared for claim in question.claims):
                 raise ValueError(f"a claim of {question.name} needs its metric in metrics")
         if len({question.name.lower() for question in self.questions}) < len(self.questions):
@@ -96,10 +99,11 @@ class Plan(Criteria):
         return self
 
 
-def read_plan(folder: Path) -> Plan:
+def read_plan(folder: Path, metrics: Mapping[str, Metric]) -> Plan:
     path = folder / PLAN_FILE
     try:
-        return Plan.model_validate(read_toml(path, "a plan") if path.exists() else {})
+        document = read_toml(path, "a plan") if path.exists() else {}
+        return Plan.model_validate(document, context={**metrics, **SPEEDUPS})
     except pydantic.ValidationError as error:
         first = error.errors()[0]
         place = " ".join(str(part + 1 if isinstance(part, int) else part) for part in first["loc"])

@@ -9,32 +9,36 @@ from typing import Any
 import pandas as pd
 
 from jaxatc.core.errors import InputError
-from jaxatc.problem.registry import names
-from jaxatc.reports.metrics import STORED_METRICS
+from jaxatc.problem import registry
+from jaxatc.problem.metrics import Metric
+from jaxatc.problem.problem import Problem
+from jaxatc.reports.metrics import metrics_of
 from jaxatc.reports.plan import PLAN_FILE
 from jaxatc.runs.baselines import FILE_PREFIX, short_digest
-from jaxatc.runs.directory import CURVE, RunDirectory
-from jaxatc.runs.problems import RECORDING_PREFIX, problem_of_run
+from jaxatc.runs.directory import CURVE, OUTSIDE, RunDirectory
 from jaxatc.runs.storage import Damaged, check_files, read_json, write_json, write_whole
 from jaxatc.tables.cells import as_text, decimal_mark, is_blank, to_numbers
 from jaxatc.tables.table import OVERFLOW, Table, plain_name
 
 OUTPUT = "report"  # the folder beside report.html
 DATA, SETUPS = "data", "setups.json"
+# Runs and baselines also have their problems' figures.
 COLUMNS = {
     "runs": [
         *("run", "env", "arch", "seed", "setup", "status", "cause", "params_sha256"),
-        *("steps", "parameters", "train_s", *STORED_METRICS),
+        *("steps", "parameters", "train_s"),
     ],
     "curves": ["run", "steps", "train_s", "mean_return"],
-    "baselines": ["env", "policy", "setup", "curve_return", *STORED_METRICS],
+    "baselines": ["env", "policy", "setup", "curve_return"],
 }
 TEXT = ("run", "env", "arch", "setup", "status", "cause", "params_sha256", "policy")
 REQUIRED = {
     "runs": ("run", "env", "arch", "seed", "setup", "status"),
-    "curves": COLUMNS["curves"],
+    "curves": ("run", "steps", "mean_return"),
     "baselines": ("env", "policy", "setup"),
 }
+
+OPTIONAL = ("about", "arch_sha256", "start_from_sha256")  # parts of a setup that format 1 lacked
 
 # All that describes a run but its environment's name, architecture and seed.
 Setup = dict[str, Any]
@@ -50,8 +54,23 @@ class Records:
     unreadable: list[str] = dataclasses.field(default_factory=list)
     plans_below: list[str] = dataclasses.field(default_factory=list)  # folders that hold one
 
+    def columns(self, name: str) -> list[str]:
+        figures = [figure for problem in registry.problems() for figure in problem.stored_figures]
+        for setup in self.setups.values():
+            figures += (setup.get("about") or {}).get("metrics", ())
+        return list(dict.fromkeys(COLUMNS[name] + figures * (name != "curves")))
+
+    def metrics(self) -> dict[str, Metric]:
+        """All that a plan may name."""
+        known = [metrics_of(Problem(""), setup) for setup in self.setups.values()]
+        known += [dict(problem.metrics) for problem in registry.problems()]
+        return {name: metric for each in known for name, metric in each.items()}
+
+    def problem(self, env: str, setup: str) -> Problem:
+        return registry.stored_problem(env, self.setups[setup].get("about"))
+
     def table(self, name: str) -> pd.DataFrame:
-        frame = pd.DataFrame(self.rows[name], columns=COLUMNS[name])
+        frame = pd.DataFrame(self.rows[name], columns=self.columns(name))
         return frame.astype({column: float for column in frame if column not in TEXT})
 
     def add(self, table: str, record: Mapping[str, Any], row: Row) -> None:
@@ -61,9 +80,10 @@ class Records:
             "traffic_sha256": record["traffic_sha256"],
             "extended_from": record.get("extended_from", []),
             "machine": {key: record.get(key) for key in ("device", "packages", "environment")},
-            **problem_of_run(record["env"]).settings_added,
+            **{key: record[key] for key in OPTIONAL if record.get(key)},
             **record["settings"],
         }
+        setup = _upgraded(record["env"], setup)
         name = f"s{short_digest(setup)}"  # a spreadsheet must not take it for a number
         self.setups[name] = setup
         named = {key: record[key] for key in ("env", "arch", "seed") if key in record}
@@ -80,6 +100,11 @@ class Records:
         write_json(folder / SETUPS, {"setups": dict(sorted(self.setups.items()))})
 
 
+def _upgraded(env: str, setup: Setup) -> Setup:
+    problem = registry.stored_problem(env, setup.get("about"))
+    return setup if setup.get(OUTSIDE) else problem.upgraded(setup)
+
+
 def as_csv(frame: pd.DataFrame, digits: int = 12) -> str:
     return frame.map(as_text).to_csv(index=False, lineterminator="\n", float_format=f"%.{digits}g")
 
@@ -92,10 +117,8 @@ def read_records(root: Path) -> Records:
         place = PurePosixPath(folder.relative_to(root).as_posix())
         try:
             if "config.json" in files:
-                _add_run(records, RunDirectory(folder), str(place))
-            for name in (n for n in files if n.startswith(FILE_PREFIX) and n.endswith(".json")):
-                record = read_json(folder / name)
-                records.add("baselines", record, record["evaluation"])
+                add_run(records, RunDirectory(folder), str(place))
+            add_baselines(records, folder)
         except Damaged as error:
             records.unreadable.append(f"{error} It is left out.")
         if PLAN_FILE in files and folder != root:
@@ -125,7 +148,13 @@ def _walk(root: Path) -> Iterator[tuple[Path, list[str]]]:
         yield folder, sorted(files)
 
 
-def _add_run(records: Records, directory: RunDirectory, run: str) -> None:
+def add_baselines(records: Records, folder: Path) -> None:
+    for path in sorted(folder.glob(f"{FILE_PREFIX}*.json")):
+        record = read_json(path)
+        records.add("baselines", record, record["evaluation"])
+
+
+def add_run(records: Records, directory: RunDirectory, run: str) -> None:
     record = directory.record()
     result: Row = {"status": "unfinished"}
     try:
@@ -137,20 +166,24 @@ def _add_run(records: Records, directory: RunDirectory, run: str) -> None:
     records.add("runs", record, {"run": run, **result, **result.get("evaluation", {})})
     if result["status"] == "done":
         curve = pd.read_csv(directory.path / CURVE).assign(run=run)
-        records.rows["curves"] += curve[COLUMNS["curves"]].dropna().to_dict("records")
+        records.rows["curves"] += (
+            curve[COLUMNS["curves"]].dropna(subset="mean_return").to_dict("records")
+        )
 
 
 def _add_tables(records: Records, folder: Path, place: PurePosixPath) -> None:
     """A run directory wins over a row of the same name."""
     setups, known = read_json(folder / SETUPS)["setups"], {r["run"] for r in records.rows["runs"]}
+    records.setups |= {name: setup for name, setup in setups.items() if name not in records.setups}
     for name in COLUMNS:
-        frame = _read_table(path := folder / f"{name}.csv", name)
+        frame = _read_table(path := folder / f"{name}.csv", name, records.columns(name))
         if "setup" in frame:
             _refuse(path, ~frame["setup"].isin(setups), f"its setup is not in {SETUPS}")
-            named = frame["env"].isin(names()) | frame["env"].str.startswith(RECORDING_PREFIX)
-            _refuse(path, ~named, "its env is unknown")
-            for env, setup in set(zip(frame["env"], frame["setup"], strict=True)):
-                records.setups[setup] = {**problem_of_run(env).settings_added, **setups[setup]}
+            for line, env, setup in frame[["env", "setup"]].drop_duplicates().itertuples():
+                try:
+                    records.setups[setup] = _upgraded(env, setups[setup])
+                except InputError:
+                    raise InputError(f"{path}, line {line}: its env is unknown.") from None
         if "run" in frame:
             outside = frame["run"].str.contains(r"^\W*[/\\]|^\w:|\.\.[/\\]|\.\.$")
             _refuse(path, outside, "a run's name must be a path within the folder")
@@ -164,9 +197,9 @@ def _refuse(path: Path, wrong_lines: pd.Series, reason: str) -> None:
         raise InputError(f"{path}, line {wrong_lines.idxmax()}: {reason}.")
 
 
-def _read_table(path: Path, name: str) -> pd.DataFrame:
+def _read_table(path: Path, name: str, known: list[str]) -> pd.DataFrame:
     """As it was written, or as a spreadsheet saved it again."""
-    columns = {plain_name(column): column for column in COLUMNS[name]}
+    columns = {plain_name(column): column for column in known}
     table = Table.find(path, columns)
     for column in REQUIRED[name]:
         if plain_name(column) not in table.names:

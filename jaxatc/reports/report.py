@@ -27,6 +27,7 @@ from jaxatc.runs.storage import write_whole
 
 PAGE = "report.html"
 MANIFEST = ".written"
+MAX_CONTENDERS = 60  # in a section
 
 
 class Finding(NamedTuple):
@@ -39,13 +40,22 @@ class Finding(NamedTuple):
 
 @dataclasses.dataclass(frozen=True)
 class Report:
-    """In a notebook, it shows its page."""
+    """What a report found. A notebook shows its page.
+
+    Attributes:
+        path: Of the page.
+        warnings: What a reader should know before trusting it.
+        comparisons: A row for each pair and measure, with its interval and verdict.
+        scores: A row for each policy and measure.
+        runs: A row for each run, with its settings.
+        curves: Each run's test return along the way.
+    """
 
     path: Path
     warnings: list[str]
     comparisons: pd.DataFrame = dataclasses.field(repr=False)
-    scores: pd.DataFrame = dataclasses.field(repr=False)  # a row for each policy and measure
-    runs: pd.DataFrame = dataclasses.field(repr=False)  # with each run's settings
+    scores: pd.DataFrame = dataclasses.field(repr=False)
+    runs: pd.DataFrame = dataclasses.field(repr=False)
     curves: pd.DataFrame = dataclasses.field(repr=False)
 
     def _repr_html_(self) -> str:
@@ -58,14 +68,22 @@ class Report:
 
 @checked
 def report(directory: str | Path) -> Report:
-    """Write DIR/report.html, with its figures, tables and data in DIR/report."""
+    """Write DIR/report.html, with its figures, tables and data in DIR/report.
+
+    Args:
+        directory: The `--out` of a sweep, or any folder of runs and of earlier reports' data.
+            A `plan.toml` there fixes the questions.
+
+    Returns:
+        The report. It trains and plays nothing.
+    """
     root = Path(directory)
     records = read_records(root)
     if not os.access(root, os.W_OK):
         raise InputError(
             f"{root} cannot be written, so it has no room for a report. Copy it first."
         )
-    plan, sorter = read_plan(root), Sorter(records)
+    plan, sorter = read_plan(root, records.metrics()), Sorter(records)
     findings = [_find(section) for section in sorter.sections(plan)]
     claims = tables.claims_table([(f.section, f.comparisons) for f in findings])
 
@@ -101,6 +119,11 @@ def report(directory: str | Path) -> Report:
 
 
 def _find(section: Section) -> Finding:
+    if len(section.contenders) > MAX_CONTENDERS and not section.planned:
+        raise InputError(
+            f"A report sets at most {MAX_CONTENDERS} variants side by side, and these runs have "
+            f"{len(section.contenders)}. Report on one architecture's folder at a time."
+        )
     comparisons, found, pictures = comparisons_of(section), [], {}
     if section.finished:
         found.append(tables.scores_table(section))

@@ -8,13 +8,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from jaxatc.reports import metrics
+from jaxatc.problem.metrics import Metric
+from jaxatc.problem.problem import Problem
 from jaxatc.reports.estimates import time_to_threshold
+from jaxatc.reports.metrics import MARGIN_SHARE, SPEEDUPS, metrics_of
 from jaxatc.reports.plan import Claim, Criteria
 from jaxatc.reports.records import Setup
 from jaxatc.runs.directory import MAY_CHANGE
 
-NO_PART_IN_RESULTS = (*MAY_CHANGE, "machine")
+NO_PART_IN_RESULTS = (*MAY_CHANGE, "machine", "about")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -73,6 +75,7 @@ class Section:
     title: str
     text: str
     env: str
+    problem: Problem
     varied: dict[str, Any]
     contenders: dict[str, Contender]
     pairs: list[tuple[str, str]]
@@ -91,33 +94,47 @@ class Section:
         return pd.concat(contender.done for contender in self.contenders.values())
 
     @cached_property
+    def metrics(self) -> dict[str, Metric]:
+        setups = (contender.setup for contender in self.contenders.values())
+        return {k: m for s in setups for k, m in metrics_of(self.problem, s).items()} | SPEEDUPS
+
+    @cached_property
     def measured(self) -> list[str]:
-        return metrics.measured(self._done)
+        """The final metrics that these runs have."""
+        return [n for n in self.metrics if n in self._done and self._done[n].notna().any()]
+
+    @cached_property
+    def _asked(self) -> list[str]:
+        return self.criteria.metrics or [name for name, m in self.metrics.items() if m.compared]
 
     @cached_property
     def threshold(self) -> float | None:
         if not self.finished or not all(contender.curves for contender in self.finished):
             return None
-        chosen, asked = self.criteria.threshold, self.criteria.metrics or metrics.COMPARED
-        if chosen is None and set(asked) & set(metrics.SPEEDUPS):
-            return metrics.default_threshold(self.baselines)
-        return chosen
+        if self.criteria.threshold is None and set(self._asked) & set(SPEEDUPS):
+            returns = self.baselines.set_index("policy")["curve_return"].dropna()
+            return self.problem.default_threshold({str(k): v for k, v in returns.items()})
+        return self.criteria.threshold
 
     @cached_property
     def compared(self) -> list[str]:
-        possible = self.measured + ([] if self.threshold is None else list(metrics.SPEEDUPS))
-        return [name for name in self.criteria.metrics or metrics.COMPARED if name in possible]
+        possible = self.measured + ([] if self.threshold is None else list(SPEEDUPS))
+        return [name for name in self._asked if name in possible]
+
+    @property
+    def tested_on_training_scenarios(self) -> bool:
+        return any((c.setup.get("about") or {}).get("listed") for c in self.contenders.values())
 
     def margin(self, metric: str) -> float:
-        usual = metrics.METRICS[metric].margin
+        usual = self.metrics[metric].margin
         if usual is None:
-            usual = metrics.MAKESPAN_MARGIN_SHARE * self._done[metric].median()
+            usual = MARGIN_SHARE * abs(self._done[metric].median())
         return self.criteria.margins.get(metric, usual)
 
     def scores(self, contender: Contender, metric: str) -> pd.Series:
         """For each seed. A failed run scores as the worst run or baseline of the section."""
         everyone = np.concatenate([self._done[metric], self.baselines[metric]])
-        worst = np.nanmin if metrics.METRICS[metric].higher_is_better else np.nanmax
+        worst = np.nanmin if self.metrics[metric].higher_is_better else np.nanmax
         return contender.with_failures(contender.done[metric].dropna(), worst(everyone))
 
 

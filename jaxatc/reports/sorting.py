@@ -13,23 +13,21 @@ from typing import Any
 import pandas as pd
 
 from jaxatc.core.errors import InputError
-from jaxatc.reports import metrics
+from jaxatc.problem import registry
 from jaxatc.reports.plan import PLAN_FILE, Criteria, Plan, Question
 from jaxatc.reports.records import Records, Setup
 from jaxatc.reports.sections import Contender, Section, differing
 from jaxatc.runs.baselines import scenario_settings
 from jaxatc.runs.experiment import label_of
-from jaxatc.runs.problems import problem_of_run
 
 REFERENCE = "deepsets"
-MAX_CONTENDERS = 60  # in a section
 
 
 class Sorter:
     """Sorts runs into sections, and keeps notes on what it could not place."""
 
     def __init__(self, records: Records) -> None:
-        self.setups, self.notes = records.setups, list(records.unreadable)
+        self.records, self.setups, self.notes = records, records.setups, list(records.unreadable)
         self.notes += [
             f"The {PLAN_FILE} in {folder} is not used. Report on that folder to use it."
             for folder in records.plans_below
@@ -43,13 +41,15 @@ class Sorter:
         pairs = zip(table["env"], table["setup"], strict=True)
         tests = [json.dumps(self._test(env, setup), sort_keys=True) for env, setup in pairs]
         clocks = [_clock(self.setups[name]) for name in table["setup"]]
-        return metrics.with_rates(table).assign(test=tests, clock=clocks)
+        for problem in registry.problems():
+            table = problem.with_rates(table)
+        return table.assign(test=tests, clock=clocks)
 
     def _test(self, env: str, name: str) -> Setup:
         """All that decides which scenarios a run met."""
         setup = self.setups[name]
         named = {key: setup[key] for key in ("env_version", "traffic_sha256")}
-        return {"env": env, **named, **scenario_settings(problem_of_run(env), setup)}
+        return {"env": env, **named, **scenario_settings(self.records.problem(env, name), setup)}
 
     def sections(self, plan: Plan) -> list[Section]:
         folders = self.runs["run"].map(lambda run: str(PurePosixPath(run).parent))
@@ -87,9 +87,10 @@ class Sorter:
             title=question.title or question.name,
             text=question.text,
             env=runs["env"].iloc[0],
+            problem=self.records.problem(*runs[["env", "setup"]].iloc[0]),
             varied={},
             contenders={
-                label: dataclasses.replace(c, varied={key: c.setup.get(key) for key in axes})
+                label: dataclasses.replace(c, varied=_values(c.setup, axes))
                 for label, c in contenders.items()
             },
             pairs=[pair for pair in question.compare if set(pair) <= set(contenders)],
@@ -125,6 +126,7 @@ class Sorter:
                     title=title,
                     text="These runs are in no question of the plan." if plan.questions else "",
                     env=str(env),
+                    problem=self.records.problem(str(env), group["setup"].iloc[0]),
                     varied=varied,
                     contenders=contenders,
                     pairs=found,
@@ -135,14 +137,9 @@ class Sorter:
 
     def _contenders(self, runs: pd.DataFrame) -> dict[str, Contender]:
         axes = self._axes(runs)
-        values = [{key: self.setups[name].get(key) for key in axes} for name in runs["setup"]]
+        values = [_values(self.setups[name], axes) for name in runs["setup"]]
         labels = pd.Series(list(map(label_of, runs["arch"], values)), runs.index)
         varied = dict(zip(labels, values, strict=True))
-        if len(varied) > MAX_CONTENDERS:
-            raise InputError(
-                f"A report sets at most {MAX_CONTENDERS} variants side by side, and these runs "
-                f"have {len(varied)}. Report on one architecture's folder at a time."
-            )
         found = [self._contender(k, runs[labels == k], v) for k, v in varied.items()]
         found.sort(key=lambda c: (c.arch != REFERENCE, c.arch, *map(_in_order, c.varied.values())))
         return {contender.label: contender for contender in found}
@@ -176,6 +173,11 @@ class Sorter:
         return same.drop_duplicates("policy")
 
 
+def _values(setup: Setup, axes: Sequence[str]) -> dict[str, Any]:
+    """An architecture goes without the settings that only others have."""
+    return {key: setup[key] for key in axes if key in setup}
+
+
 def _clock(setup: Setup) -> str:
     """What a run's seconds depend on, besides its architecture."""
     placement = [value for key, value in sorted(setup.items()) if key.startswith("placement.")]
@@ -192,5 +194,5 @@ def _pairs(contenders: Sequence[Contender]) -> list[tuple[str, str]]:
     return [
         (a.label, b.label)
         for b, a in itertools.combinations(contenders, 2)
-        if a.varied == b.varied or b is first[a.arch]
+        if all(b.varied.get(k, v) == v for k, v in a.varied.items()) or b is first[a.arch]
     ]

@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 
 from jaxatc.reports.estimates import estimate, interquartile_mean
-from jaxatc.reports.metrics import METRICS
 from jaxatc.reports.sections import Contender, Section
 from jaxatc.reports.verdicts import Comparison, with_interval
 from jaxatc.tables.cells import printable
@@ -82,7 +81,7 @@ def _measures(section: Section, contender: Contender) -> Iterator[Row]:
 
     for name in section.measured:
         if (scores := section.scores(contender, name)).size:
-            yield row(name, interquartile_mean, scores, *METRICS[name].bounds)
+            yield row(name, interquartile_mean, scores, *section.metrics[name].bounds)
     if section.threshold is not None:
         arrivals, mean = contender.arrivals(section.threshold), partial(np.mean, axis=-1)
         decisions = arrivals.clip(upper=contender.budget)
@@ -100,7 +99,10 @@ def scores_table(section: Section) -> ReportTable:
     for row in numbers.to_dict("records"):
         trained = pd.notna(row["seeds"])
         start = {"Policy": row["policy"], "Seeds": f"{row['seeds']:.0f}" if trained else ""}
-        line, metric = lines.setdefault((row["policy"], trained), start), METRICS.get(row["metric"])
+        line, metric = (
+            lines.setdefault((row["policy"], trained), start),
+            section.metrics.get(row["metric"]),
+        )
         heading, scale, spec = (
             (metric.label, 1.0, f"z.{metric.decimals}f") if metric else COSTS[row["metric"]]
         )
@@ -116,7 +118,7 @@ def scores_table(section: Section) -> ReportTable:
 def comparison_row(section: Section, comparison: Comparison) -> Row:
     """As in the JSON of `jaxatc report`."""
     a, b = comparison.a, comparison.b
-    shared = {key: value for key, value in a.varied.items() if b.varied[key] == value}
+    shared = {k: v for k, v in (b.varied | a.varied).items() if b.varied.get(k, v) == v}
     return {
         "section": section.name,
         "env": section.env,
@@ -128,6 +130,7 @@ def comparison_row(section: Section, comparison: Comparison) -> Row:
         "a_settings": a.varied,
         "b_settings": b.varied,
         "metric": comparison.metric,
+        "metric_label": comparison.described.label,
         "seeds": min(comparison.seeds),
         **dict(zip(("estimate", "low", "high"), comparison.figures, strict=True)),
         "margin": comparison.margin,
@@ -149,7 +152,7 @@ def comparisons_table(section: Section, comparisons: Sequence[Comparison]) -> Re
     text = [
         {
             "A against B": f"{c.a.label} against {c.b.label}",
-            "Measure": METRICS[c.metric].label,
+            "Measure": section.metrics[c.metric].label,
             "Estimate": c.estimate_text,
             "P(A better)": f"{c.probability_of_improvement:.2f}",
             "Holm p": "< 0.001" if c.p_differs < 0.001 else f"{c.p_differs:.3f}",
@@ -186,4 +189,6 @@ def _levels(section: Section, c: Comparison) -> str:
     if c.is_speedup:
         return "single seeds: {:.1f} to {:.1f}\N{MULTIPLICATION SIGN}".format(*c.single_seed_range)
     scores = (section.scores(contender, c.metric).to_numpy() for contender in (c.a, c.b))
-    return " and ".join(f"{interquartile_mean(s):z.{METRICS[c.metric].decimals}f}" for s in scores)
+    return " and ".join(
+        f"{interquartile_mean(s):z.{section.metrics[c.metric].decimals}f}" for s in scores
+    )

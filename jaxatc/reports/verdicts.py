@@ -6,9 +6,10 @@ import math
 import numpy as np
 import pandas as pd
 
+from jaxatc.problem.metrics import Metric
 from jaxatc.reports import estimates
 from jaxatc.reports.estimates import LEVEL, Estimate
-from jaxatc.reports.metrics import DECISIONS, METRICS, SECONDS, SPEEDUPS
+from jaxatc.reports.metrics import DECISIONS, SECONDS, SPEEDUPS
 from jaxatc.reports.plan import Claim
 from jaxatc.reports.sections import Contender, Section
 
@@ -25,6 +26,7 @@ class Comparison:
     a: Contender
     b: Contender
     metric: str
+    described: Metric
     margin: float
     seeds: tuple[int, int]
     found: Estimate = UNKNOWN
@@ -52,7 +54,7 @@ class Comparison:
 
     @property
     def _winner(self) -> int:
-        return 0 if (self.found.value > 0) == METRICS[self.metric].higher_is_better else 1
+        return 0 if (self.found.value > 0) == self.described.higher_is_better else 1
 
     @property
     def obstacle(self) -> str:
@@ -79,7 +81,7 @@ class Comparison:
 
     @property
     def estimate_text(self) -> str:
-        decimals = METRICS[self.metric].decimals
+        decimals = self.described.decimals
         if not self.is_speedup:
             return with_interval(*self.figures, f"+.{decimals}f")
         text = with_interval(*self.figures, f".{decimals}f", unit="\N{MULTIPLICATION SIGN}")
@@ -89,7 +91,7 @@ class Comparison:
         return f"{text}, both censored" if text and a_is_late else text
 
     def sentence(self) -> str:
-        a, b, label = self.a.label, self.b.label, METRICS[self.metric].label
+        a, b, label = self.a.label, self.b.label, self.described.label
         if math.isnan(self.found.value):
             parts = [f"{label}, {a} against {b}: no estimate."]
         elif self.is_speedup:
@@ -150,12 +152,18 @@ def _contrast(statistic: estimates.Statistic, a: pd.Series, b: pd.Series) -> Est
     return estimates.difference(statistic, a.to_numpy(), b.to_numpy(), paired=paired)
 
 
+def _blank(
+    section: Section, a: Contender, b: Contender, metric: str, seeds: tuple[int, int]
+) -> Comparison:
+    return Comparison(a, b, metric, section.metrics[metric], section.margin(metric), seeds)
+
+
 def _difference(section: Section, a: Contender, b: Contender, metric: str) -> Comparison:
     ours, theirs = section.scores(a, metric), section.scores(b, metric)
-    blank = Comparison(a, b, metric, section.margin(metric), (len(ours), len(theirs)))
+    blank = _blank(section, a, b, metric, (len(ours), len(theirs)))
     if ours.empty or theirs.empty:
         return dataclasses.replace(blank, untestable="it was not measured")
-    sign = 1 if METRICS[metric].higher_is_better else -1
+    sign = 1 if section.metrics[metric].higher_is_better else -1
     return dataclasses.replace(
         blank,
         found=_contrast(estimates.interquartile_mean, ours, theirs),
@@ -170,7 +178,7 @@ def _speedup(section: Section, a: Contender, b: Contender, metric: str) -> Compa
     assert section.threshold is not None
     budget = min(a.budget, b.budget)
     ours, theirs = a.arrivals(section.threshold), b.arrivals(section.threshold)
-    blank = Comparison(a, b, metric, section.margin(metric), (len(ours), len(theirs)))
+    blank = _blank(section, a, b, metric, (len(ours), len(theirs)))
     if min(ours.median(), theirs.median()) <= 0:
         return dataclasses.replace(blank, untestable="the threshold is met from the start")
     censored = int((ours > budget).sum()), int((theirs > budget).sum())

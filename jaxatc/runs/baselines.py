@@ -7,21 +7,21 @@ from functools import partial
 from typing import Any
 
 from jaxatc.core.settings import Settings
-from jaxatc.runs.directory import record_of
+from jaxatc.problem.problem import Problem
+from jaxatc.problem.scoring import Player
+from jaxatc.runs.directory import source_record
 from jaxatc.runs.experiment import PlannedRun
-from jaxatc.runs.policies import Player
-from jaxatc.runs.problems import Problem
 from jaxatc.runs.storage import write_json
-from jaxatc.runs.training import Result, exam_of
+from jaxatc.runs.training import Result
 
 FILE_PREFIX = "baseline-"
-NOT_STORED = ("plans", "seconds_per_instance")
 
 
 def scenario_settings(problem: Problem, values: Settings) -> dict[str, Any]:
     """Those of `values` that change what a baseline meets."""
     unseen = {"evaluation.points", *(f"env.{name}" for name in problem.observation_settings)}
-    groups = ("env.", "traffic.", "evaluation.")
+    unseen.update(problem.training_settings)
+    groups = tuple(f"{group}." for group in (*problem.scenario_groups, "evaluation"))
     return {k: v for k, v in values.items() if k.startswith(groups) and k not in unseen}
 
 
@@ -31,25 +31,28 @@ def short_digest(document: Mapping[str, Any]) -> str:
 
 def baseline_jobs(runs: Sequence[PlannedRun]) -> list[Callable[[], Result]]:
     """A job for each baseline, on each set of scenarios that the runs are tested on."""
-    exams = {short_digest(_scenarios(run)): run for run in runs}.values()
-    return [
-        partial(_score, run, name) for run in exams for name in run.config.source.problem.baselines
-    ]
+    tests = {short_digest(_scenarios(run)): run for run in runs}.values()
+    return [partial(_score, run, name) for run in tests for name in run.config.source.baselines]
+
+
+def repeatable(problem: Problem, figures: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in figures.items() if key not in problem.passing_figures}
 
 
 def _scenarios(run: PlannedRun) -> dict[str, Any]:
-    record = record_of(run.config)
-    named = {key: record[key] for key in ("env", "env_version", "traffic_sha256")}
-    return named | {"settings": scenario_settings(run.config.source.problem, record["settings"])}
+    source = run.config.source
+    settings = scenario_settings(source.problem, run.config.settings())
+    return source_record(source) | {"settings": settings}
 
 
 def _score(run: PlannedRun, name: str) -> Result:
-    exam, player, scenarios = exam_of(run.config), Player(baseline=name), _scenarios(run)
-    evaluation = {"policy": name} | exam.score(player)
-    stored = {key: value for key, value in evaluation.items() if key not in NOT_STORED}
-    stored["curve_return"] = exam.score(player, brief=True)["mean_return"]
+    source, scenarios = run.config.source, _scenarios(run)
+    problem, candidate = source.problem, run.config.candidate(name, Player(source.baselines[name]))
+    evaluation = {"policy": name} | problem.score(candidate).summary
+    stored = repeatable(problem, evaluation)
+    stored["curve_return"] = problem.score(candidate, brief=True).summary["mean_return"]
     run.env_folder.mkdir(parents=True, exist_ok=True)
     path = run.env_folder / f"{FILE_PREFIX}{name}-{short_digest(scenarios)}.json"
     write_json(path, scenarios | {"evaluation": stored})
-    varied = scenario_settings(run.config.source.problem, run.varied)
-    return {"env": run.config.source.name, "varied": varied, "evaluation": evaluation}
+    varied = scenario_settings(problem, run.varied)
+    return {"env": source.name, "varied": varied, "evaluation": evaluation}

@@ -115,4 +115,8 @@ def follow(configs: Sequence[RunConfig]) -> None:
 
 def _fingerprint(config: RunConfig) -> int:
     source = config.source
-    return zlib.crc32(repr((source.name, source.sha256, config.arch, config.settings())).encode())
+    return zlib.crc32(
+        repr(
+            (source.name, source.sha256, config.arch.name, config.arch.sha256, config.settings())
+        ).encode()
+    )

@@ -1,14 +1,16 @@
 """All that decides one run, resolved from defaults and dotted settings."""
 
 import dataclasses
+import functools
+import logging
 import numbers
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
+import flax.linen as nn
 from pydantic import Field
 
-from jaxatc.atc.files.config import TrafficConfig
 from jaxatc.core.errors import InputError, unknown
-from jaxatc.core.keys import Purpose
+from jaxatc.core.keys import MAX_SEED
 from jaxatc.core.settings import (
     AsTyped,
     Integer,
@@ -17,24 +19,23 @@ from jaxatc.core.settings import (
     Real,
     Settings,
     build,
+    dotted,
     settings,
     split_by_group,
 )
-from jaxatc.core.types import Env
+from jaxatc.networks.registry import Architecture
 from jaxatc.ppo.config import MAX_TOTAL_STEPS, PpoConfig
-from jaxatc.runs.problems import Problem
-from jaxatc.runs.sources import Source, make_env
+from jaxatc.problem import registry
+from jaxatc.problem.networks import first_step, make_network
+from jaxatc.problem.scoring import Candidate, EvaluationConfig, Player
+from jaxatc.problem.sources import Source
 
-MAX_SEED = 2**32 - 1
-MAX_SCENARIOS = 1_000_000
-STREAMS = {"test": Purpose.TEST_SCENARIOS, "tuning": Purpose.TUNING_SCENARIOS}
+log = logging.getLogger(__name__)
 
 # By default, enough scenarios to fill this many actor slots, which suits one CPU core.
 DEFAULT_SLOTS, MIN_DEFAULT_ENVS = 512, 16
 # The default budget grows to this many updates, or thousands of scenarios would get only a few.
 MIN_DEFAULT_UPDATES = 100
-
-Seed = Annotated[Integer, Field(ge=0, le=MAX_SEED)]
 
 
 @settings
@@ -42,14 +43,6 @@ class CurriculumConfig:
     stages: Annotated[tuple[str, ...], Names] = ()  # trained on first
     share: Annotated[Real, Field(gt=0, lt=1)] = 0.25  # of all decisions, split evenly among them
     start_from: AsTyped = ""  # a trained policy, in place of random parameters
-
-
-@settings
-class EvaluationConfig:
-    scenarios: Annotated[Integer, Field(ge=1, le=MAX_SCENARIOS)] = 100
-    stream: Literal["test", "tuning"] = "test"
-    seed: Seed = 0
-    points: Annotated[Integer, Field(ge=1, le=1000)] = 10  # on the learning curve
 
 
 @settings
@@ -68,78 +61,88 @@ class PlacementConfig:
     seeds_at_once: Annotated[Integer, Field(ge=1, le=1024)] = 1  # vmapped into one program
 
 
+GENERAL_GROUPS = {
+    "ppo": PpoConfig,
+    "curriculum": CurriculumConfig,
+    "evaluation": EvaluationConfig,
+    "placement": PlacementConfig,
+    "checkpoint": CheckpointConfig,
+}
+
+
 @dataclasses.dataclass(frozen=True)
 class RunConfig:
     source: Source
-    arch: str
+    arch: Architecture
     seed: int
-    env: Any
     network: Any
     ppo: PpoConfig
-    traffic: TrafficConfig
     curriculum: CurriculumConfig
     evaluation: EvaluationConfig
     placement: PlacementConfig
     checkpoint: CheckpointConfig
 
-    def make_env(self) -> Env:
-        return make_env(self.source, self.env, self.traffic)
-
     def settings(self) -> dict[str, Any]:
-        return {
-            f"{group}.{name}": list(value) if isinstance(value, tuple) else value
-            for group in setting_groups(self.source.problem)
-            for name, value in dataclasses.asdict(getattr(self, group)).items()
-        }
+        own = {"arch": self.arch.settings, "network": self.network}
+        return dotted(self.source.groups() | own | {g: getattr(self, g) for g in GENERAL_GROUPS})
+
+    def action_shape(self) -> tuple[int, ...]:
+        """For a whole network. A pooling's is the problem's affair."""
+        return () if self.arch.is_pooling else first_step(self.source.env).action_mask.shape[1:]
+
+    def make_network(self) -> nn.Module:
+        return make_network(self.source.problem, self.arch, self.network, self.action_shape())
+
+    def stage(self, name: str) -> Source:
+        """A stage of the curriculum, with this run's `env.` settings."""
+        stages = [n for n in registry.names() if registry.named(n).problem == self.source.problem]
+        if name not in stages:
+            raise unknown("stage in curriculum.stages", name, stages)
+        return registry.named(name).configured({"env": vars(self.source.config)})
+
+    def candidate(self, name: str, player: Player, params: Any = None) -> Candidate:
+        """A policy on this run's test scenarios."""
+        trained_with = self.settings() | {"is_pooling": self.arch.is_pooling}
+        return Candidate(
+            name, self.source, self.evaluation, player, params, player.network and trained_with
+        )
 
 
-def setting_groups(problem: Problem) -> dict[str, type]:
-    return {
-        "env": problem.env_config,
-        "network": problem.network_config,
-        "ppo": PpoConfig,
-        "traffic": TrafficConfig,
-        "curriculum": CurriculumConfig,
-        "evaluation": EvaluationConfig,
-        "placement": PlacementConfig,
-        "checkpoint": CheckpointConfig,
-    }
-
-
-def build_traffic(source: Source, values: Settings) -> TrafficConfig:
-    traffic = build(TrafficConfig, values, "traffic.")
-    if source.recording is None and traffic != TrafficConfig():
-        raise InputError(f"The traffic settings apply to --traffic FILE, not to {source.name}.")
-    return traffic
+def setting_groups(source: Source, arch: Architecture) -> dict[str, Any]:
+    own = {"arch": arch.group, "network": source.problem.network_config}
+    return source.groups() | own | GENERAL_GROUPS
 
 
 def round_up(count: int, multiple: int) -> int:
     return count + -count % multiple
 
 
-def resolve(source: Source, arch: str, seed: int, values: Settings) -> RunConfig:
-    """Check everything that a user chose, and fill in the rest."""
-    problem = source.problem
-    if arch not in problem.architectures():
-        raise unknown("architecture", arch, problem.architectures())
+def check_seed(seed: Any) -> int:
     if (
         isinstance(seed, bool)
         or not isinstance(seed, numbers.Integral)
         or not 0 <= seed <= MAX_SEED
     ):
         raise InputError(f"Seed {seed!r} must be a whole number from 0 to {MAX_SEED}.")
-    groups = setting_groups(problem)
-    chosen = split_by_group(values, groups)
+    return int(seed)
 
+
+def resolve(source: Source, arch_name: str, seed: int, values: Settings) -> RunConfig:
+    """Check everything that a user chose, and fill in the rest."""
+    problem, arch, seed = source.problem, source.architecture(arch_name), check_seed(seed)
+    groups = setting_groups(source, arch)
+    values = problem.without_retired({**source.additions.defaults, **values})
+    chosen = split_by_group(values, groups)
     network = build(groups["network"], chosen["network"], "network.")
-    usual = split_by_group(problem.defaults(network, values), groups)
+    if not arch.is_pooling and network != groups["network"](memory=network.memory):
+        _warn_of_whole_network(arch.name)
+    chosen = split_by_group({**problem.defaults(network, values), **values}, groups)
 
     def fill(group: str, **defaults: Any) -> Any:
-        return build(groups[group], defaults | usual[group] | chosen[group], f"{group}.")
+        return build(groups[group], defaults | chosen[group], f"{group}.")
 
-    env, traffic = fill("env"), build_traffic(source, chosen["traffic"])
-    actors = make_env(source, env, traffic).num_actors
-    placement = fill("placement")
+    source, placement = source.configured(chosen), fill("placement")
+    actors, budget = source.training_env.num_actors, problem.budget(source)
     num_envs = round_up(max(DEFAULT_SLOTS // actors, MIN_DEFAULT_ENVS), placement.devices)
     ppo = fill("ppo", num_envs=num_envs)
     if ppo.num_envs % placement.devices:
@@ -148,21 +151,23 @@ def resolve(source: Source, arch: str, seed: int, values: Settings) -> RunConfig
             f"{placement.devices}."
         )
     enough_steps = MIN_DEFAULT_UPDATES * ppo.num_envs * ppo.rollout_steps * actors
-    total_steps = min(max(source.budget.total_steps, enough_steps), MAX_TOTAL_STEPS)
-    curriculum = fill("curriculum")
-    for stage in curriculum.stages:
-        if stage not in problem.budgets:
-            raise unknown("stage in curriculum.stages", stage, problem.budgets)
-    return RunConfig(
+    total_steps = min(max(budget.total_steps, enough_steps), MAX_TOTAL_STEPS)
+    config = RunConfig(
         source=source,
-        arch=arch,
-        seed=int(seed),
-        env=env,
+        arch=arch.configured(chosen["arch"]),
+        seed=seed,
         network=network,
         ppo=fill("ppo", total_steps=total_steps, num_envs=num_envs),
-        traffic=traffic,
-        curriculum=curriculum,
-        evaluation=fill("evaluation", scenarios=source.budget.test_scenarios),
+        curriculum=fill("curriculum"),
+        evaluation=fill("evaluation", scenarios=budget.test_scenarios),
         placement=placement,
         checkpoint=fill("checkpoint"),
     )
+    for name in config.curriculum.stages:
+        config.stage(name)
+    return config
+
+
+@functools.cache
+def _warn_of_whole_network(name: str) -> None:
+    log.warning("%s is a whole network. Of the network settings, only memory changes it.", name)

@@ -10,10 +10,12 @@ from pathlib import Path
 from typing import Any
 
 from jaxatc.core.errors import InputError
+from jaxatc.problem.problem import Problem
+from jaxatc.problem.registry import stored_problem
+from jaxatc.problem.sources import Source
 from jaxatc.runs import checkpoints
 from jaxatc.runs.checkpoints import Checkpoint
 from jaxatc.runs.config import RunConfig
-from jaxatc.runs.problems import problem_of_run
 from jaxatc.runs.provenance import differences, provenance
 from jaxatc.runs.storage import (
     Damaged,
@@ -30,7 +32,12 @@ log = logging.getLogger(__name__)
 TABLES = METRICS, CURVE = "metrics.csv", "curve.csv"
 POLICY_FILE = "policy.safetensors"
 TOTAL_STEPS = "ppo.total_steps"
+OUTSIDE = "learner.outside"  # marks a run of a user's own training loop
 MAY_CHANGE = ("checkpoint.", "placement.")  # settings that leave a run the same run
+DIGESTS = {
+    "traffic_sha256": "other scenarios or code under the name {env}",
+    "arch_sha256": "other code under the name {arch}",
+}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -64,15 +71,29 @@ class RunDirectory:
         names = [entry.name for entry in self.path.glob("*") if not entry.name.startswith(".")]
         if names and not self.config_file.exists():
             raise InputError(f"{self.path} holds files but no run. Choose another --out.")
-        if not names:
-            return
-        stored, wanted = _identity(self.record()), _identity(record_of(config))
+        if names:
+            self.check_same(config)
+
+    def check_same(self, config: RunConfig, unless: tuple[str, ...] = ()) -> None:
+        stored, wanted = _identity(record := self.record()), _identity(record_of(config))
+        if "about" not in record:  # format 1 knew neither an architecture's code nor its settings
+            unless += ("arch_sha256", "arch.")
+        wanted = {key: value for key, value in wanted.items() if not key.startswith(unless)}
         for key, value in wanted.items():
             if (was := stored.get(key)) != value and not (key == TOTAL_STEPS and value > was):
+                made, remedy = f"{key} = {was}, not {value}", "the same settings"
+                if key in DIGESTS:
+                    made = DIGESTS[key].format(env=config.source.name, arch=config.arch.name)
+                    remedy = "what it was made with"
                 raise InputError(
-                    f"{self.path} was made with {key} = {was}, not {value}. "
-                    "Use the same settings to resume it, or choose another --out."
+                    f"{self.path} was made with {made}. "
+                    f"Use {remedy} to resume it, or choose another --out."
                 )
+
+    def earlier_defaults(self, problem: Problem) -> dict[str, Any]:
+        """What its run did before a setting existed, so that the same command still resumes it."""
+        stored = self.record()["settings"] if self.config_file.is_file() else {}
+        return {k: v for k, v in problem.settings_added.items() if stored.get(k) == v}
 
     def not_finished(self) -> InputError:
         """The error for a folder that was expected to hold a finished run."""
@@ -85,9 +106,8 @@ class RunDirectory:
 
     def record(self) -> dict[str, Any]:
         record = read_json(self.config_file)
-        added = problem_of_run(record["env"]).settings_added
         del record["format_version"]  # if it is written again, it is in today's
-        return {"fresh_episodes_at": []} | record | {"settings": {**added, **record["settings"]}}
+        return {"fresh_episodes_at": [], "start_from_sha256": None} | upgraded(record)
 
     def result(self) -> dict[str, Any]:
         """Raises `Damaged` unless it, the tables and the policy are as they were written."""
@@ -122,11 +142,12 @@ class RunDirectory:
         budgets = [*record["extended_from"], record["settings"][TOTAL_STEPS]]
         return [budget for budget in budgets if budget < config.ppo.total_steps]
 
-    def open(self, config: RunConfig) -> int:
+    def open(self, config: RunConfig, start_from_sha256: str | None = None) -> int:
         """Start the run's record, or note an extension. Returns the budget that it began with."""
         earlier = self.earlier_budgets(config)
         if not self.config_file.exists():
-            history: dict[str, list] = {"extended_from": [], "resumed_with": []}
+            history: dict[str, Any] = {"extended_from": [], "resumed_with": []}
+            history["start_from_sha256"] = start_from_sha256
             write_json(self.config_file, record_of(config) | provenance(config) | history)
         record, now = self.record(), provenance(config)
         if changes := differences([record, *record["resumed_with"]][-1], now):
@@ -195,20 +216,35 @@ def _warn_of_columns(path: Path, names: tuple[str, ...]) -> None:
     log.warning("%s is older than the columns %s, and goes on without.", path, ", ".join(names))
 
 
-def record_of(config: RunConfig) -> dict[str, Any]:
+def source_record(source: Source) -> dict[str, Any]:
+    """With all that a report needs to know of it, so that reading one needs no plugin."""
+    metrics = {name: metric._asdict() for name, metric in source.own_metrics().items()}
+    for metric in metrics.values():
+        metric["bounds"] = list(map(str, metric["bounds"]))  # JSON has no infinity
     return {
-        "env": config.source.name,
-        "env_version": config.source.problem.env_class.version,
-        "traffic_sha256": config.source.sha256,
-        "arch": config.arch,
+        "env": source.name,
+        "env_version": source.version,
+        "traffic_sha256": source.sha256,  # of any data or code that is the user's
+        "about": {"problem": source.problem.name, "listed": source.listed, "metrics": metrics},
+    }
+
+
+def record_of(config: RunConfig) -> dict[str, Any]:
+    return source_record(config.source) | {
+        "arch": config.arch.name,
+        "arch_sha256": config.arch.sha256,
         "seed": config.seed,
         "settings": config.settings(),
     }
 
 
+def upgraded(record: Mapping[str, Any]) -> dict[str, Any]:
+    """The record of a run or a baseline, with the settings of today."""
+    problem = stored_problem(record["env"], record.get("about"))
+    return {**record, "settings": problem.upgraded(record["settings"])}
+
+
 def _identity(record: Mapping[str, Any]) -> dict[str, Any]:
     """The parts of a record that decide a run's results."""
-    named = {
-        key: record.get(key) for key in ("env", "env_version", "traffic_sha256", "arch", "seed")
-    }
+    named = {key: record.get(key) for key in ("env", "env_version", "arch", "seed", *DIGESTS)}
     return named | {k: v for k, v in record["settings"].items() if not k.startswith(MAY_CHANGE)}

@@ -11,15 +11,17 @@ from typing import Any, NamedTuple
 from flax.traverse_util import flatten_dict
 
 from jaxatc.core.errors import InputError, unknown
-from jaxatc.core.settings import Settings
-from jaxatc.runs.config import RunConfig, resolve
-from jaxatc.runs.sources import Source
+from jaxatc.core.settings import Settings, fields_of
+from jaxatc.problem import registry
+from jaxatc.problem.sources import Source
+from jaxatc.runs.config import RunConfig, resolve, setting_groups
+from jaxatc.runs.directory import RunDirectory
 from jaxatc.tables.toml import read_toml
 
 MAX_RUNS = 10_000
 QUICK_START_ENV = "atc-stage2"
-# Every other setting is varied when it is given as a list.
-LIST_SETTINGS = ("curriculum.stages", "env.teams", "traffic.area")
+# The keys of an experiment that name files, and the kind of data that each holds.
+DATA_KEYS = {"recordings": "traffic", "instances": "instances"}
 
 
 class PlannedRun(NamedTuple):
@@ -36,9 +38,9 @@ class PlannedRun(NamedTuple):
 class Experiment:
     """The defaults are the quick start."""
 
-    envs: Sequence[str] = ()
-    recordings: Sequence[Path] = ()
-    archs: Sequence[str] = ("deepsets", "gat")
+    envs: Sequence[str | Source] = ()
+    files: Sequence[tuple[str, Path]] = ()  # each with its kind of data
+    archs: Sequence[str] = ()  # by default, each environment's own
     seeds: Sequence[int] = (0, 1, 2)
     out: Path = Path("runs")
     settings: Settings = dataclasses.field(default_factory=dict)
@@ -54,49 +56,74 @@ class Experiment:
         return dataclasses.replace(self, settings={**self.settings, **values}, tuned=tuned)
 
     def plan(self) -> list[PlannedRun]:
-        """Every run, checked, in the order given. Touches nothing on disk."""
+        """Every run, checked, in the order given. Writes nothing."""
+        sources = self._sources()
+        pairs = [(s, a) for s in sources for a in _distinct(self.archs or s.default_architectures)]
+        groups = [setting_groups(source, source.architecture(arch)) for source, arch in pairs]
+        fields = [fields_of(each) for each in groups]
+        known = {key: field for each in fields for key, field in each.items()}
         grid = {
             key: _distinct(values)
             for key, values in self.settings.items()
-            if isinstance(values, list) and key not in LIST_SETTINGS
+            if isinstance(values, list) and not _is_one_value(known.get(key), values)
         }
         for key, values in grid.items():
             if not values:
                 raise InputError(f"{key} is an empty list. Give at least one value.")
-        sources = self._sources()
         self._check_tuned(sources, grid)
-        axes = [sources, _distinct(self.archs), *grid.values(), _distinct(self.seeds)]
-        _check_count(math.prod(map(len, axes)))
+        seeds = _distinct(self.seeds)
+        _check_count(math.prod(map(len, [pairs, *grid.values(), seeds])))
         runs = []
-        for source, arch, *values, seed in itertools.product(*axes):
-            chosen = {**self.settings, **dict(zip(grid, values, strict=True))}
-            config = resolve(source, arch, seed, {**chosen, **self.tuned.get(arch, {})})
-            varied = {key: config.settings()[key] for key in sorted(grid)}
-            levels = (
-                f"{k}={v}".replace("/", "%2F").replace("\\", "%5C") for k, v in varied.items()
-            )
-            parts = [source.name, arch, *levels, f"seed-{seed}"]
-            runs.append(PlannedRun(config, varied, self.out.joinpath(*parts)))
+        for (source, arch), own in zip(pairs, fields, strict=True):
+            # An architecture goes without the settings that only others have.
+            others = {key for key in known.keys() - own.keys() if key.startswith("arch.")}
+            swept = {key: values for key, values in grid.items() if key not in others}
+            given = {key: value for key, value in self.settings.items() if key not in others}
+            for *values, seed in itertools.product(*swept.values(), seeds):
+                chosen = (
+                    given | dict(zip(swept, values, strict=True)) | {**self.tuned.get(arch, {})}
+                )
+                settings = resolve(source, arch, seed, chosen).settings()
+                varied = {key: settings[key] for key in sorted(swept)}
+                levels = (
+                    f"{k}={v}".replace("/", "%2F").replace("\\", "%5C") for k, v in varied.items()
+                )
+                directory = self.out.joinpath(source.name, arch, *levels, f"seed-{seed}")
+                runs.append(plan_run(source, arch, seed, chosen, directory)._replace(varied=varied))
         return list({run.directory: run for run in runs}.values())
 
     def _check_tuned(self, sources: Sequence[Source], grid: Settings) -> None:
-        known = _distinct([arch for source in sources for arch in source.problem.architectures()])
+        known = _distinct([arch for source in sources for arch in source.architectures])
         for arch, own in self.tuned.items():
             if arch not in known:
                 raise unknown("architecture in [tuned]", arch, known)
             for key in own:
-                if key in grid or not key.startswith(("ppo.", "network.")):
+                if key in grid or not key.startswith(("ppo.", "network.", "arch.")):
                     raise InputError(
-                        f"[tuned.{arch}] cannot set {key}. It takes the ppo and network settings "
-                        "that the sweep does not vary."
+                        f"[tuned.{arch}] cannot set {key}. It takes the ppo, network and arch "
+                        "settings that the sweep does not vary."
                     )
 
     def _sources(self) -> list[Source]:
-        names = self.envs or ([] if self.recordings else [QUICK_START_ENV])
-        sources = _distinct([*map(Source.named, names), *map(Source.recorded, self.recordings)])
+        envs = self.envs or ([] if self.files else [QUICK_START_ENV])
+        found = [env if isinstance(env, Source) else registry.named(env) for env in envs]
+        found += [registry.open_source(**{kind: path}) for kind, path in self.files]
+        sources = list(dict.fromkeys(found))
         if len({source.name for source in sources}) < len(sources):
-            raise InputError("Two traffic files have the same name. Rename one of them.")
+            raise InputError("Two files have the same name. Rename one of them.")
         return sources
+
+
+def plan_run(source: Source, arch: str, seed: int, values: Settings, directory: Path) -> PlannedRun:
+    earlier = RunDirectory(directory).earlier_defaults(source.problem)
+    earlier = {k: v for k, v in earlier.items() if k not in source.additions.defaults}
+    return PlannedRun(resolve(source, arch, seed, earlier | {**values}), {}, directory)
+
+
+def _is_one_value(field: dataclasses.Field | None, values: list) -> bool:
+    """A list is swept, unless the setting itself holds several values and this is no list of such."""
+    holds_several = field is not None and isinstance(field.default, tuple)
+    return holds_several and not any(isinstance(value, list | tuple) for value in values)
 
 
 def label_of(name: str, varied: Mapping[str, Any], separator: str = " ") -> str:
@@ -130,9 +157,9 @@ def parse_seeds(words: Sequence[Any]) -> list[int]:
 
 
 def read_experiment(path: Path) -> Experiment:
-    """Paths of recordings count from the file's folder, and `out` from the working directory."""
+    """Paths of data count from the file's folder, and `out` from the working directory."""
     document = read_toml(path, "an experiment")
-    fields: dict[str, Any] = {"out": Experiment.out / path.stem, "settings": {}}
+    fields: dict[str, Any] = {"out": Experiment.out / path.stem, "settings": {}, "files": []}
     try:
         for key, value in document.items():
             if key == "tuned":
@@ -143,14 +170,14 @@ def read_experiment(path: Path) -> Experiment:
                 fields["settings"][key] = value
             elif key in ("envs", "archs"):
                 fields[key] = _texts(key, value)
-            elif key == "recordings":
-                fields[key] = [path.parent / name for name in _texts(key, value)]
+            elif key in DATA_KEYS:
+                fields["files"] += [(DATA_KEYS[key], path.parent / n) for n in _texts(key, value)]
             elif key == "seeds":
                 fields[key] = parse_seeds(value if isinstance(value, list) else [value])
             elif key == "out":
                 fields[key] = Path(*_texts(key, [value]))
             else:
-                raise unknown("key", key, ["envs", "recordings", "archs", "seeds", "out"])
+                raise unknown("key", key, ["envs", *DATA_KEYS, "archs", "seeds", "out"])
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     return Experiment(**fields)

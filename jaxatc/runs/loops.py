@@ -28,19 +28,22 @@ class Loop:
 
     def __init__(self, learner: Ppo, config: RunConfig, like: TrainState) -> None:
         self.learner, self.like = learner, like
-        self.lanes, length = config.placement.seeds_at_once, config.checkpoint.updates_per_chunk
+        self.seeds_at_once, length = (
+            config.placement.seeds_at_once,
+            config.checkpoint.updates_per_chunk,
+        )
 
         def chunk(state: PyTree, until_steps: jax.Array) -> tuple[PyTree, Metrics]:
             state, metrics = learner.run(with_keys_like(like, state), until_steps, length)
             return without_keys(state), metrics
 
-        placed: Callable[..., Any] = chunk if self.lanes == 1 else jax.vmap(chunk)
+        placed: Callable[..., Any] = chunk if self.seeds_at_once == 1 else jax.vmap(chunk)
         if learner.shards.count > 1:
             whole = PartitionSpec()
             placed = jax.shard_map(
                 placed, mesh=self._mesh, in_specs=whole, out_specs=whole, check_vma=False
             )
-        self.program = program(learner, length, self.lanes)
+        self.program = program(learner, length, self.seeds_at_once)
         self._chunk = self.program.compile(placed, *self._spread(self.pack([like], [0])))
         memory.require(self.program.memory_bytes, config)
 
@@ -49,18 +52,24 @@ class Loop:
         return Mesh(np.array(jax.devices()[: self.learner.shards.count]), (AXIS,))
 
     def pack(self, states: Sequence[TrainState], until_steps: Sequence[int]) -> PyTree:
-        """Spare lanes idle, so that a seed's bits do not depend on how many run beside it."""
-        lanes = [(without_keys(s), np.uint32(u)) for s, u in zip(states, until_steps, strict=True)]
-        lanes += [(lanes[0][0], np.uint32(0))] * (self.lanes - len(lanes))
-        return lanes[0] if self.lanes == 1 else jax.tree.map(lambda *x: jnp.stack(x), *lanes)
+        """Spare places idle, so that a seed's bits do not depend on how many run beside it."""
+        seeds = [(without_keys(s), np.uint32(u)) for s, u in zip(states, until_steps, strict=True)]
+        seeds += [(seeds[0][0], np.uint32(0))] * (self.seeds_at_once - len(seeds))
+        return (
+            seeds[0] if self.seeds_at_once == 1 else jax.tree.map(lambda *x: jnp.stack(x), *seeds)
+        )
 
     def __call__(self, packed: PyTree) -> list[tuple[TrainState, Metrics]]:
-        """What became of each lane."""
+        """What became of each seed."""
         outcome = self._chunk(*self._spread(packed))
         if self.learner.shards.count > 1:
             outcome = jax.tree.map(lambda leaf: np.asarray(leaf.addressable_data(0)), outcome)
-        lanes = [outcome] if self.lanes == 1 else [take(outcome, i) for i in range(self.lanes)]
-        return [(with_keys_like(self.like, state), jax.device_get(rows)) for state, rows in lanes]
+        seeds = (
+            [outcome]
+            if self.seeds_at_once == 1
+            else [take(outcome, i) for i in range(self.seeds_at_once)]
+        )
+        return [(with_keys_like(self.like, state), jax.device_get(rows)) for state, rows in seeds]
 
     def _spread(self, packed: PyTree) -> PyTree:
         if self.learner.shards.count == 1:

@@ -9,7 +9,8 @@ from pathlib import Path
 import jax
 
 from jaxatc.core.errors import InputError
-from jaxatc.core.types import Env, PyTree
+from jaxatc.core.types import PyTree
+from jaxatc.problem.sources import Source
 from jaxatc.runs.config import RunConfig
 
 USABLE_SHARE = 0.9
@@ -21,10 +22,12 @@ CGROUPS = {"/sys/fs/cgroup": "memory.max", "/sys/fs/cgroup/memory": "memory.limi
 
 def estimate_bytes(config: RunConfig) -> int:
     """What a run's program will take on each of its devices, from shapes alone."""
-    state, step = _scenario_bytes(config.make_env())
+    state, step = _scenario_bytes(config.source)
     ppo, placement = config.ppo, config.placement
-    widening = max(config.network.width, config.network.trunk_width / 2, USUAL_WIDTH) / USUAL_WIDTH
-    in_a_block = min(ppo.block_size, ppo.minibatch_size) / config.make_env().num_actors
+    network = vars(config.network)
+    widest = max(network.get("width", 0), network.get("trunk_width", 0) / 2, USUAL_WIDTH)
+    widening = widest / USUAL_WIDTH
+    in_a_block = min(ppo.block_size, ppo.minibatch_size) / config.source.training_env.num_actors
     working = WORKING_STEPS * widening * (ppo.num_envs + 2 * in_a_block)
     spread = (
         (ROLLOUT_COPIES * ppo.rollout_steps * ppo.num_envs + working) * step / placement.devices
@@ -33,11 +36,11 @@ def estimate_bytes(config: RunConfig) -> int:
 
 
 @functools.lru_cache(maxsize=32)
-def _scenario_bytes(env: Env) -> tuple[int, int]:
+def _scenario_bytes(source: Source) -> tuple[int, int]:
     def size(tree: PyTree) -> int:
         return sum(leaf.size * leaf.dtype.itemsize for leaf in jax.tree.leaves(tree))
 
-    state, step = jax.eval_shape(lambda: env.reset(jax.random.key(0)))
+    state, step = jax.eval_shape(lambda: source.training_env.reset(jax.random.key(0)))
     return size(state), size(step)
 
 
@@ -70,9 +73,9 @@ def require(bytes_a_device: int, config: RunConfig) -> None:
     sharing = min(config.placement.devices, jax.local_device_count()) if on_cpu else 1
     needed, available = sharing * bytes_a_device, available_bytes()
     if needed > available:
-        lanes = " or placement.seeds_at_once" if config.placement.seeds_at_once > 1 else ""
+        seeds = " or placement.seeds_at_once" if config.placement.seeds_at_once > 1 else ""
         raise InputError(
             f"A run on {config.source.name} needs about {needed / 1e9:,.1f} GB, and "
-            f"{available / 1e9:,.1f} GB can be used. Lower ppo.num_envs{lanes} by a factor of "
+            f"{available / 1e9:,.1f} GB can be used. Lower ppo.num_envs{seeds} by a factor of "
             f"{needed / available:,.1f}, or raise placement.devices on accelerators."
         )

@@ -3,11 +3,9 @@
 import dataclasses
 import math
 
-from jaxatc.atc.files.config import TrafficConfig
 from jaxatc.ppo import Ppo
 from jaxatc.ppo.shards import Shards
 from jaxatc.runs.config import RunConfig, round_up
-from jaxatc.runs.sources import Source, make_env
 
 
 @dataclasses.dataclass(frozen=True)
@@ -23,16 +21,15 @@ class Milestones:
 
     def learner_at(self, steps: int) -> Ppo:
         config = self.config
-        env, num_envs = config.make_env(), config.ppo.num_envs
+        env, num_envs = config.source.training_env, config.ppo.num_envs
         if name := self.stage_at(steps):
-            stage = make_env(Source.named(name), config.env, TrafficConfig())
+            stage = config.stage(name).training_env
             # As many actors in an update as the main stage has.
             env, num_envs = stage, max(num_envs * env.num_actors // stage.num_actors, 1)
         shards = Shards(config.placement.devices)
         num_envs = round_up(num_envs, shards.count)
         ppo = dataclasses.replace(config.ppo, total_steps=self.schedule_steps, num_envs=num_envs)
-        network = config.source.problem.make_network(config.arch, config.network)
-        return Ppo(env, network, ppo, shards)
+        return Ppo(env, config.make_network(), ppo, shards)
 
     def next_evaluation(self, steps: int) -> int:
         budget = self.schedule_steps if steps < self.schedule_steps else self.config.ppo.total_steps

@@ -1,4 +1,4 @@
-"""Trained policies as single safetensors files, and policies by name."""
+"""Trained policies as single safetensors files."""
 
 import dataclasses
 import json
@@ -11,75 +11,53 @@ import numpy as np
 import safetensors
 import safetensors.numpy
 from flax.traverse_util import flatten_dict, unflatten_dict
-from jaxtyping import ArrayLike
 
 from jaxatc.core.errors import InputError, unknown
-from jaxatc.core.settings import Settings, build, checked
-from jaxatc.core.types import Env, Policy, PyTree
-from jaxatc.ppo import as_policy
+from jaxatc.core.settings import Settings, build, dotted, group_values
+from jaxatc.core.types import PyTree
+from jaxatc.problem.networks import make_network
+from jaxatc.problem.sources import Source
 from jaxatc.runs.config import RunConfig
 from jaxatc.runs.directory import RunDirectory
-from jaxatc.runs.problems import PROBLEMS, Problem
 from jaxatc.runs.storage import Damaged, digest, read_json, sealed, unsealed, write_whole
 
 log = logging.getLogger(__name__)
 
 PRETRAINED = "pretrained"
-SHIPPED = Path(__file__).parents[1] / PRETRAINED  # a policy file for each problem
-
-
-@dataclasses.dataclass(frozen=True)
-class Player:
-    """A baseline by name, or a network. Parameters stay apart, so seeds share one program."""
-
-    baseline: str | None = None
-    network: nn.Module | None = None
-    sample: bool = False
-
-    def __call__(self, env: Env, params: PyTree, temperature: ArrayLike = 1.0) -> Policy:
-        if self.network is None:
-            return _problem_of(env).baselines[str(self.baseline)](env)
-        return as_policy(self.network, params, sample=self.sample, temperature=temperature)
+SHIPPED = Path(__file__).parents[1] / PRETRAINED
 
 
 @dataclasses.dataclass(frozen=True)
 class StoredPolicy:
+    arch: str
     network: nn.Module
     params: PyTree
-    env_settings: dict[str, Any]  # as in training
-
-    def check_readable(self, name: str | Path, problem: Problem, env_config: Any) -> None:
-        for key in problem.fixed_by_training(self.network.config):
-            if (trained := self.env_settings[key]) != getattr(env_config, key):
-                raise InputError(f"{name} needs an environment made with {key}={trained!r}.")
+    params_sha256: str
+    trained_with: dict[str, Any]  # dotted settings, and whether the architecture `is_pooling`
 
 
 def save_policy(path: Path, config: RunConfig, params: PyTree) -> str:
     """Returns the digest of the parameters."""
     arrays = {name: np.asarray(leaf) for name, leaf in flatten_dict(params, sep="/").items()}
+    settings = config.settings()
     record = {
         "problem": config.source.problem.name,
-        "env_version": config.source.problem.env_class.version,
-        "arch": config.arch,
-        "network": dataclasses.asdict(config.network),
-        "env": dataclasses.asdict(config.env),
+        "env_version": config.source.version,
+        "arch": config.arch.name,
+        "arch_sha256": config.arch.sha256,
+        "arch_settings": group_values(settings, "arch"),
+        "action_shape": list(config.action_shape()),
+        "network": group_values(settings, "network"),
+        "env": group_values(settings, "env"),
         "params_sha256": digest(arrays),
     }
     write_whole(path, safetensors.numpy.save(arrays, {"jaxatc": json.dumps(sealed(record))}))
     return digest(arrays)
 
 
-def check_network_settings(problem: Problem, values: Settings) -> None:
-    if fixed := sorted(set(values) - {"backend"}):
-        raise InputError(
-            f"network.{fixed[0]} is fixed by training. Only network.backend can change."
-        )
-    build(problem.network_config, values, "network.")
-
-
-def read_policy(name: str | Path, problem: Problem, network_settings: Settings) -> StoredPolicy:
+def read_policy(name: str | Path, source: Source, network_settings: Settings) -> StoredPolicy:
     """The policy of a run directory, or in a policy file."""
-    path = _policy_file(name, problem)
+    path, problem = _policy_file(name, source), source.problem
     try:
         with safetensors.safe_open(path, "numpy") as file:
             text = (file.metadata() or {}).get("jaxatc", "")
@@ -91,36 +69,50 @@ def read_policy(name: str | Path, problem: Problem, network_settings: Settings) 
         raise Damaged(f"{path} is damaged: its parameters do not match their digest.")
     if record["problem"] != problem.name:
         raise InputError(f"{name} is a policy for {record['problem']}, not for {problem.name}.")
-    if record["arch"] not in problem.architectures():
+    if (arch := source.architectures.get(record["arch"])) is None:
         raise InputError(
             f"{name} has the architecture {record['arch']!r:.60}, which is not registered. "
             "Name the file that defines it with --plugin."
         )
-    if record["env_version"] != problem.env_class.version:
+    if record.get("arch_sha256", arch.sha256) != arch.sha256:
+        raise InputError(
+            f"{name} was trained with other code under the name {arch.name}. "
+            "Register the class as it was then."
+        )
+    if record["env_version"] != source.version:
         log.warning("%s was trained on version %s of the environment.", name, record["env_version"])
-    config: Any = build(
-        problem.network_config, {**record["network"], **network_settings}, "network."
+    arch = arch.configured(record.get("arch_settings", {}))
+    groups = {"env": record["env"], "network": {**record["network"], **network_settings}}
+    stored = {f"{g}.{k}": v for g, values in groups.items() for k, v in values.items()}
+    trained_with = problem.upgraded(stored) | dotted({"arch": arch.settings})
+    config: Any = build(problem.network_config, group_values(trained_with, "network"), "network.")
+    return StoredPolicy(
+        arch.name,
+        make_network(problem, arch, config, record.get("action_shape", ())),
+        unflatten_dict(arrays, sep="/"),
+        record["params_sha256"],
+        trained_with | {"is_pooling": arch.is_pooling},
     )
-    network = problem.make_network(record["arch"], config)
-    added = unflatten_dict(dict(problem.settings_added), sep=".").get("env", {})
-    return StoredPolicy(network, unflatten_dict(arrays, sep="/"), added | record["env"])
 
 
-def starting_params(config: RunConfig) -> PyTree:
-    """The parameters of `curriculum.start_from`, which must be those of this run's network."""
-    name, problem = config.curriculum.start_from, config.source.problem
-    stored = read_policy(name, problem, {"backend": config.network.backend})
-    theirs = {"arch": stored.network.arch, **dataclasses.asdict(stored.network.config)}
-    for key, value in {"arch": config.arch, **dataclasses.asdict(config.network)}.items():
-        if theirs[key] != value:
-            flag = "--arch " if key == "arch" else f"--set network.{key}="
-            raise InputError(f"To start from {name}, use its network: {flag}{theirs[key]}.")
-    stored.check_readable(name, problem, config.env)
-    return stored.params
+def starting_policy(config: RunConfig) -> StoredPolicy:
+    """That of `curriculum.start_from`, which must have this run's network."""
+    name, source = config.curriculum.start_from, config.source
+    stored = read_policy(name, source, {})
+    if stored.arch != config.arch.name:
+        raise InputError(f"To start from {name}, use its network: --arch {stored.arch}.")
+    for key, value in config.settings().items():
+        shapes_it = key.startswith(("arch.", "network.")) and key != "network.backend"
+        if shapes_it and (theirs := stored.trained_with[key]) != value:
+            raise InputError(f"To start from {name}, use its network: --set {key}={theirs}.")
+    source.problem.check_readable(name, stored.trained_with, source.config)
+    return stored
 
 
-def _policy_file(name: str | Path, problem: Problem) -> Path:
-    path = SHIPPED / f"{problem.name}.safetensors" if name == PRETRAINED else Path(name)
+def _policy_file(name: str | Path, source: Source) -> Path:
+    path = SHIPPED / f"{source.problem.name}.safetensors" if name == PRETRAINED else Path(name)
+    if name == PRETRAINED and not path.is_file():
+        raise InputError(f"No policy is shipped for {source.name}. Give a run directory.")
     if path.is_file():
         return path
     if not path.is_dir():
@@ -128,7 +120,7 @@ def _policy_file(name: str | Path, problem: Problem) -> Path:
         known = (
             nearby
             if len(path.parts) > 1 and nearby
-            else [*problem.baselines, *problem.other_policies, "a run directory"]
+            else [*source.baselines, PRETRAINED, *source.problem.other_policies, "a run directory"]
         )
         raise unknown("policy", str(name), known)
     run = RunDirectory(path)
@@ -140,30 +132,3 @@ def _policy_file(name: str | Path, problem: Problem) -> Path:
     if run.policy_file.is_file() and (run.result_file.is_file() or not run.config_file.is_file()):
         return run.policy_file
     raise run.not_finished()
-
-
-@checked
-def load_policy(name: str | Path, env: Env, *, sample: bool = False) -> Policy:
-    """A baseline by name, or the trained policy in a run directory, as `policy(key, step)`.
-
-    A trained policy takes its likeliest action unless `sample` is set.
-    """
-    problem = _problem_of(env)
-    if isinstance(name, str) and name in problem.baselines:
-        return problem.baselines[name](env)
-    if name != PRETRAINED and name in problem.other_policies:
-        raise InputError(f"{name} plans whole instances. Use it through jaxatc.evaluate.")
-    stored = read_policy(name, problem, {})
-    stored.check_readable(name, problem, env.config)
-    for key in problem.observation_settings:
-        trained, given = stored.env_settings[key], getattr(env.config, key)
-        if trained != given:
-            log.warning("%s was trained with %s=%r, and now gets %r.", name, key, trained, given)
-    return as_policy(stored.network, stored.params, sample=sample)
-
-
-def _problem_of(env: Env) -> Problem:
-    for problem in PROBLEMS.values():
-        if isinstance(env, problem.env_class):
-            return problem
-    raise InputError(f"load_policy needs an environment from jaxatc.make, not {env!r}.")

@@ -1,6 +1,7 @@
 """Carry out planned runs, and score the baselines on the same scenarios."""
 
 import contextlib
+import dataclasses
 import logging
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -8,17 +9,16 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import filelock
-import jax
-import numpy as np
 
 from jaxatc.core.errors import InputError
 from jaxatc.core.workers import one_blas_thread, run_side_by_side
-from jaxatc.runs import placement
+from jaxatc.problem.networks import check_network
+from jaxatc.runs import checkpoints, placement
 from jaxatc.runs.baselines import baseline_jobs
+from jaxatc.runs.config import RunConfig
 from jaxatc.runs.directory import RunDirectory
 from jaxatc.runs.experiment import PlannedRun
-from jaxatc.runs.milestones import Milestones
-from jaxatc.runs.policies import starting_params
+from jaxatc.runs.policies import starting_policy
 from jaxatc.runs.training import Result, Trainee, train_together
 
 log = logging.getLogger(__name__)
@@ -41,16 +41,30 @@ def check(runs: Sequence[PlannedRun]) -> None:
     for run in runs:
         directory = RunDirectory(run.directory)
         directory.check(run.config)
-        if run.config.curriculum.start_from and not directory.config_file.exists():
-            starting_params(run.config)
+        if run.config.curriculum.start_from:
+            check_start(directory, run.config)
+    configs = {dataclasses.replace(run.config, seed=0) for run in runs}
+    for config in (c for c in configs if c.arch.sha256 or vars(c.arch.settings)):
+        # Now, and not in a job that is queued.
+        check_network(config.arch.name, config.make_network(), None, config.source.training_env)
 
 
-def trace_networks(runs: Sequence[PlannedRun]) -> None:
-    """Bring out a fault in a user's architecture now, and not in a job that is queued."""
-    kinds = {(r.config.source.name, r.config.arch, r.config.network): r.config for r in runs}
-    for config in kinds.values():
-        learner = Milestones(config, config.ppo.total_steps).learner_at(0)
-        jax.eval_shape(learner.init, np.uint32(0))
+def check_start(directory: RunDirectory, config: RunConfig) -> None:
+    """A run that has a checkpoint can do without the policy that it started from."""
+    try:
+        now = starting_policy(config).params_sha256
+    except InputError:
+        if checkpoints.newest_first(directory.checkpoints):
+            return
+        raise
+    if directory.config_file.exists() and directory.record()["start_from_sha256"] not in (
+        None,
+        now,
+    ):
+        raise InputError(
+            f"{directory.path} started from another policy than {config.curriculum.start_from} "
+            "holds now. Put that one back, or choose another --out."
+        )
 
 
 def describe(run: PlannedRun, result: Result | None = None) -> Result:
@@ -58,7 +72,7 @@ def describe(run: PlannedRun, result: Result | None = None) -> Result:
     config, directory = run.config, str(run.directory.absolute())
     entry = {
         "env": config.source.name,
-        "arch": config.arch,
+        "arch": config.arch.name,
         "seed": config.seed,
         "varied": run.varied,
         "dir": directory,

@@ -11,13 +11,13 @@ import numpy as np
 
 from jaxatc.ppo import Ppo
 from jaxatc.ppo.trainer import Metrics, TrainState
+from jaxatc.problem.scoring import Player
 from jaxatc.runs import checkpoints, cluster, migration
 from jaxatc.runs.config import RunConfig
 from jaxatc.runs.directory import CURVE, METRICS, RunDirectory
 from jaxatc.runs.loops import Loop, blank_state
 from jaxatc.runs.milestones import Milestones
-from jaxatc.runs.policies import Player, save_policy, starting_params
-from jaxatc.runs.scoring import Exam
+from jaxatc.runs.policies import save_policy, starting_policy
 
 Result = dict[str, Any]
 
@@ -38,7 +38,11 @@ def train_together(trainees: Sequence[Trainee], stop: threading.Event) -> list[R
     for index, (config, directory, _) in enumerate(trainees):
         results[index] = directory.result_of(config)
         if results[index] is None:
-            going[index] = _Run.resume(Milestones(config, directory.open(config)), directory)
+            is_new = config.curriculum.start_from and not directory.config_file.exists()
+            budget = directory.open(
+                config, starting_policy(config).params_sha256 if is_new else None
+            )
+            going[index] = _Run.resume(Milestones(config, budget), directory)
     while going:
         for index, run in list(going.items()):
             trainees[index].report(run.steps)
@@ -78,10 +82,6 @@ def _divergence(state: TrainState, metrics: Metrics) -> str | None:
     return None
 
 
-def exam_of(config: RunConfig) -> Exam:
-    return Exam(config.source, config.env, config.traffic, config.evaluation)
-
-
 @dataclasses.dataclass
 class _Run:
     milestones: Milestones
@@ -105,7 +105,10 @@ class _Run:
             if not episodes_kept:
                 directory.note_fresh_episodes(steps)
         elif milestones.config.curriculum.start_from:
-            state = state._replace(params=jax.device_put(starting_params(milestones.config)))
+            # A central critic may be in either alone.
+            stored = starting_policy(milestones.config).params
+            params = {name: stored.get(name, own) for name, own in state.params.items()}
+            state = state._replace(params=jax.device_put(params))
         train_s, compile_s = notes.get("train_s", 0.0), notes.get("compile_s", 0.0)
         run = cls(milestones, directory, learner, state, steps, train_s, compile_s, steps)
         if steps == 0:
@@ -137,7 +140,7 @@ class _Run:
             self.state = self.state._replace(episodes=episodes)
 
     def _add_to_curve(self) -> None:
-        score = exam_of(self.milestones.config).score(self._player(), self.state.params, brief=True)
+        score = self._score(brief=True)
         self.directory.append(CURVE, [{"steps": self.steps, "train_s": self.train_s} | score])
 
     def save_if_due(self) -> None:
@@ -174,10 +177,12 @@ class _Run:
             "train_s": self.train_s,
             "compile_s": self.compile_s,
             "params_sha256": save_policy(self.directory.policy_file, config, params),
-            "evaluation": exam_of(config).score(self._player(), params),
+            "evaluation": self._score(),
         }
         self.directory.finish(result)
         return result
 
-    def _player(self) -> Player:
-        return Player(network=self.learner.network)
+    def _score(self, brief: bool = False) -> dict[str, Any]:
+        config, player = self.milestones.config, Player(network=self.learner.network)
+        candidate = config.candidate(config.arch.name, player, self.state.params)
+        return config.source.problem.score(candidate, brief).summary

@@ -1,6 +1,7 @@
 """Train a run again from its stored config, and see whether the same bits come out."""
 
 import csv
+import dataclasses
 import itertools
 import tempfile
 import threading
@@ -10,12 +11,14 @@ from typing import Any
 
 from jaxatc.core.errors import InputError
 from jaxatc.core.workers import one_blas_thread, run_side_by_side
+from jaxatc.problem import registry
 from jaxatc.runs import checkpoints, placement
-from jaxatc.runs.baselines import NOT_STORED
+from jaxatc.runs.baselines import repeatable
 from jaxatc.runs.config import RunConfig, resolve
-from jaxatc.runs.directory import METRICS, TOTAL_STEPS, RunDirectory
+from jaxatc.runs.directory import METRICS, OUTSIDE, TOTAL_STEPS, RunDirectory
+from jaxatc.runs.policies import starting_policy
 from jaxatc.runs.provenance import differences, provenance
-from jaxatc.runs.sources import Source
+from jaxatc.runs.sweeping import check_start
 from jaxatc.runs.training import Trainee, train_together
 
 DETERMINISTIC = "--xla_gpu_deterministic_ops"
@@ -23,7 +26,7 @@ DETERMINISTIC = "--xla_gpu_deterministic_ops"
 Verdict = dict[str, Any]
 
 
-def stored_config(path: Path, traffic: Path | None) -> RunConfig:
+def stored_config(path: Path, **files: Path | None) -> RunConfig:
     """Of a finished run, once every file of it is found intact."""
     run = RunDirectory(path)
     if not run.config_file.is_file():
@@ -34,12 +37,29 @@ def stored_config(path: Path, traffic: Path | None) -> RunConfig:
     run.result()
     for checkpoint in checkpoints.newest_first(run.checkpoints):
         checkpoints.intact_notes(checkpoint)
-    if record["traffic_sha256"] and not traffic:
-        raise InputError(f"{path} was trained on a recording. Give that file as --traffic.")
-    source = Source.recorded(traffic) if traffic else Source.named(record["env"])
-    if source.sha256 != record["traffic_sha256"]:
-        raise InputError(f"{traffic} does not hold the flights that {path} was trained on.")
-    return resolve(source, record["arch"], record["seed"], record["settings"])
+    if record["settings"].get(OUTSIDE):
+        raise InputError(f"{path} was trained by another program, so jaxatc cannot repeat it.")
+    kind = registry.stored_problem(record["env"], record.get("about")).data_kind
+    if given := next(filter(None, files.values()), None):
+        source = registry.open_source(**files)
+    elif record["env"].startswith(f"{kind}-") and record["env"] not in registry.names():
+        raise InputError(f"{path} was trained on a file. Give that file as --{kind}.")
+    elif record["env"] in registry.names():
+        source = registry.named(record["env"])
+    else:
+        raise InputError(
+            f"{path} was trained on {record['env']}, which is not registered. "
+            "Name the file that registers it with --plugin."
+        )
+    if given and source.sha256 != record["traffic_sha256"]:
+        raise InputError(f"{given} does not hold the scenarios that {path} was trained on.")
+    source = dataclasses.replace(source, name=record["env"])
+    config = resolve(source, record["arch"], record["seed"], record["settings"])
+    run.check_same(config, unless=("env_version",))
+    if config.curriculum.start_from:
+        starting_policy(config)
+        check_start(run, config)
+    return config
 
 
 def verify(path: Path, config: RunConfig, report: Callable[[int], None]) -> Verdict:
@@ -61,13 +81,13 @@ def verify(path: Path, config: RunConfig, report: Callable[[int], None]) -> Verd
         def train() -> dict[str, Any]:
             for budget in [*record["extended_from"], config.ppo.total_steps]:
                 settings = config.settings() | {TOTAL_STEPS: budget}
-                stage = resolve(config.source, config.arch, config.seed, settings)
+                stage = resolve(config.source, config.arch.name, config.seed, settings)
                 (result,) = train_together([Trainee(stage, again, compare)], stop)
             return result or {}
 
         with one_blas_thread():
             (result,) = run_side_by_side([train], 1, stop)
-    then, now = _figures(stored), _figures(result)
+    then, now = _figures(config, stored), _figures(config, result)
     for name in (name for name in then if then[name] != now.get(name)):
         where = {"update": None, "steps": stored["steps"], "metric": name}
         departures.append(where | {"stored": then[name], "retrained": now.get(name)})
@@ -80,11 +100,10 @@ def verify(path: Path, config: RunConfig, report: Callable[[int], None]) -> Verd
     }
 
 
-def _figures(result: dict[str, Any]) -> dict[str, Any]:
+def _figures(config: RunConfig, result: dict[str, Any]) -> dict[str, Any]:
     """What a run reports, timings apart."""
     outcome = {name: result.get(name) for name in ("status", "steps", "params_sha256")}
-    scores = result.get("evaluation", {}).items()
-    return outcome | {k: v for k, v in scores if k not in NOT_STORED}
+    return outcome | repeatable(config.source.problem, result.get("evaluation", {}))
 
 
 def _departures(stored: Path, growing: Path) -> Iterator[dict[str, Any]]:
@@ -108,10 +127,10 @@ def _differences(record: dict[str, Any], config: RunConfig) -> list[str]:
     found = differences(record, now)
     for later in record["resumed_with"]:
         found += (f"after resuming, {difference}" for difference in differences(later, now))
-    if (version := config.source.problem.env_class.version) != record["env_version"]:
+    if (version := config.source.version) != record["env_version"]:
         found.append(f"the environment's version was {record['env_version']} and is {version}")
     found += (f"it took fresh episodes at {n:,} decisions" for n in record["fresh_episodes_at"])
-    if config.curriculum.start_from:
+    if config.curriculum.start_from and not record["start_from_sha256"]:
         found.append(f"it started from {config.curriculum.start_from}, which may have changed")
     if now["device"]["platform"] == "gpu" and DETERMINISTIC not in now["environment"]["XLA_FLAGS"]:
         found.append(f"a GPU repeats itself only with XLA_FLAGS={DETERMINISTIC}=true")

@@ -43,7 +43,7 @@ class ParquetTable:
         with self._reading(), pq.ParquetFile(self.path, read_dictionary=wanted) as file:
             self._refuse_too_large(file.metadata)
             for batch in file.iter_batches(table.CHUNK_ROWS, columns=wanted):
-                cells = dict(zip(names, map(_as_text, batch.select(wanted).columns), strict=True))
+                cells = dict(zip(names, map(as_cells, batch.select(wanted).columns), strict=True))
                 chunk = pd.DataFrame(cells | {table.OVERFLOW: False})
                 yield chunk.set_axis(range(line, line := line + len(chunk)))
 
@@ -62,10 +62,13 @@ class ParquetTable:
             raise InputError(f"{self.path}: unreadable Parquet ({cause}). Save it again.") from None
 
 
-def _as_text(column: Any) -> pd.Series:
+def as_cells(column: Any) -> pd.Series:
     def text_of(values: Any) -> Any:
         if pa.types.is_timestamp(values.type):
             values = values.cast(pa.timestamp("us"), safe=False)  # UTC, if it had a zone
+        elif pa.types.is_duration(values.type):  # whose text would be a count of its own unit
+            microseconds = values.cast(pa.duration("us"), safe=False).cast(pa.int64())
+            values = pc.divide(microseconds.cast(pa.float64(), safe=False), 1e6)
         elif pa.types.is_floating(values.type):
             values = values.cast(pa.float64())
         trimmed = pc.utf8_trim_whitespace(values.cast(pa.string()))

@@ -9,6 +9,7 @@ import pandas as pd
 from jaxatc.allocation.files.instances import AGENT, TASK, Entry, NamedInstance, assemble
 from jaxatc.core.errors import InputError
 from jaxatc.tables.cells import decimal_mark, to_numbers
+from jaxatc.tables.opening import open_table
 from jaxatc.tables.table import OVERFLOW, Table
 
 log = logging.getLogger(__name__)
@@ -24,8 +25,9 @@ def has_instance_header(path: Path) -> bool:
     return {"kind", "duration"} <= set(names) or any(n.startswith(SKILL_PREFIX) for n in names)
 
 
-def read_csv(path: Path) -> list[NamedInstance]:
-    table = Table.find(path, REQUIRED + OPTIONAL)
+def read_table(data: Path | pd.DataFrame) -> list[NamedInstance]:
+    table = open_table(data, REQUIRED + OPTIONAL)
+    path = table.path
     skills = [name for name in table.names if name.startswith(SKILL_PREFIX)]
     for name in (*REQUIRED, *([] if skills else ["skill_..."])):
         if name not in table.names:

@@ -17,7 +17,19 @@ def starts_as_json(path: Path) -> bool:
 
 
 def read_json(path: Path) -> list[NamedInstance]:
-    document = _parse(path)
+    return _instances(_parse(path), path)
+
+
+def read_objects(document: Any) -> list[NamedInstance]:
+    """What a JSON file would hold, where tuples and arrays may stand for lists."""
+    try:
+        plain = json.loads(json.dumps(document, default=lambda array: array.tolist()))
+    except (AttributeError, TypeError, ValueError, RecursionError):
+        raise InputError("instances should hold only dicts, lists, numbers and text.") from None
+    return _instances(plain, Path("instances"))
+
+
+def _instances(document: Any, path: Path) -> list[NamedInstance]:
     found = document.get("instances", [document]) if isinstance(document, dict) else document
     if not isinstance(found, list) or not found:
         raise InputError(f"{path}: no instance. Give an object with `agents` and `tasks` lists.")

@@ -4,9 +4,10 @@ import flax.linen as nn
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
+from jaxatc.allocation.networks.config import AllocationNetworkConfig
 from jaxatc.allocation.orders.agent_first import AgentView
-from jaxatc.networks.config import AllocationNetworkConfig
 from jaxatc.networks.layers import Dense, Mlp
+from jaxatc.networks.registry import Architecture
 from jaxatc.networks.team_graph import GraphLayer, legacy_graph
 
 HIDDEN_WIDTH = 256
@@ -14,8 +15,8 @@ OUTPUT_WIDTH = 128
 
 
 class LegacyEncoder(nn.Module):
-    arch: str
-    backend: str
+    arch: Architecture
+    config: AllocationNetworkConfig
 
     @nn.compact
     def __call__(
@@ -24,15 +25,15 @@ class LegacyEncoder(nn.Module):
         task_nodes: Float[Array, "batch tasks features"],
     ) -> Float[Array, "batch nodes width"]:
         graph, agents = legacy_graph(agent_nodes, task_nodes), agent_nodes.shape[1]
-        first = GraphLayer(self.arch, self.backend, HIDDEN_WIDTH, name="first")
-        second = GraphLayer(self.arch, self.backend, OUTPUT_WIDTH, name="second")
+        first = GraphLayer(self.arch, self.config, HIDDEN_WIDTH, name="first")
+        second = GraphLayer(self.arch, self.config, OUTPUT_WIDTH, name="second")
         return second(graph._replace(nodes=nn.relu(first(graph, agents))), agents)
 
 
 class LegacyNetwork(nn.Module):
     """Its widths follow the numbers of agents, tasks and skills, so it serves one size only."""
 
-    arch: str
+    arch: Architecture
     config: AllocationNetworkConfig
 
     def __call__(
@@ -45,7 +46,7 @@ class LegacyNetwork(nn.Module):
         """The actor's features beside the critic's, and the number of tasks."""
         batch, tasks, _ = view.tasks.shape
         flat = jnp.hstack([part.reshape(batch, -1) for part in (view.ego, view.tasks, view.others)])
-        encoder = LegacyEncoder(self.arch, self.config.backend, name="encoder")
+        encoder = LegacyEncoder(self.arch, self.config, name="encoder")
         nodes = encoder(view.agent_nodes, view.task_nodes)
         readout = jnp.hstack(self._readout(flat, nodes[jnp.arange(batch), view.agent], nodes))
 

@@ -7,10 +7,11 @@ import flax.linen as nn
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
 
+from jaxatc.allocation.networks.config import AllocationNetworkConfig
 from jaxatc.allocation.orders.features import Candidates
-from jaxatc.networks.config import AllocationNetworkConfig
 from jaxatc.networks.graphs import MatrixGraph
 from jaxatc.networks.layers import Dense, Mlp
+from jaxatc.networks.registry import Architecture
 from jaxatc.networks.team_graph import GraphLayer, team_edges
 
 # An untrained policy is close to the greedy rule: its logits fall this fast with `regret`.
@@ -59,7 +60,7 @@ class Scorer(nn.Module):
 
 
 class PointerNetwork(nn.Module):
-    arch: str
+    arch: Architecture
     config: AllocationNetworkConfig
 
     def __call__(
@@ -75,7 +76,7 @@ class PointerNetwork(nn.Module):
         config, count = self.config, seen.agents.shape[1]
         agents, tasks, context = SetEncoder(config, residual=True, name="encoder")(seen)
         graph = _graph(jnp.concatenate([agents, tasks], axis=1), seen)
-        heard = GraphLayer(self.arch, config.backend, config.width, name="graph")(graph, count)
+        heard = GraphLayer(self.arch, config, config.width, name="graph")(graph, count)
         # The graph has no self-loops, so a node's own features are joined to what it hears.
         nodes = jnp.concatenate([graph.nodes, heard], axis=-1)
         _, _, summary = SetEncoder(config, name="critic_encoder")(seen)

@@ -9,26 +9,24 @@ from typing import Annotated, Any, NamedTuple
 
 import jax
 import numpy as np
-from jaxtyping import Array, PRNGKeyArray
+from jaxtyping import PRNGKeyArray
 from pydantic import Field
 
 from jaxatc.allocation.env import AllocationEnv
 from jaxatc.allocation.instance import Instance
+from jaxatc.allocation.padding import Size, centred, pad, shared_sizes, with_rounding_slack
 from jaxatc.allocation.planners import cpsat, search
 from jaxatc.allocation.planners.sampling import best_of
-from jaxatc.allocation.planners.timetable import ROUNDING_PER_AGENT, Timetable, timetable
+from jaxatc.allocation.planners.timetable import Timetable, timetable
 from jaxatc.allocation.rules import Plan
 from jaxatc.core.keys import Purpose, derive_key
 from jaxatc.core.programs import program
 from jaxatc.core.settings import Integer, Real, settings
-from jaxatc.core.types import Policy, PyTree
+from jaxatc.core.types import PyTree
 from jaxatc.core.workers import run_side_by_side, usable_cores
+from jaxatc.problem.scoring import Player
 
 SEARCH_SLICE_S = 0.01  # between looks at the clock
-
-# From parameters and a temperature. Parameters stay apart from the program, so that seeds share
-# one. Must be hashable.
-PolicyMaker = Callable[[AllocationEnv, PyTree, Array], Policy]
 
 
 @settings
@@ -36,19 +34,6 @@ class PlanningConfig:
     samples: Annotated[Integer, Field(ge=1, le=65_536)] | None = None  # None: likeliest actions
     search: bool = False
     seconds: Annotated[Real, Field(gt=0, le=86_400)] = 2.0  # an instance, for search and cpsat
-
-
-class Size(NamedTuple):
-    agents: int
-    tasks: int
-    skills: int
-
-    @classmethod
-    def of(cls, instance: Instance) -> "Size":
-        return cls(len(instance.speed), *instance.requirements.shape)
-
-    def __str__(self) -> str:
-        return f"{self.agents} agents, {self.tasks} tasks and {self.skills} skills"
 
 
 class Planned(NamedTuple):
@@ -60,17 +45,17 @@ class Planned(NamedTuple):
 @dataclasses.dataclass(frozen=True)
 class Planner:
     env: AllocationEnv
-    make_policy: PolicyMaker
+    player: Player
     config: PlanningConfig
     use_solver: bool = False
     fixed_size: Size | None = None  # of a policy that serves only one
 
     def plan_all(self, instances: Sequence[Instance], params: PyTree, seed: int) -> list[Planned]:
         params = jax.device_put(params)
-        sizes = [self.fixed_size or size for size in _shared_sizes(instances)]
+        sizes = [self.fixed_size or size for size in shared_sizes(instances)]
         # A policy of fixed size reads the coordinates themselves, so they may not be moved.
-        moved = instances if self.fixed_size else map(_centred, instances)
-        padded = map(_pad, map(_with_rounding_slack, moved), sizes)
+        moved = instances if self.fixed_size else map(centred, instances)
+        padded = map(jax.device_put, map(pad, map(with_rounding_slack, moved), sizes))
         return [
             self._plan(*versions, params, seed, index)
             for index, versions in enumerate(zip(instances, padded, strict=True))
@@ -82,7 +67,7 @@ class Planner:
         config, proved = self.config, False
         key = derive_key(np.uint32(seed), Purpose.EVALUATION_ACTIONS, index)
         policy_key, search_key = jax.random.split(key)
-        fixed = (self.env, self.make_policy, config.samples or 1)
+        fixed = (self.env, self.player, config.samples or 1)
         first_plan = _compiled(_first_plan, fixed, params, padded, policy_key)
         if self.use_solver or config.search:
             trim = _compiled(search.trim, (), padded, first_plan.out_info)
@@ -101,13 +86,13 @@ class Planner:
 
 def _first_plan(
     env: AllocationEnv,
-    make_policy: PolicyMaker,
+    player: Player,
     samples: int,
     params: PyTree,
     instance: Instance,
     key: PRNGKeyArray,
 ) -> Plan:
-    return best_of(env, functools.partial(make_policy, env, params), instance, key, samples)
+    return best_of(env, functools.partial(player, env, params), instance, key, samples)
 
 
 class _Improver:
@@ -142,43 +127,3 @@ def _compiled(function: Callable[..., Any], fixed: tuple, *arguments: Any) -> An
     """Compiled ahead of the call, so that no time budget pays for it."""
     shapes = tuple(map(np.shape, jax.tree.leaves(arguments)))
     return program(function, fixed, shapes).compile(functools.partial(function, *fixed), *arguments)
-
-
-def _shared_sizes(instances: Sequence[Instance]) -> list[Size]:
-    """Sizes within a factor of two are padded to one, so a mixed file compiles only a few times."""
-    sizes = np.array([Size.of(instance) for instance in instances])
-    _, classes = np.unique(np.ceil(np.log2(sizes[:, :2])), axis=0, return_inverse=True)
-    largest = [Size(*sizes[classes == index].max(0)) for index in range(classes.max() + 1)]
-    return [largest[index] for index in classes]
-
-
-def _centred(instance: Instance) -> Instance:
-    """Float32 would blur a small site that is far from the origin, as on a national grid."""
-    centre = np.mean(instance.position, axis=0)
-    return instance._replace(home=instance.home - centre, position=instance.position - centre)
-
-
-def _with_rounding_slack(instance: Instance) -> Instance:
-    """Ask for a little less of each skill whose sums float32 rounds, so the team can cover it."""
-    amounts = np.vstack([instance.capabilities, instance.requirements])
-    exact = (amounts % 1 == 0).all(0) & (amounts.sum(0) < 2**24)
-    slack = np.where(exact, 0, len(instance.speed) * ROUNDING_PER_AGENT)
-    return instance._replace(requirements=instance.requirements * (1 - slack))
-
-
-def _pad(instance: Instance, size: Size) -> Instance:
-    agents, tasks, skills = size
-
-    def grown(array: Any, *shape: int, like_the_last: bool = False) -> jax.Array:
-        extra = [(0, size - now) for size, now in zip(shape, array.shape, strict=True)]
-        padded = np.pad(array, extra, "edge") if like_the_last else np.pad(array, extra)
-        return jax.device_put(padded.astype(np.float32))
-
-    return Instance(
-        home=grown(instance.home, agents, 2, like_the_last=True),
-        speed=grown(instance.speed, agents, like_the_last=True),
-        capabilities=grown(instance.capabilities, agents, skills),
-        position=grown(instance.position, tasks, 2, like_the_last=True),
-        requirements=grown(instance.requirements, tasks, skills),
-        duration=grown(instance.duration, tasks),
-    )

@@ -10,7 +10,8 @@ from jaxtyping import Array, Float, PRNGKeyArray
 from jaxatc.allocation.env import AllocationEnv
 from jaxatc.allocation.instance import Instance
 from jaxatc.allocation.rules import Plan
-from jaxatc.core.types import Policy, take
+from jaxatc.core.play import Episode, play
+from jaxatc.core.types import AnyPolicy, take
 
 # Rollouts run side by side until they hold this many pairs of nodes, which bounds memory.
 PAIRS_AT_ONCE = 65_536
@@ -21,26 +22,20 @@ NEAR_ZERO = 1e-4
 
 
 def roll_out(
-    env: AllocationEnv, policy: Policy, instance: Instance, key: PRNGKeyArray
+    env: AllocationEnv, policy: AnyPolicy, instance: Instance, key: PRNGKeyArray
 ) -> tuple[Plan, Float[Array, ""]]:
     """One episode's plan and makespan."""
+    # An impossible instance must not hang.
     most_decisions = len(instance.duration) * (len(instance.speed) + 1)
-
-    def unfinished(carry: tuple) -> Array:
-        count, _, step = carry
-        return ~step.done & (count < most_decisions)  # an impossible instance must not hang
-
-    def advance(carry: tuple) -> tuple:
-        count, state, step = carry
-        return count + 1, *env.step(state, policy(jax.random.fold_in(key, count), step))
-
-    _, state, step = jax.lax.while_loop(unfinished, advance, (0, *env.start(instance)))
+    (state, step, *_), _ = play(
+        env, policy, key, Episode.begin(policy, *env.start(instance)), most_decisions
+    )
     return state.schedule.plan, jnp.where(step.done, state.makespan, jnp.inf)
 
 
 def best_of(
     env: AllocationEnv,
-    policy_at: Callable[[Array], Policy],
+    policy_at: Callable[[Array], AnyPolicy],
     instance: Instance,
     key: PRNGKeyArray,
     samples: int,

@@ -5,11 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from jaxtyping import Float
 
-from jaxatc.allocation.instance import COVER_TOLERANCE, Instance
+from jaxatc.allocation.instance import COVER_TOLERANCE, ROUNDING_PER_AGENT, Instance
 from jaxatc.allocation.rules import Plan
-
-# The most that adding one agent's skill in float32 can be off by, as a share of the requirement.
-ROUNDING_PER_AGENT = 2.0**-23
 
 
 @dataclass(frozen=True)

@@ -6,12 +6,16 @@ import html
 import io
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import matplotlib
 
+from jaxatc.allocation.plans import Plans, plan_instances
 from jaxatc.allocation.views.plan_figure import Shown, draw, write_gif
 from jaxatc.core.errors import InputError
-from jaxatc.runs.plans import Plans
+from jaxatc.core.settings import Settings
+from jaxatc.problem.metrics import counted
+from jaxatc.problem.scoring import Candidate
 from jaxatc.tables.cells import as_text
 
 # The others hold every instance.
@@ -27,6 +31,8 @@ class PlanReplay:
 
     title: str
     plans: Plans
+    policy: str
+    instances: int  # in the source, of which these may be the first few
 
     @property
     def _shown(self) -> list[Shown]:
@@ -51,8 +57,31 @@ class PlanReplay:
             case _:
                 draw(self._shown[0]).savefig(path)
 
+    def result(self) -> dict[str, Any]:
+        return {"policy": self.policy} | self.plans.result()
+
+    def summary(self) -> str:
+        return f"{len(self.plans.planned)} of {counted(self.instances, 'instance')}"
+
     def _repr_html_(self) -> str:
         return "\n".join(map(_markup, self._shown))
+
+
+def replay(candidates: Sequence[Candidate], chosen: Settings, path: Path | None) -> PlanReplay:
+    """Of every instance in a file, or of one that is generated."""
+    if path:
+        check_destination(path)
+    if len(candidates) != 1:
+        raise InputError("A replay of allocation shows one policy. Name only one.")
+    (candidate,) = candidates
+    source, count = candidate.source, candidate.evaluation.scenarios
+    listed = source.listed
+    holds_one = path and path.suffix.lower() in ONE_INSTANCE_SUFFIXES
+    if holds_one or not (listed or "evaluation.scenarios" in chosen):
+        count = 1
+    evaluation = dataclasses.replace(candidate.evaluation, scenarios=count)
+    plans = plan_instances(candidate._replace(evaluation=evaluation))
+    return PlanReplay(f"{candidate.name} on {source.title}", plans, candidate.name, listed or count)
 
 
 def check_destination(path: Path) -> None:

@@ -6,8 +6,7 @@ import pandas as pd
 from jaxatc.atc.files.glitches import first_sound, possible
 from jaxatc.atc.files.globe import course_and_distance
 from jaxatc.atc.files.traffic import MIN_FLYING_KT, Flight, Skipped
-from jaxatc.atc.rules.flight import WAYPOINT_REACH_NM
-from jaxatc.atc.units import SECONDS_PER_HOUR
+from jaxatc.atc.units import SECONDS_PER_HOUR, WAYPOINT_REACH_NM
 
 MAX_GAP_S = 600.0
 VELOCITY_WITHIN_S = 60.0  # a later speed or track says little about the entry

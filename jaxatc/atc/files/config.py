@@ -7,7 +7,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BeforeValidator, model_validator
 
-from jaxatc.core.settings import Names, Positive, Real, settings
+from jaxatc.core.settings import Names, NonNegative, Positive, Real, settings
 
 CLOCK = re.compile(r"(\d{1,3}):([0-5]\d)(?::([0-5]\d))?")
 SECONDS = re.compile(r"\d{1,9}(\.\d+)?")
@@ -47,6 +47,8 @@ Moment = Annotated[str, BeforeValidator(_as_moment)]
 @settings
 class TrafficConfig:
     density: Positive = 1.0  # 1 is as recorded, and 2 halves all entry times
+    # A training episode has the flights that enter in a random window this long. 0 is all.
+    window_s: NonNegative = 0.0
 
     # These cut a sector out of a larger file.
     start: Moment | None = None

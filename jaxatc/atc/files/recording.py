@@ -1,4 +1,4 @@
-"""A file of traffic, read once, from which sectors can be cut."""
+"""A file or DataFrame of traffic, read once, from which sectors can be cut."""
 
 import dataclasses
 import functools
@@ -8,6 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from jaxatc.atc.files import adsb
+from jaxatc.atc.files.columns import KNOWN_NAMES
 from jaxatc.atc.files.config import CLOCK, SECONDS, TrafficConfig
 from jaxatc.atc.files.cutting import inside
 from jaxatc.atc.files.reports import Reports, read_reports
@@ -15,30 +16,28 @@ from jaxatc.atc.files.scn.reader import read_scn
 from jaxatc.atc.files.scn.syntax import looks_like_scn
 from jaxatc.atc.files.traffic import Traffic
 from jaxatc.core.errors import InputError
+from jaxatc.tables.opening import FRAME, open_table
 from jaxatc.tables.parquet import is_parquet
 
 WHOLE = TrafficConfig()
 
 
 class Recording:
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    def __init__(self, data: Path | pd.DataFrame) -> None:
+        self.path = path = data if isinstance(data, Path) else FRAME
         cut: Callable[[TrafficConfig], Traffic]
-        if not is_parquet(path) and looks_like_scn(path):
+        if isinstance(data, Path) and not is_parquet(path) and looks_like_scn(path):
             cut, self._dated = functools.partial(_entering, read_scn(path)), False
             self._advice = "A scenario needs a line such as 0:00:00>CRE A1 B744 52 4 90 FL300 280."
         else:
-            reports = read_reports(path)
+            reports = read_reports(open_table(data, KNOWN_NAMES))
             cut, self._dated = functools.partial(_reported, reports), reports.dated
             self._advice = "A flight needs airborne reports at two times, a few NM apart."
         self._cut = functools.cache(cut)
 
-    def __reduce__(self) -> tuple:
-        return Recording, (self.path,)
-
     def traffic(self, config: TrafficConfig = WHOLE) -> Traffic:
         """The flights within the cut, of which there is at least one, and what was left out."""
-        config = dataclasses.replace(config, density=1.0)
+        config = dataclasses.replace(config, density=1.0, window_s=0.0)
         for moment in filter(None, (config.start, config.end)):
             if not (self._dated or CLOCK.fullmatch(moment) or SECONDS.fullmatch(moment)):
                 raise InputError(f"{self.path} has no sure date. Write {moment} as HH:MM alone.")

@@ -6,13 +6,13 @@ from typing import NamedTuple
 import pandas as pd
 
 from jaxatc.atc.files import times
-from jaxatc.atc.files.columns import COLUMNS, KNOWN_NAMES, choose, refuse_wrong_units, scale_of
+from jaxatc.atc.files.columns import COLUMNS, choose, refuse_wrong_units, scale_of
 from jaxatc.atc.files.config import DAY_S
 from jaxatc.atc.files.traffic import MIN_FLYING_KT, Skipped
 from jaxatc.core.errors import InputError
 from jaxatc.tables.cells import decimal_mark, is_blank, to_numbers
-from jaxatc.tables.parquet import ParquetTable, is_parquet
-from jaxatc.tables.table import OVERFLOW, Table
+from jaxatc.tables.opening import AnyTable
+from jaxatc.tables.table import OVERFLOW
 
 RANGES = {
     "lat": (-90, 90),
@@ -33,9 +33,8 @@ class Reports(NamedTuple):
     dated: bool
 
 
-def read_reports(path: Path) -> Reports:
-    table = ParquetTable(path) if is_parquet(path) else Table.find(path, KNOWN_NAMES)
-    columns = choose(table)
+def read_reports(table: AnyTable) -> Reports:
+    path, columns = table.path, choose(table)
     parts, decimal, first_time = [], "", ""
     for chunk in table.chunks(list(columns.values())):
         decimal = decimal or decimal_mark(chunk[[columns[f] for f in RANGES if f in columns]])

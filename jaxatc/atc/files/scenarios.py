@@ -6,9 +6,8 @@ from jaxtyping import Float
 from jaxatc.atc.files.config import TrafficConfig
 from jaxatc.atc.files.globe import Plane, course_and_distance
 from jaxatc.atc.files.traffic import Flight, Traffic
-from jaxatc.atc.rules.flight import WAYPOINT_REACH_NM
-from jaxatc.atc.scenario import Scenario, nearest_level_ft
-from jaxatc.atc.units import CLIMB_FT_PER_S, LEVEL_FT, SECONDS_PER_HOUR
+from jaxatc.atc.scenario import Scenario, length_nm, nearest_level_ft
+from jaxatc.atc.units import CLIMB_FT_PER_S, LEVEL_FT, SECONDS_PER_HOUR, WAYPOINT_REACH_NM
 from jaxatc.core.errors import InputError
 
 PerFlight = Float[np.ndarray, " flights"]
@@ -39,7 +38,7 @@ def to_scenario(traffic: Traffic, config: TrafficConfig) -> Scenario:
     _refuse_wide_extent(flights, course_and_distance(plane.lat, plane.lon, lat, lon)[1].max(1))
     path_nm = plane.position_nm(lat, lon)
 
-    flying_s = SECONDS_PER_HOUR * (_length_nm(path_nm) - WAYPOINT_REACH_NM) / speed_kt
+    flying_s = SECONDS_PER_HOUR * (length_nm(path_nm) - WAYPOINT_REACH_NM) / speed_kt
     entry_level_ft = _level_ft(altitude_ft)
     exit_level_ft = _reachable_level_ft(altitude_ft, _level_ft(exit_ft), flying_s)
     levels_ft = np.concatenate([entry_level_ft, exit_level_ft])
@@ -57,16 +56,6 @@ def to_scenario(traffic: Traffic, config: TrafficConfig) -> Scenario:
         ceiling_ft=levels_ft.max() + LEVEL_FT,
     )
     return Scenario(*(np.asarray(leaf, np.float32) for leaf in scenario))
-
-
-def peak_airborne(scenario: Scenario) -> int:
-    """The most flights in the air at once, if each flies its plan. Delays can add to it."""
-    path_nm = np.concatenate([scenario.position_nm[:, None], scenario.waypoints_nm], axis=1)
-    entry_s = np.asarray(scenario.entry_time_s, float)
-    exit_s = entry_s + SECONDS_PER_HOUR * _length_nm(path_nm) / np.asarray(scenario.speed_kt)
-    entered = np.searchsorted(entry_s, entry_s, side="right")
-    left = np.searchsorted(np.sort(exit_s), entry_s, side="left")
-    return int((entered - left).max())
 
 
 def _paths(flights: list[Flight]) -> Float[np.ndarray, "2 flights points"]:
@@ -88,10 +77,6 @@ def _refuse_wide_extent(flights: list[Flight], radius_nm: PerFlight) -> None:
             f"{radius_nm.max():,.0f} NM from its middle, and the limit is {MAX_RADIUS_NM:,.0f}. "
             "Cut it to a smaller region with traffic.area."
         )
-
-
-def _length_nm(path_nm: Float[np.ndarray, "flights points 2"]) -> PerFlight:
-    return np.linalg.norm(np.diff(path_nm, axis=1), axis=-1).sum(1)
 
 
 def _level_ft(altitude_ft: PerFlight) -> PerFlight:

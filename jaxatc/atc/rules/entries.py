@@ -4,7 +4,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array
 
-from jaxatc.atc.rules.fleet import Airspace, Flags, PerAircraft
+from jaxatc.atc.rules.fleet import NEVER, Airspace, Flags, PerAircraft
 from jaxatc.atc.rules.motion import ground_velocity_kt
 from jaxatc.atc.rules.pairs import NOTHING_LEFT, PerPair, most_closed_nm, reduce_pairs
 from jaxatc.atc.rules.separation import Intent, urgency
@@ -22,7 +22,7 @@ def fill_slots(state: Airspace) -> Airspace:
     """Give each free slot the next flight of the schedule."""
     free = ~state.airborne & ~state.waiting
     flight = state.next_flight + jnp.cumsum(free) - 1
-    filled = free & (flight < len(state.schedule.flight))
+    filled = free & (flight < (state.schedule.due_step < NEVER).sum())
     return state._replace(
         fleet=select(filled, take(state.schedule, jnp.where(filled, flight, 0)), state.fleet),
         waiting=state.waiting | filled,

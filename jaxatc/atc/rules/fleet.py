@@ -20,6 +20,7 @@ Flags = Bool[Array, " aircraft"]
 
 # A flight may take twice its planned time, plus enough to turn full circle.
 TIME_LIMIT_FACTOR, TIME_LIMIT_MARGIN_S = 2.0, 600.0
+NEVER = 2**31 - 1  # the step at which padding is due
 
 
 class Fleet(NamedTuple):
@@ -45,6 +46,8 @@ class Fleet(NamedTuple):
         """Every flight of a scenario, as it will be at its first decision."""
         flights = jax.tree.map(lambda leaf: jnp.asarray(leaf, jnp.float32), scenario)
         count = len(flights.entry_time_s)
+        padding = jnp.isinf(flights.entry_time_s)
+        flights = flights._replace(entry_time_s=jnp.where(padding, 0.0, flights.entry_time_s))
         due_step = jnp.ceil(flights.entry_time_s / config.step_s - 1e-4).astype(jnp.int32)
         # An entry between steps flies on to the next one, which keeps recorded timing exact.
         position_nm = offset_after(
@@ -58,7 +61,7 @@ class Fleet(NamedTuple):
         clearance = Clearance(flights.cleared_turn_deg, jnp.zeros(count), flights.cleared_level_ft)
         return cls(
             flight=jnp.arange(count),
-            due_step=due_step,
+            due_step=jnp.where(padding, NEVER, due_step),
             body=Body(position_nm, flights.altitude_ft, flights.heading_deg, flights.speed_kt),
             route=route,
             planned_speed_kt=flights.speed_kt,

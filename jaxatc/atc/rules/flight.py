@@ -11,10 +11,9 @@ from jaxatc.atc.rules.angles import chord_share, shortest_turn_deg
 from jaxatc.atc.rules.clearances import NONE, Clearance, amend, back_to_plan
 from jaxatc.atc.rules.fleet import Airspace, Flags, PerAircraft
 from jaxatc.atc.rules.separation import losses_between
-from jaxatc.atc.units import SECONDS_PER_HOUR, SEPARATION_NM
+from jaxatc.atc.units import SECONDS_PER_HOUR, SEPARATION_NM, WAYPOINT_REACH_NM
 from jaxatc.core.types import Action, select
 
-WAYPOINT_REACH_NM = 2.0
 ON_LEVEL_FT = 200.0
 
 

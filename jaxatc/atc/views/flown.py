@@ -10,9 +10,14 @@ import pandas as pd
 from jaxtyping import Float, Int
 
 from jaxatc.atc.files.globe import Plane, Values
+from jaxatc.atc.files.scenarios import plane_of
 from jaxatc.atc.rules.clearances import SPEED_NOTCH
 from jaxatc.atc.rules.fleet import Airspace
+from jaxatc.atc.scenario import Scenario
+from jaxatc.atc.sources import RecordedSource
 from jaxatc.atc.views.frames import Frame
+from jaxatc.core.types import take
+from jaxatc.problem.sources import Source
 from jaxatc.tables.cells import as_text
 
 # With the names and units of the `traffic` library, so that the file reads as a recording.
@@ -31,11 +36,16 @@ CSV_COLUMNS = {
     "instruction": "instruction",
     "los_s": "los_seconds",
 }
+TRACK_COLUMNS = (
+    *("scenario", "flight", "time_s", "x_nm", "y_nm", "alt_ft", "callsign", "lat", "lon"),
+    *("hdg_deg", "tas_kt", "track_deg", "ground_speed_kt", "cleared_hdg_deg"),
+    *("cleared_speed_share", "cleared_level_ft", "instruction", "los_s", "ended"),
+)
 
 
 @dataclasses.dataclass(frozen=True)
 class Chart:
-    """What stays the same throughout an episode. Flights are indexed as in its scenario."""
+    """What stays the same throughout an episode. Flights are indexed in order of entry."""
 
     plane: Plane
     callsigns: np.ndarray
@@ -43,21 +53,26 @@ class Chart:
     exit_level_ft: Float[np.ndarray, " flights"]
     wind_kt: Float[np.ndarray, " 2"]
     step_s: float
+    listed_as: Int[np.ndarray, " flights"]  # each flight's place in the user's scenario
 
     @classmethod
-    def of(
-        cls, state: Airspace, step_s: float, plane: Plane | None, callsigns: Sequence[str]
-    ) -> "Chart":
-        """Generated traffic has no plane or callsigns. It is laid about 0 N, 0 E and numbered."""
-        schedule = state.schedule
-        numbered = [f"AC{flight + 1:02}" for flight in range(len(schedule.flight))]
+    def of(cls, state: Airspace, scenario: Scenario, source: Source) -> "Chart":
+        """Only a recording has a plane and callsigns. Others are laid about 0 N, 0 E."""
+        entry_s = np.asarray(scenario.entry_time_s)
+        listed_as = np.argsort(entry_s, kind="stable")[: np.isfinite(entry_s).sum()]
+        schedule = take(state.schedule, slice(len(listed_as)))
+        plane, callsigns = Plane(np.zeros(1), np.zeros(1)), [f"AC{i + 1:02}" for i in listed_as]
+        if isinstance(source, RecordedSource):
+            traffic = source.flights
+            plane, callsigns = plane_of(traffic), [flight.callsign for flight in traffic.flown()]
         return cls(
-            plane or Plane(np.zeros(1), np.zeros(1)),
-            np.array(callsigns or numbered, object),
+            plane,
+            np.array(callsigns, object),
             np.asarray(schedule.route.waypoints_nm.to_array()),
             np.asarray(schedule.exit_level_ft),
             np.asarray(state.wind_kt.to_array()),
-            step_s,
+            source.config.step_s,
+            listed_as,
         )
 
     def rows(self, frame: Frame) -> pd.DataFrame:
@@ -108,7 +123,7 @@ class Flown:
 def instructions(frame: Frame, cleared_hdg_deg: Values) -> list[str]:
     """Each change of clearance in a controller's words."""
 
-    def words(*values: float) -> str:
+    def phrase(*values: float) -> str:
         was_turn, was_speed, was_ft, turn, speed, level_ft, heading_deg = values
         said = []
         if abs(turn - was_turn) >= 1 or (was_turn and not turn):
@@ -122,7 +137,17 @@ def instructions(frame: Frame, cleared_hdg_deg: Values) -> list[str]:
         return ", ".join(said)
 
     columns: list[Any] = [*frame.was_cleared, *frame.cleared, cleared_hdg_deg]
-    return [words(*row) for row in np.column_stack(columns).tolist()]
+    return [phrase(*row) for row in np.column_stack(columns).tolist()]
+
+
+def tracks(episodes: Sequence[Flown]) -> pd.DataFrame:
+    """A row for each flight at its entry, after each step and at its end, by scenario."""
+    parts = (
+        flown.rows.assign(scenario=index, flight=flown.chart.listed_as[flown.rows.flight])
+        for index, flown in enumerate(episodes)
+    )
+    table = pd.concat(parts).rename(columns={"east_nm": "x_nm", "north_nm": "y_nm"})
+    return table.sort_values(list(TRACK_COLUMNS[:3]), ignore_index=True)[list(TRACK_COLUMNS)]
 
 
 def write_csv(path: Path, episodes: Sequence[Flown]) -> None:

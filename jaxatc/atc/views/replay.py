@@ -4,12 +4,17 @@ import dataclasses
 import html
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from jaxatc.atc.views.flown import Flown, write_csv
+from jaxatc.atc.views.flying import fly
 from jaxatc.atc.views.radar_figure import write_gif, write_picture
 from jaxatc.atc.views.radar_page import page
 from jaxatc.atc.views.scn import write_scn
 from jaxatc.core.errors import InputError
+from jaxatc.core.settings import Settings
+from jaxatc.problem.metrics import counted
+from jaxatc.problem.scoring import Candidate
 
 SUFFIXES = (".html", ".gif", ".png", ".csv", ".scn")
 MOST_POLICIES = 6
@@ -39,10 +44,28 @@ class Replay:
             case ".scn":
                 write_scn(path, self.episodes[0])
 
+    def result(self) -> dict[str, Any]:
+        return {"results": [{"policy": flown.policy} | flown.metrics for flown in self.episodes]}
+
+    def summary(self) -> str:
+        return counted(int(self.episodes[0].metrics["flights"]), "flight")
+
     def _repr_html_(self) -> str:
         content = html.escape(page(self.title, self.episodes))
         style = "width:100%;height:860px;border:0"
         return f'<iframe sandbox="allow-scripts" style="{style}" srcdoc="{content}"></iframe>'
+
+
+def replay(candidates: Sequence[Candidate], chosen: Settings, path: Path | None) -> Replay:
+    if path:
+        check_destination(path, len(candidates))
+    if not 1 <= len(candidates) <= MOST_POLICIES:
+        raise InputError(f"Name from 1 to {MOST_POLICIES} policies.")
+    if path and chosen.get("evaluation.scenarios", 1) != 1:
+        raise InputError("A replay shows one scenario. Choose it with --seed.")
+    source, seed = candidates[0].source, candidates[0].evaluation.seed
+    index = seed % (source.env.listed_scenarios or 1)  # the seed chooses among listed ones too
+    return Replay(source.title, [fly(candidate, index) for candidate in candidates])
 
 
 def check_destination(path: Path, policies: int) -> None:

@@ -5,15 +5,15 @@ import math
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
+from jaxatc.atc.config import Performance
 from jaxatc.atc.files.airspeed import calibrated_kt
 from jaxatc.atc.units import SEPARATION_FT, SEPARATION_NM
 from jaxatc.atc.views.flown import Chart, Flown
 
-Performance = Literal["openap", "legacy"]
 # In each of BlueSky's performance models, the airliner with the highest ceiling.
 AIRCRAFT_TYPES = {"openap": "A333", "legacy": "B744"}
 

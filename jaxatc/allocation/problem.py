@@ -1,0 +1,159 @@
+"""Task allocation as the general tools see it. Files and views are imported when used."""
+
+import math
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, ClassVar
+
+import flax.linen as nn
+
+from jaxatc.allocation import plans
+from jaxatc.allocation.env import AllocationEnv
+from jaxatc.allocation.networks.config import AllocationNetworkConfig
+from jaxatc.allocation.networks.legacy import LegacyNetwork
+from jaxatc.allocation.networks.pointer import PointerNetwork
+from jaxatc.allocation.planners.greedy import greedy
+from jaxatc.allocation.planners.planner import PlanningConfig
+from jaxatc.allocation.sources import InstanceSource, make_env
+from jaxatc.core.errors import InputError
+from jaxatc.core.settings import Settings, build
+from jaxatc.core.types import Policy
+from jaxatc.networks.registry import BUILT_IN, REGISTERED, Architecture
+from jaxatc.problem.metrics import RETURN, Column, Listing, Metric, Result, counted
+from jaxatc.problem.problem import Budget, Options, Problem, View
+from jaxatc.problem.registry import register_env
+from jaxatc.problem.scoring import Candidate, Scores
+from jaxatc.problem.sources import Source
+
+MAKESPAN = "mean_makespan"
+
+
+def _greedy(env: AllocationEnv) -> Policy:
+    if env.config.order != "task-first":
+        raise InputError("greedy decides task-first. Make the environment in that order.")
+    return greedy
+
+
+class Allocation(Problem):
+    env_class = AllocationEnv
+    network_config = AllocationNetworkConfig
+    observation_settings = ("order",)
+    settings_added: ClassVar = {**Problem.settings_added, "network.pool_norm": "none"}
+    settings_retired: ClassVar = {
+        "traffic.density": 1.0,
+        "traffic.area": [],
+        **dict.fromkeys(("traffic.start", "traffic.end", "traffic.floor_ft", "traffic.ceiling_ft")),
+    }
+    default_architectures = ("deepsets", "gat")
+    baselines: ClassVar = {"greedy": _greedy, **Problem.baselines}
+    other_policies = (plans.UNTRAINED, plans.SOLVER)
+    option_groups: ClassVar = {"planning": PlanningConfig}
+    # The return is minus the makespan, so it is not shown beside it.
+    metrics: ClassVar = {MAKESPAN: Metric("Makespan", 2, False, bounds=(0, math.inf))}
+    stored_figures = ("instances", MAKESPAN, RETURN)
+    passing_figures = ("plans", "seconds_per_instance")
+    curve_sign, curve_label = -1, "Makespan"
+    data_kind = "instances"
+
+    def source_of(self, env: AllocationEnv) -> Source:
+        return Source(name=self.name, problem=self, make=make_env, config=env.config)
+
+    def read(self, data: Any) -> Source:
+        return InstanceSource.read(self, data)
+
+    def inspect(self, path: Path, values: Settings) -> tuple[dict[str, Any], list[Listing]] | None:
+        from jaxatc.allocation.files.reading import inspect
+
+        return inspect(path, values)
+
+    def budget(self, source: Source) -> Budget:
+        return Budget(500_000, source.listed or 100)
+
+    def architectures(self) -> dict[str, Architecture]:
+        return BUILT_IN | REGISTERED
+
+    def network(self, pooling: Architecture, config: Any) -> nn.Module:
+        return (PointerNetwork if config.readout == "pointer" else LegacyNetwork)(pooling, config)
+
+    def defaults(self, network: AllocationNetworkConfig, chosen: Settings) -> Settings:
+        if chosen.get("env.order", network.order) != network.order:
+            raise InputError(
+                f"The {network.readout} readout decides {network.order}. Leave env.order out."
+            )
+        return {
+            "env.order": network.order,
+            "ppo.num_envs": 64,
+            "ppo.rollout_steps": 64,
+            "ppo.block_size": 64,
+            "ppo.optimiser": "soap" if network.readout == "pointer" else "adam",
+            "ppo.learning_rate": 0.007 if network.readout == "pointer" else 0.002,
+            "ppo.discount": 1.0,
+            "ppo.gae_lambda": 0.93,
+            "ppo.entropy_weight": 0.01,
+            "ppo.barrier_weight": 0.0,
+        }
+
+    def fixed_by_training(self, trained_with: Settings) -> tuple[str, ...]:
+        return ("order", *plans.SIZES * plans.serves_one_size(trained_with))
+
+    def options(
+        self, flags: Settings, chosen: Mapping[str, Settings], names: Sequence[str]
+    ) -> Options:
+        if "bluesky" in flags:
+            raise InputError("BlueSky flies air traffic, not allocation. Leave --bluesky out.")
+        if "order" in chosen["env"]:
+            raise InputError("env.order follows from the policy. Leave it out.")
+        values = {**chosen["planning"], **flags}
+        planning = build(PlanningConfig, values, "planning.")
+        if "seconds" in values and not planning.search and plans.SOLVER not in names:
+            raise InputError("--seconds is the time for --search or cpsat. Add one of them.")
+        return Options(sample=planning.samples is not None, own=planning)
+
+    def check(self, candidate: Candidate) -> None:
+        plans.check_size(candidate)
+
+    def score(self, candidate: Candidate, brief: bool = False) -> Scores:
+        found = plans.plan_instances(candidate)
+        result = found.result()
+        return Scores(found.summary() if brief else result, result["plans"])
+
+    def own_totals(self, source: Source) -> list[str]:
+        return []
+
+    def replay(self, candidates: Sequence[Candidate], chosen: Settings, path: Path | None) -> View:
+        from jaxatc.allocation.views.replay import replay
+
+        return replay(candidates, chosen, path)
+
+    def columns(self, baselines: Mapping[str, Result]) -> list[Column]:
+        def proved(result: Result) -> int | None:
+            return sum(plan["proved_optimal"] for plan in result.get("plans", ())) or None
+
+        return [
+            Column("mean\nmakespan", ".3f", lambda r: r[MAKESPAN]),
+            Column("proved\noptimal", ".0f", proved),
+            Column("seconds\nan instance", ".3f", lambda r: r.get("seconds_per_instance")),
+        ]
+
+    def listings(self, source: Source, results: Sequence[Result]) -> tuple[str, list[Listing]]:
+        count = results[0]["instances"]
+        return counted(count, "instance"), [_routes(r, source) for r in results if count == 1]
+
+
+def _routes(result: Result, source: Source) -> Listing:
+    (plan,) = result["plans"]
+    named = source.instances[0] if isinstance(source, InstanceSource) else None
+    rows = [
+        (
+            named.agents[agent] if named else f"agent {agent}",
+            named.tasks[task] if named else f"task {task}",
+            f"{plan['start_times'][task]:.6g}",
+        )
+        for agent, route in enumerate(plan["routes"])
+        for task in route
+    ]
+    return Listing(f"Routes of {result['policy']}", ["agent", "task", "starts"], rows)
+
+
+ALLOCATION = Allocation("allocation")
+register_env("allocation", make_env(), problem=ALLOCATION)

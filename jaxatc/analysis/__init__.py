@@ -1,1 +1,0 @@
-"""Tables and pictures of results. Reads them, and never trains."""

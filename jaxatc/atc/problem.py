@@ -1,0 +1,173 @@
+"""Air traffic as the general tools see it. Files, views and BlueSky are imported when used."""
+
+import math
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import flax.linen as nn
+
+from jaxatc.atc import reporting
+from jaxatc.atc.config import BlueskyConfig
+from jaxatc.atc.controllers.baselines import direct, mvp
+from jaxatc.atc.env import AtcEnv
+from jaxatc.atc.generators.stages import STAGES
+from jaxatc.atc.metrics import summarise
+from jaxatc.atc.network import AtcNetwork, AtcNetworkConfig
+from jaxatc.atc.reward import AWARD
+from jaxatc.atc.slots import with_enough_slots
+from jaxatc.atc.sources import AtcSource, RecordedSource
+from jaxatc.core.errors import InputError
+from jaxatc.core.fingerprint import fingerprint
+from jaxatc.core.settings import Settings, build
+from jaxatc.networks.pooling import Pooling
+from jaxatc.networks.registry import BUILT_IN, FLATTEN, REGISTERED, Architecture
+from jaxatc.problem.metrics import RETURN, Column, Listing, Metric, Result, counted
+from jaxatc.problem.problem import Budget, Options, Problem, View, most_of_the_way
+from jaxatc.problem.registry import register_env
+from jaxatc.problem.scoring import Candidate, Totals, play_all
+from jaxatc.problem.sources import Source
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+BLUESKY_MVP = "bluesky-mvp"
+BLUESKY_SCENARIOS = 10
+HIGHEST_THRESHOLD = 485.0  # even a lone flight must pay for some instructions
+BUDGETS = {
+    "atc-stage1": Budget(1_500_000, 1000),
+    "atc-stage2": Budget(1_500_000, 1000),
+    "atc-stage3": Budget(3_000_000, 250),
+}
+LARGE_BUDGET = Budget(8_000_000, 100)
+FLAT = {FLATTEN: Architecture.of(FLATTEN, Pooling, built_in=True)}
+
+
+class AirTraffic(Problem):
+    env_class = AtcEnv
+    network_config = AtcNetworkConfig
+    observation_settings = ("neighbours", "ranking", "hops")
+    scenario_groups = ("env", "traffic")
+    training_settings = ("traffic.window_s",)
+    settings_added: ClassVar = {
+        **Problem.settings_added,
+        "env.hops": 1,
+        "env.los_radius_nm": 5.0,
+        "env.off_speed_cost_per_minute": 0.0,
+        "network.pool_norm": "none",
+        "traffic.window_s": 0.0,
+    }
+    default_architectures = ("deepsets", "gat")
+    caveats: ClassVar = {
+        FLATTEN: "not a fair comparison, as it sees only five neighbours, and their order."
+    }
+    baselines: ClassVar = {
+        "direct": lambda env: direct,
+        "mvp": lambda env: mvp,
+        **Problem.baselines,
+    }
+    other_policies = (BLUESKY_MVP,)
+    option_groups: ClassVar = {"bluesky": BlueskyConfig}
+    most_decisions = 2**31 - 1  # every flight has its own time limit
+    metrics = reporting.METRICS
+    stored_figures = reporting.STORED_FIGURES
+    data_kind = "traffic"
+
+    def source_of(self, env: AtcEnv) -> Source:
+        stages = (name for name, stage in STAGES.items() if stage == (env.generate, env.slots))
+        name = None if env.rewards or env.metrics else next(stages, None)
+        terms = (
+            part for terms in (env.rewards, env.metrics) for part in (*terms, *terms.values(), "")
+        )
+        return AtcSource(
+            name=name or "airspace",
+            problem=self,
+            make=(STAGE_ENVS[name] if name else env).with_settings,
+            config=env.config,
+            sha256=None if name else fingerprint(env.generate, env.slots, *terms),
+        )
+
+    def read(self, data: Any) -> Source:
+        return RecordedSource.read(self, data)
+
+    def inspect(self, path: Path, values: Settings) -> tuple[dict[str, Any], list[Listing]]:
+        from jaxatc.atc.files.inspecting import inspect
+
+        return inspect(path, values)
+
+    def budget(self, source: Source) -> Budget:
+        budget = BUDGETS.get(source.name, LARGE_BUDGET)
+        if source.sha256 and not isinstance(source, RecordedSource) and source.env.num_actors <= 16:
+            budget = BUDGETS["atc-stage3"]
+        return budget._replace(test_scenarios=source.listed or budget.test_scenarios)
+
+    def architectures(self) -> dict[str, Architecture]:
+        return BUILT_IN | FLAT | REGISTERED
+
+    def network(self, pooling: Architecture, config: Any) -> nn.Module:
+        return AtcNetwork(pooling, config)
+
+    def fixed_by_training(self, trained_with: Settings) -> tuple[str, ...]:
+        return ("hops",)
+
+    def options(
+        self, flags: Settings, chosen: Mapping[str, Settings], names: Sequence[str]
+    ) -> Options:
+        options = super().options({k: v for k, v in flags.items() if k != "bluesky"}, chosen, names)
+        if "bluesky" in flags:
+            config = build(BlueskyConfig, chosen["bluesky"], "bluesky.")
+            return options._replace(own=config, most_scenarios=BLUESKY_SCENARIOS)
+        if chosen["bluesky"] or BLUESKY_MVP in names:
+            raise InputError(f"{BLUESKY_MVP} and the bluesky settings need `evaluate --bluesky`.")
+        return options
+
+    def play(self, candidate: Candidate, brief: bool) -> Totals:
+        def play(env: AtcEnv) -> tuple[Totals, None]:
+            if candidate.options is None:
+                return play_all(env, candidate, self.most_decisions, brief), None
+            from jaxatc.atc.bluesky import play_in_bluesky
+
+            return play_in_bluesky(env, candidate), None
+
+        return with_enough_slots(candidate.source.env, play)[0]
+
+    def summarise(self, episodes: Totals, env: AtcEnv) -> dict[str, Any]:
+        return summarise(episodes, env.metrics)
+
+    def own_totals(self, source: Source) -> list[str]:
+        return list(source.env.metrics)
+
+    def replay(self, candidates: Sequence[Candidate], chosen: Settings, path: Path | None) -> View:
+        from jaxatc.atc.views.replay import replay
+
+        return replay(candidates, chosen, path)
+
+    def tracks(self, candidate: Candidate, scenarios: int) -> "pd.DataFrame":
+        from jaxatc.atc.views import flown, flying
+
+        return flown.tracks([flying.fly(candidate, index) for index in range(scenarios)])
+
+    def amended_metrics(self, source: Source) -> dict[str, Metric]:
+        unbounded = self.metrics[RETURN]._replace(bounds=(-math.inf, math.inf))
+        return {RETURN: unbounded} if source.env.rewards else {}
+
+    def columns(self, baselines: Mapping[str, Result]) -> list[Column]:
+        return reporting.columns(baselines)
+
+    def listings(self, source: Source, results: Sequence[Result]) -> tuple[str, list[Listing]]:
+        flights, scenarios = results[0]["flights"], results[0]["scenarios"]
+        return f"{counted(flights, 'flight')} in {counted(scenarios, 'scenario')}", []
+
+    def with_rates(self, figures: "pd.DataFrame") -> "pd.DataFrame":
+        return reporting.with_rates(figures)
+
+    def default_threshold(self, returns: Mapping[str, float]) -> float | None:
+        if "direct" not in returns:
+            return None
+        return min(most_of_the_way(returns["direct"], AWARD), HIGHEST_THRESHOLD)
+
+
+ATC = AirTraffic("atc")
+STAGE_ENVS = {name: AtcEnv(*stage) for name, stage in STAGES.items()}
+for _name, _env in STAGE_ENVS.items():
+    register_env(_name, _env, problem=ATC)

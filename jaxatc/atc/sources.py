@@ -1,0 +1,108 @@
+"""Air traffic's sources: an environment, or a recording with its `traffic.` settings."""
+
+import dataclasses
+import functools
+import hashlib
+import logging
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from jaxatc.atc.config import AtcConfig
+from jaxatc.atc.env import AtcEnv
+from jaxatc.atc.files.config import TrafficConfig
+from jaxatc.atc.files.traffic import Flight, Traffic
+from jaxatc.atc.generators.listed import Listed, Windows, slots_for
+from jaxatc.core.errors import InputError
+from jaxatc.core.settings import Settings, amend
+from jaxatc.core.types import take
+from jaxatc.problem.problem import Problem
+from jaxatc.problem.sources import Source, stem_of
+
+if TYPE_CHECKING:
+    from jaxatc.atc.files.recording import Recording
+
+log = logging.getLogger(__name__)
+
+WINDOW_S = 900.0
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class AtcSource(Source):
+    traffic: TrafficConfig = dataclasses.field(default_factory=TrafficConfig)
+
+    def groups(self) -> dict[str, Any]:
+        return super().groups() | {"traffic": self.traffic}
+
+    def configured(self, chosen: Mapping[str, Settings]) -> Self:
+        traffic = amend(self.traffic, chosen.get("traffic", {}), "traffic.")
+        if traffic != self.traffic and not isinstance(self, RecordedSource):
+            raise InputError(f"The traffic settings apply to --traffic FILE, not to {self.name}.")
+        return dataclasses.replace(super().configured(chosen), traffic=traffic)
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class RecordedSource(AtcSource):
+    recording: "Recording" = dataclasses.field(compare=False, repr=False)
+
+    @classmethod
+    def read(cls, problem: Problem, data: Any) -> "RecordedSource":
+        from jaxatc.atc.files.recording import Recording  # pandas and pyproj are slow to import
+
+        recording = Recording(data)
+        traffic = recording.traffic()
+        if traffic.skipped:
+            first = traffic.skipped[0]
+            why = f"the first, on line {first.line}: {first.reason}"
+            log.warning(
+                "%s: skipped %d rows, commands or flights; %s.",
+                recording.path,
+                len(traffic.skipped),
+                "`jaxatc inspect` says why" if isinstance(data, Path) else why,
+            )
+        return cls(
+            name=f"{problem.data_kind}-{stem_of(data)}",
+            problem=problem,
+            make=AtcEnv,
+            config=AtcConfig(),
+            # Of the flights, not the bytes, so that saving the file another way changes nothing.
+            sha256=hashlib.sha256(repr(list(map(_essence, traffic.flights))).encode()).hexdigest(),
+            path=data if isinstance(data, Path) else None,
+            traffic=TrafficConfig(window_s=WINDOW_S),
+            recording=recording,
+        )
+
+    @property
+    def title(self) -> str:
+        return self.name
+
+    @property
+    def flights(self) -> Traffic:
+        return self.recording.traffic(self.traffic)
+
+    def build(self) -> AtcEnv:
+        from jaxatc.atc.files.scenarios import to_scenario
+
+        flights = self.flights
+        try:
+            scenario = to_scenario(flights, self.traffic)
+        except InputError as error:
+            raise InputError(f"{self.recording.path}: {error}") from None
+        return AtcEnv(Listed.of([scenario]), slots_for(scenario), self.config)
+
+    @property
+    def training_env(self) -> AtcEnv:
+        window_s = self.traffic.window_s / self.traffic.density
+        return _in_windows(self.env, window_s) if window_s else self.env
+
+
+@functools.lru_cache(maxsize=32)
+def _in_windows(env: Any, window_s: float) -> AtcEnv:
+    windows = Windows.of(take(env.generate.stacked, 0), window_s)
+    return AtcEnv(windows, min(env.slots, windows.flights), env.config)
+
+
+def _essence(f: Flight) -> tuple:
+    """Rounded, since the last bits of what was worked out may differ between machines."""
+    values = (f.time_s, f.lat, f.lon, f.alt_ft, f.hdg_deg, f.tas_kt, f.exit_alt_ft)
+    return f.callsign, *(round(1e4 * value) for value in (*values, *sum(f.path, ())))

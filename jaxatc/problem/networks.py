@@ -1,0 +1,52 @@
+"""From an architecture to the network that is trained, and whether that fits an environment."""
+
+from typing import Any
+
+import flax
+import flax.linen as nn
+import jax
+
+from jaxatc.core.actor_critic import ActorCritic, initial_memory, initial_params
+from jaxatc.core.errors import InputError
+from jaxatc.core.types import Env, PyTree, TimeStep
+from jaxatc.networks.memory import Recurrent
+from jaxatc.networks.registry import Architecture
+
+
+def make_network(problem: Any, arch: Architecture, config: Any, action_shape: Any) -> nn.Module:
+    whole = not arch.is_pooling
+    network = (
+        arch.build(action_shape=tuple(action_shape)) if whole else problem.network(arch, config)
+    )
+    return Recurrent(network) if config.memory == "gru" else network
+
+
+def first_step(env: Env) -> TimeStep:
+    """Its shapes."""
+    return jax.eval_shape(lambda: env.reset(jax.random.key(0))[1])
+
+
+def check_network(name: object, network: nn.Module, params: PyTree, env: Env) -> None:
+    """By tracing alone. Without `params`, it gets new ones."""
+
+    def outputs(step: TimeStep) -> tuple:
+        own = params or initial_params(network, jax.random.key(0), step)
+        rest = (step.active, initial_memory(network, len(step.active)))
+        inputs = (step.observation, *rest * isinstance(network, ActorCritic))
+        return network.apply({"params": own}, *inputs)
+
+    step = first_step(env)
+    try:
+        found = jax.eval_shape(outputs, step)
+    except flax.errors.ScopeParamShapeError as error:
+        raise InputError(f"{name} was trained on observations of another shape.") from error
+    actors, kinds, choices = wanted = step.action_mask.shape
+    shapes = [
+        getattr(part, "shape", None) for part in (found if isinstance(found, tuple) else [found])
+    ]
+    logits_fit = shapes[0] == wanted or (kinds == 1 and shapes[0] == (actors, choices))
+    if not logits_fit or shapes[1:2] not in ([(actors,)], [(actors, 1)]):
+        raise InputError(
+            f"For {actors} actors, {name} gives the shapes {shapes[:2]}. "
+            f"It should give logits of {wanted} and values of {(actors,)}."
+        )
