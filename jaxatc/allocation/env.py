@@ -10,10 +10,11 @@ from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
 from jaxatc.allocation.config import AllocationConfig
 from jaxatc.allocation.generator import generate
-from jaxatc.allocation.instance import Instance
+from jaxatc.allocation.instance import TINY, Instance
 from jaxatc.allocation.outlook import forecast
 from jaxatc.allocation.rules import NO_TASK, Schedule, makespan
-from jaxatc.core.types import Action, Env, PyTree, TimeStep, select
+from jaxatc.core.features import squash
+from jaxatc.core.types import Action, Env, PyTree, TimeStep, masked_mean, select
 
 LEARNING_REWARD_SCALE = 0.4
 
@@ -29,7 +30,10 @@ class Planning(NamedTuple):
 
 
 class AllocationEnv(Env[Planning]):
-    """One actor makes every decision. The return is minus the makespan."""
+    """One actor makes every decision. The return is minus the makespan.
+
+    An illegal or out-of-range choice stands for the first legal one, so every plan is feasible.
+    """
 
     version = 1
     num_actors = 1
@@ -40,7 +44,11 @@ class AllocationEnv(Env[Planning]):
 
     @abc.abstractmethod
     def _decide(self, state: Planning, choice: Array) -> Planning:
-        """Carry out one choice."""
+        """Carry out one legal choice."""
+
+    @abc.abstractmethod
+    def _legal(self, state: Planning) -> Bool[Array, " choices"]:
+        """The legal choices of the decision at hand, which `_ask` offered."""
 
     @abc.abstractmethod
     def _ask(self, state: Planning) -> tuple[Planning, PyTree, Bool[Array, " choices"]]:
@@ -58,10 +66,15 @@ class AllocationEnv(Env[Planning]):
 
     def step(self, state: Planning, action: Action) -> tuple[Planning, TimeStep]:
         chex.assert_shape(action, (1, 1))
-        active = state.schedule.open.any()
-        decided = self._decide(state, action[0, 0])
-        schedule = select(active, decided.schedule, state.schedule)
-        return self._begin_decision(decided._replace(schedule=schedule), active)
+        legal = self._legal(state)
+        allowed = (legal & (jnp.arange(len(legal)) == action[0, 0])).any()
+        decided = self._decide(state, jnp.where(allowed, action[0, 0], legal.argmax()))
+        # Nothing is legal once the plan is complete, or if the team cannot cover a task.
+        schedule, subject = select(
+            legal.any(), (decided.schedule, decided.subject), (state.schedule, state.subject)
+        )
+        acted = state.schedule.open.any()
+        return self._begin_decision(state._replace(schedule=schedule, subject=subject), acted)
 
     def _begin_decision(self, before: Planning, acted: Array) -> tuple[Planning, TimeStep]:
         state, observation, legal = self._ask(before)
@@ -84,8 +97,24 @@ class AllocationEnv(Env[Planning]):
         )
 
     def learning_reward(self, step: TimeStep) -> Float[Array, " actors"]:
+        """The fall in a forecast of the final makespan, scaled to order 1."""
         # Potential-based shaping: the foreseen part adds up to the same, whatever is decided.
         return LEARNING_REWARD_SCALE * step.reward_terms["unforeseen"]
+
+    def world_state(self, state: Planning) -> Float[Array, " features"]:
+        """How far the plan has come, in 8 numbers from 0 to 1. Units and padding do not show."""
+        instance, schedule = state.instance, state.schedule
+        agents = instance.agent_present
+        mean_clock = masked_mean(schedule.clock, agents)
+        shares = [
+            masked_mean(schedule.open, instance.task_present),
+            schedule.lacking.sum() / jnp.maximum(instance.requirements.sum(), TINY),
+            masked_mean(schedule.waiting, agents),
+        ]
+        counts = jnp.stack([agents.sum(), schedule.open.sum()])
+        ahead = [state.makespan, state.makespan - mean_clock, state.forecast - state.makespan]
+        times = jnp.stack(ahead) / state.time_unit
+        return jnp.concatenate([jnp.stack(shares), squash(counts, 20), squash(times, 2)])
 
     def totals(self, state: Planning) -> dict[str, Array]:
         return {"makespan": state.makespan}

@@ -1,3 +1,4 @@
+import chex
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -8,7 +9,7 @@ from jaxatc.allocation.planners.greedy import greedy
 from jaxatc.allocation.planners.sampling import roll_out
 from jaxatc.core.compiling import jit
 from jaxatc.core.types import take
-from tests.allocation.examples import arrays, document, routes, stacked
+from tests.allocation.examples import arrays, document, routes, small, stacked
 from tests.allocation.scorer import SETS, load, score
 from tests.compiling import quick_jit
 
@@ -63,6 +64,38 @@ def test_a_thousand_random_plans_are_feasible_and_earn_minus_their_makespan(shar
     expected = [score(item, routes(take(plans, i)))[0] for i, item in enumerate(instances)]
     np.testing.assert_allclose(-earned, expected, rtol=1e-5)
     assert len(set(expected)) > 900
+
+
+def play_these(env, instance, choices, correct):
+    """With `correct`, a choice that the mask forbids is replaced by the first that it allows."""
+
+    def advance(carry, choice):
+        state, step = carry
+        mask = step.action_mask[0, 0]
+        legal = (choice >= 0) & (choice < len(mask)) & mask[choice]
+        choice = jnp.where(correct & ~legal, mask.argmax(), choice)
+        state, after = env.step(state, choice[None, None])
+        return (state, after), (after.reward[0], ~legal & ~step.done)
+
+    (state, step), (rewards, illegal) = jax.lax.scan(advance, env.start(instance), choices)
+    return state.schedule.plan, step.done, rewards.sum(), illegal.sum()
+
+
+@pytest.mark.parametrize("env", [TASK_FIRST, AGENT_FIRST], ids=["task-first", "agent-first"])
+def test_an_illegal_choice_stands_for_the_first_legal_one(env):
+    instances = [small(seed) for seed in range(200)]
+    choices = np.random.default_rng(0).integers(-3, 10, (200, 16), np.int32)
+    choices[:5] = np.array([0, 3, -1, 2**31 - 1, -(2**31)])[:, None]
+    play = quick_jit(jax.vmap(lambda *args: play_these(env, *args), in_axes=(0, 0, None)))
+    plans, done, earned, illegal = jax.device_get(play(stacked(instances), choices, False))
+    assert done.all() and illegal.sum() > 1000
+    expected = [score(item, routes(take(plans, i)))[0] for i, item in enumerate(instances)]
+    np.testing.assert_allclose(-earned, expected, rtol=1e-5)
+    chex.assert_trees_all_equal(plans, play(stacked(instances), choices, True)[0])
+
+    # Where the team falls short, no choice is legal, and none may cover the task.
+    weak = stacked(instances)._replace(capabilities=stacked(instances).capabilities / 10)
+    assert not play(weak, choices, False)[1].any()
 
 
 @pytest.mark.parametrize("name", SETS)

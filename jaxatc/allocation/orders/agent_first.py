@@ -32,15 +32,24 @@ class AgentFirstEnv(AllocationEnv):
     def _decide(self, state: Planning, choice: Array) -> Planning:
         return state._replace(schedule=join(state.instance, state.schedule, state.subject, choice))
 
+    def _legal(self, state: Planning) -> Bool[Array, " choices"]:
+        instance, schedule, agent = state.instance, state.schedule, state.subject
+        # For this agent alone, which costs a fraction of the check for the whole team.
+        safe = _cannot_deadlock(instance, schedule, instance.capabilities[agent][None])
+        return can_help(instance, schedule)[:, agent] & safe[:, 0]
+
     def _ask(self, state: Planning) -> tuple[Planning, AgentView, Bool[Array, " choices"]]:
         instance, schedule = state.instance, state.schedule
-        legal = can_help(instance, schedule) & _cannot_deadlock(instance, schedule)
+        safe = _cannot_deadlock(instance, schedule, instance.capabilities)
+        legal = can_help(instance, schedule) & safe
         agent = jnp.argmin(jnp.where(legal.any(0), schedule.clock, jnp.inf))
         return state._replace(subject=agent), _observe(instance, schedule, agent), legal[:, agent]
 
 
-def _cannot_deadlock(instance: Instance, schedule: Schedule) -> Coalitions:
-    """The banker's check: could the task be covered while this agent waits there?
+def _cannot_deadlock(
+    instance: Instance, schedule: Schedule, skills: Float[Array, "agents skills"]
+) -> Coalitions:
+    """The banker's check: could the task be covered while an agent with these skills waits there?
 
     The other free agents finish what begun tasks they can, which frees more agents, and so on. If
     that pool comes to cover the task, the agent is freed too and the state is as safe as before.
@@ -58,9 +67,9 @@ def _cannot_deadlock(instance: Instance, schedule: Schedule) -> Coalitions:
         grown = alone + held.T @ within(pool)
         return grown, (grown > pool).any()
 
-    alone = jnp.maximum(free - instance.capabilities, 0.0).T
+    alone = jnp.maximum(free - skills, 0.0).T
     pool, _ = jax.lax.while_loop(lambda carry: carry[1], release, (alone, jnp.bool(True)))
-    return within(pool + instance.capabilities.T)
+    return within(pool + skills.T)
 
 
 def _observe(instance: Instance, schedule: Schedule, agent: Array) -> AgentView:

@@ -21,9 +21,12 @@ class TaskFirstEnv(AllocationEnv):
             subject=jnp.where(has_task, still_open, choice - len(joined.clock)),
         )
 
-    def _ask(self, state: Planning) -> tuple[Planning, Candidates, Bool[Array, " choices"]]:
+    def _legal(self, state: Planning) -> Bool[Array, " choices"]:
         instance, schedule, task = state.instance, state.schedule, state.subject
         has_task = task != NO_TASK
         agents = can_help(instance, schedule)[task] & has_task
-        legal = jnp.concatenate([agents, schedule.open & ~has_task])
-        return state, describe(instance, schedule, task, state.time_unit), legal
+        return jnp.concatenate([agents, schedule.open & ~has_task])
+
+    def _ask(self, state: Planning) -> tuple[Planning, Candidates, Bool[Array, " choices"]]:
+        seen = describe(state.instance, state.schedule, state.subject, state.time_unit)
+        return state, seen, self._legal(state)
