@@ -8,6 +8,8 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
+from jaxatc.core.specs import ActionSpec
+
 PyTree = Any
 State = TypeVar("State")
 Tree = TypeVar("Tree")
@@ -27,16 +29,26 @@ class TimeStep(NamedTuple):
 
     An actor is active without a break from its first decision to its last. Its slot may then be
     reused at once: `reward` and `terminated` belong to the old actor, the rest to the new one.
+
+    Attributes:
+        observation: What each actor sees. Every leaf has a leading actor axis.
+        action_mask: The legal choices of each kind. An active actor has at least one.
+        active: Who decides now. The other slots are padding, to be left out of every loss.
+        reward: What the last action earned. Report this, and train on `Env.learning_reward`.
+        reward_terms: Named parts that add up to `reward`, for logs.
+        terminated: This actor has just ended, with nothing more to earn: do not bootstrap.
+        truncated: The episode was cut short: bootstrap each actor that has not terminated.
+        done: The episode is over, truncated or not. It stays true in any further step.
     """
 
-    observation: PyTree  # every leaf has a leading actor axis
+    observation: PyTree
     action_mask: Bool[Array, "actors kinds choices"]
     active: Bool[Array, " actors"]
     reward: Float[Array, " actors"]
-    reward_terms: dict[str, Float[Array, " actors"]]  # named parts of the reward, for logs
-    terminated: Bool[Array, " actors"]  # this actor has just ended: nothing more to earn
-    truncated: Bool[Array, ""]  # the episode was cut short, and actors could have gone on
-    done: Bool[Array, ""]  # the episode is over, truncated or not
+    reward_terms: dict[str, Float[Array, " actors"]]
+    terminated: Bool[Array, " actors"]
+    truncated: Bool[Array, ""]
+    done: Bool[Array, ""]
 
 
 Policy = Callable[[PRNGKeyArray, TimeStep], Action]
@@ -61,7 +73,20 @@ AnyPolicy = Policy | RecurrentPolicy
 
 
 class Env(abc.ABC, Generic[State]):
-    """One scenario, written as pure fixed-shape functions. Batch it with `jax.vmap`."""
+    """One scenario, written as pure fixed-shape functions. Batch it with `jax.vmap`.
+
+    A subclass sets `num_actors` and writes `reset` and `step`. `jaxatc.adapters.check_env` tests
+    that it keeps the rules.
+
+    Example:
+        >>> import jax, jaxatc
+        >>> env = jaxatc.make("allocation", order="agent-first", tasks=5)
+        >>> env.action_spec().num_choices
+        5
+        >>> state, step = jax.jit(env.reset)(jax.random.key(0))
+        >>> env.sample_action(jax.random.key(1), step).shape
+        (1, 1)
+    """
 
     version: int = 1  # changes with the rules; results compare only within one version
     num_actors: int
@@ -71,31 +96,98 @@ class Env(abc.ABC, Generic[State]):
 
     @abc.abstractmethod
     def reset(self, key: PRNGKeyArray) -> tuple[State, TimeStep]:
-        """Start the episode that `key` stands for."""
+        """Start an episode.
+
+        Args:
+            key: Stands for the scenario and for all chance in it.
+
+        Returns:
+            The state, and the first time step, in which nothing is earned and nobody has ended.
+        """
 
     @abc.abstractmethod
     def step(self, state: State, action: Action) -> tuple[State, TimeStep]:
-        """Advance by one decision. Never resets; inactive actors' actions are ignored."""
+        """Advance by one decision. It never resets; `jaxatc.adapters.AutoReset` does.
+
+        Args:
+            state: From `reset` or the last `step`.
+            action: One choice of each kind for every slot. Inactive actors' choices are ignored,
+                and an illegal choice must gain nothing over the legal ones.
+
+        Returns:
+            The next state and time step, with the same shapes and types as those of `reset`.
+        """
 
     def reset_listed(self, key: PRNGKeyArray, index: Int[Array, ""]) -> tuple[State, TimeStep]:
         """Start scenario `index` of `listed_scenarios`, so that evaluation plays each in turn."""
         return self.reset(key)
 
+    def observation_spec(self) -> PyTree:
+        """Describe `TimeStep.observation`, by tracing `reset` without running it.
+
+        Returns:
+            The observation's pytree with a `jax.ShapeDtypeStruct` for each leaf, actors first.
+        """
+        return jax.eval_shape(lambda: self.reset(jax.random.key(0))[1].observation)
+
+    def action_spec(self) -> ActionSpec:
+        """Describe the action that `step` takes, by tracing `reset` without running it.
+
+        Returns:
+            Its `shape` and `dtype`, the `num_choices` of each kind, and the names of the `kinds`.
+        """
+        mask = jax.eval_shape(lambda: self.reset(jax.random.key(0))[1].action_mask)
+        return ActionSpec(mask.shape[:-1], jnp.dtype("int32"), mask.shape[-1], self.action_kinds)
+
     def world_state(self, state: State) -> Float[Array, " features"]:
-        """What a central critic may know besides the actors' observations. By default, nothing."""
+        """What a central critic may know besides the actors' observations.
+
+        Args:
+            state: From `reset` or `step`.
+
+        Returns:
+            Features of order 1, by default none. Keep their number independent of the number of
+            actors, so that one critic serves scenarios of every size.
+        """
         return jnp.zeros(0)
 
     def sample_action(self, key: PRNGKeyArray, step: TimeStep) -> Action:
-        """Choose uniformly among the legal actions."""
+        """Choose uniformly among the legal actions.
+
+        Args:
+            key: The source of chance.
+            step: The time step to act on.
+
+        Returns:
+            One choice of each kind for every slot.
+        """
         draws = jax.random.uniform(key, step.action_mask.shape[:-1])
         return pick(step.action_mask.astype(jnp.float32), draws)
 
     def learning_reward(self, step: TimeStep) -> Float[Array, " actors"]:
-        """The reward as a learner should see it: of order 1, less what no action can change."""
+        """The reward as a learner should see it: of order 1, less what no action can change.
+
+        Train on this and report `step.reward`. In the airspace it is the costs without the award,
+        which every flight gets and which, discounted, would teach flights to hurry. In allocation
+        it is the fall in a forecast of the makespan, which credits a decision when it is made.
+
+        Args:
+            step: A time step from `step`.
+
+        Returns:
+            Each actor's reward for its last action. By default, `step.reward` itself.
+        """
         return step.reward
 
     def totals(self, state: State) -> dict[str, Array]:
-        """Scalars that describe the episode so far, for evaluation."""
+        """Describe the episode so far, for evaluation.
+
+        Args:
+            state: From `reset` or `step`.
+
+        Returns:
+            Scalars by name, by default none.
+        """
         return {}
 
 
