@@ -1,7 +1,12 @@
-"""The airspace in other software: `pettingzoo` and `bluesky`. Each is an optional extra."""
+"""For your own training loop or environment. `pettingzoo` is an optional extra."""
 
 import importlib
 from typing import Any
+
+from jaxatc.adapters.auto_reset import AutoReset
+from jaxatc.adapters.conformance import check_env
+
+__all__ = ["AutoReset", "check_env"]
 
 
 def __getattr__(name: str) -> Any:
