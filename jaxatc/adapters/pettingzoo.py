@@ -1,65 +1,86 @@
-"""The airspace through PettingZoo's parallel API."""
+"""Any environment through PettingZoo's parallel API."""
 
-from collections.abc import Mapping
+import uuid
+from collections.abc import Hashable, Mapping
 from typing import Any
 
 import jax
 import numpy as np
 
 from jaxatc.atc.env import AtcEnv
-from jaxatc.atc.generators.stages import STAGES
-from jaxatc.atc.rules.clearances import KINDS, NUM_CHOICES
-from jaxatc.core.errors import InputError, unknown
+from jaxatc.core.errors import InputError
 from jaxatc.core.programs import program
-from jaxatc.core.types import TimeStep, take
+from jaxatc.core.types import Env, PyTree, TimeStep, take
 from jaxatc.problem.registry import make
 
 try:
     import pettingzoo
     from gymnasium import spaces
+
+    from jaxatc.adapters import gym_spaces
 except ImportError:
     raise InputError('This adapter needs PettingZoo: pip install "jaxatc[pettingzoo]".') from None
 
-FEATURE_BOUND = 4.0
+AIRSPACE_FEATURE_BOUND = 4.0
 
 ByAgent = dict[str, Any]
 
 
-def parallel_env(name: str, **settings: Any) -> "ParallelAirspace":
-    """An agent for each flight, from its entry to its exit. Settings are as for `jaxatc.make`."""
-    if name not in STAGES:
-        raise unknown("airspace", name, STAGES)
-    return ParallelAirspace(name, make(name, **settings))  # type: ignore[arg-type]
+def parallel_env(name: str | Env, *, flat: bool = False, **settings: Any) -> "ParallelActors":
+    """Make a PettingZoo `ParallelEnv`. `info["action_mask"]` suits `action_space.sample`.
+
+    Args:
+        name: An environment's name, as for `jaxatc.make`, or an `Env` itself.
+        flat: If false, each actor is an agent from its entry to its exit. If true, each slot is an
+            agent for the whole episode and sees one flat `Box`, as vectorising wrappers need.
+        **settings: As for `jaxatc.make`, with a name only.
+
+    Returns:
+        The environment. Its rewards are `TimeStep.reward`, and `info["learning_reward"]` holds
+        `Env.learning_reward`.
+
+    Example:
+        >>> env = parallel_env("atc-stage2", flat=True)
+        >>> env.possible_agents, env.observation_space("aircraft_0").shape
+        (['aircraft_0', 'aircraft_1'], (30,))
+    """
+    adapter = ParallelSlots if flat else ParallelActors
+    if not isinstance(name, Env):
+        env = make(name, **settings)
+        return adapter(name, env, (name, env.config))
+    if settings:
+        raise InputError(f"Settings go with a name, and an Env has its own: drop {min(settings)}.")
+    return adapter(type(name).__name__, name, uuid.uuid4())
 
 
-class ParallelAirspace(pettingzoo.ParallelEnv):
-    """`info["action_mask"]` suits `action_space.sample`. An illegal choice changes nothing."""
+class ParallelActors(pettingzoo.ParallelEnv):
+    """An agent for each actor, from its entry to its exit."""
 
     render_mode = None
+    _view: gym_spaces.Nested | gym_spaces.Flat = gym_spaces.Nested()
 
-    def __init__(self, name: str, env: AtcEnv) -> None:
+    def __init__(self, name: str, env: Env, identity: Hashable) -> None:
+        """Adapters with one `identity`, such as copies, share their compiled programs."""
         self.metadata = {"name": name, "render_modes": []}
-        self.possible_agents = [f"aircraft_{slot}" for slot in range(env.num_actors)]
+        self._env, self._identity = env, identity
+        # Only a seed sets this. Otherwise copies of one adapter would all play the same episodes.
+        self._random: np.random.Generator | None = None
+        state, step = jax.eval_shape(env.reset, jax.random.key(0))
+        _, kinds, choices = step.action_mask.shape
+        self._silence = np.zeros((env.num_actors, kinds), np.int32)
+        self._slots: dict[str, int] = {}  # of the live agents
+        self._gone: set[str] = set()
+        self._state: PyTree = None
+
+        airspace = isinstance(env, AtcEnv)
+        noun, bound = ("aircraft", AIRSPACE_FEATURE_BOUND) if airspace else ("actor", np.inf)
+        self.possible_agents = [f"{noun}_{index}" for index in range(self._count_agents(state))]
         self.agents: list[str] = []
-        self._slots = {agent: slot for slot, agent in enumerate(self.possible_agents)}
-        self._env, self._random = env, np.random.default_rng()
-        self._identity = (name, env.config)
-        own, neighbours, present = jax.eval_shape(env.reset, jax.random.key(0))[1].observation
-
-        def features(shape: tuple[int, ...]) -> spaces.Box:
-            return spaces.Box(-FEATURE_BOUND, FEATURE_BOUND, shape[1:], np.float32)
-
         self.observation_spaces = {
-            agent: spaces.Dict(
-                own=features(own.shape),
-                neighbours=features(neighbours.shape),
-                present=spaces.MultiBinary(present.shape[1]),
-            )
-            for agent in self.possible_agents
+            agent: self._view.space(step.observation, bound) for agent in self.possible_agents
         }
         self.action_spaces = {
-            agent: spaces.MultiDiscrete([NUM_CHOICES] * len(KINDS))
-            for agent in self.possible_agents
+            agent: spaces.MultiDiscrete([choices] * kinds) for agent in self.possible_agents
         }
 
     def observation_space(self, agent: str) -> spaces.Space:
@@ -70,46 +91,108 @@ class ParallelAirspace(pettingzoo.ParallelEnv):
 
     def reset(self, seed: int | None = None, options: Any = None) -> tuple[ByAgent, ByAgent]:
         """A seed gives the episode of `env.reset(jax.random.key(seed))`."""
-        if seed is not None:
+        if seed is None:
+            seed = int((self._random or np.random.default_rng()).integers(2**32))
+        else:
             self._random = np.random.default_rng(seed)
-        key = jax.random.key(self._random.integers(2**32) if seed is None else seed % 2**32)
-        self._state, step = self._call(self._env.reset, key)
-        step = self._until_somebody_flies(step)
-        return self._views(step, self.agents)
+        self._gone = set()
+        first, _ = self._call("reset", jax.random.key(seed % 2**32))
+        step = self._until_somebody_acts(first)
+        return self._views(step, self._slots)
 
     def step(self, actions: Mapping[str, Any]) -> tuple[ByAgent, ...]:
-        """An agent with no action keeps its clearance."""
-        action = np.zeros((self._env.num_actors, len(KINDS)), np.int32)
-        for agent in filter(actions.__contains__, self.agents):
-            if np.asarray(actions[agent]) not in self.action_spaces[agent]:
-                raise InputError(f"The action of {agent} should be three whole numbers, 0 to 3.")
+        """An agent with no action takes choice 0, which in the airspace keeps its clearance."""
+        acted = self._slots
+        if not acted:  # SuperSuit's black death learns of the end only from a step after it
+            return {}, {}, {}, {}, {}
+        outcome, learning_reward = self._call("step", self._state, self._action(actions))
+        self._gone |= self._leavers(outcome)
+        step = self._until_somebody_acts(outcome)
+        observations, infos = self._views(step, acted | self._slots)
+        rewards, terminations, truncations = {}, {}, {}
+        for agent in observations:
+            # A newcomer's slot still shows what its last actor earned.
+            slot, over = acted.get(agent), agent not in self._slots
+            rewards[agent] = 0.0 if slot is None else float(outcome.reward[slot])
+            infos[agent]["learning_reward"] = 0.0 if slot is None else float(learning_reward[slot])
+            infos[agent]["terminated"] = slot is not None and bool(outcome.terminated[slot])
+            truncations[agent] = over and bool(step.truncated) and not infos[agent]["terminated"]
+            terminations[agent] = over and not truncations[agent]
+        return observations, rewards, terminations, truncations, infos
+
+    def _action(self, actions: Mapping[str, Any]) -> np.ndarray:
+        action = self._silence.copy()
+        for agent in filter(actions.__contains__, self._slots):
+            space = self.action_spaces[agent]
+            if np.asarray(actions[agent]) not in space:
+                raise InputError(
+                    f"The action of {agent} should be a list of {len(space)} whole numbers,"
+                    f" 0 to {space.nvec[0] - 1}."
+                )
             action[self._slots[agent]] = actions[agent]
-        acted = self.agents
-        self._state, outcome = self._call(self._env.step, self._state, action)
-        step = self._until_somebody_flies(outcome)
-        told = list(dict.fromkeys(acted + self.agents))
-        observations, infos = self._views(step, told)
-        rewards = {agent: float(outcome.reward[self._slots[agent]]) for agent in told}
-        ended = {agent: bool(outcome.terminated[self._slots[agent]]) for agent in told}
-        return observations, rewards, ended, dict.fromkeys(told, False), infos
+        return action
 
-    def _call(self, function: Any, *arguments: Any) -> tuple[Any, TimeStep]:
-        compiled = program(self._identity, function.__name__).compile(function, *arguments)
-        state, step = compiled(*arguments)
-        return state, jax.device_get(step)
+    def _call(self, method: str, *arguments: Any) -> tuple[TimeStep, np.ndarray]:
+        """Returns the time step and the learning reward."""
 
-    def _until_somebody_flies(self, step: TimeStep) -> TimeStep:
+        def function(*arguments: Any) -> tuple[PyTree, TimeStep, jax.Array]:
+            state, step = getattr(self._env, method)(*arguments)
+            return state, step, self._env.learning_reward(step)
+
+        compiled = program("pettingzoo", self._identity, method).compile(function, *arguments)
+        self._state, *shown = compiled(*arguments)
+        return jax.device_get(tuple(shown))
+
+    def _until_somebody_acts(self, step: TimeStep) -> TimeStep:
         """PettingZoo takes an empty list of agents for the end of the episode."""
-        silence = np.zeros((self._env.num_actors, len(KINDS)), np.int32)
         while not (step.active.any() or step.done):
-            self._state, step = self._call(self._env.step, self._state, silence)
-        self.agents = [self.possible_agents[slot] for slot in np.flatnonzero(step.active)]
+            step, _ = self._call("step", self._state, self._silence)
+        self._slots = {} if step.done else self._live_agents(step)
+        self.agents = list(self._slots)
         return step
 
-    def _views(self, step: TimeStep, agents: list[str]) -> tuple[ByAgent, ByAgent]:
+    def _views(self, step: TimeStep, slots: dict[str, int]) -> tuple[ByAgent, ByAgent]:
         observations, infos = {}, {}
-        for agent in agents:
-            seen, legal = take((step.observation, step.action_mask), self._slots[agent])
-            observations[agent] = seen._replace(present=seen.present.astype(np.int8))._asdict()
-            infos[agent] = {"action_mask": tuple(legal.astype(np.int8))}
+        for agent, slot in slots.items():
+            active = bool(step.active[slot]) and agent not in self._gone
+            # What a slot shows after its actor has left is padding, or the next actor's view.
+            blank = agent in self._gone or not (active or step.truncated)
+            seen = take(step.observation, slot)
+            seen = jax.tree.map(np.zeros_like, seen) if blank else seen
+            observations[agent] = self._view.observation(seen, active)
+            legal = tuple(step.action_mask[slot].astype(np.int8))
+            infos[agent] = {"action_mask": legal, "active": active}
         return observations, infos
+
+    def _count_agents(self, state: PyTree) -> int:
+        airspace = isinstance(self._env, AtcEnv)
+        return state.schedule.flight.size if airspace else self._env.num_actors
+
+    def _live_agents(self, step: TimeStep) -> dict[str, int]:
+        airspace = isinstance(self._env, AtcEnv)
+        actors = np.asarray(self._state.fleet.flight) if airspace else range(len(step.active))
+        live = {self.possible_agents[actors[slot]]: int(slot) for slot in step.active.nonzero()[0]}
+        if self._gone & live.keys():
+            raise InputError(
+                f"{self.metadata['name']} reuses the slot of {min(self._gone & live.keys())}, and"
+                " a PettingZoo agent cannot return. Pass flat=True for an agent in each slot."
+            )
+        return live
+
+    def _leavers(self, outcome: TimeStep) -> set[str]:
+        return {agent for agent, slot in self._slots.items() if outcome.terminated[slot]}
+
+
+class ParallelSlots(ParallelActors):
+    """An agent for each slot, for the whole episode. An empty slot sees zeros and earns nothing."""
+
+    _view = gym_spaces.Flat()
+
+    def _count_agents(self, state: PyTree) -> int:
+        return self._env.num_actors
+
+    def _live_agents(self, step: TimeStep) -> dict[str, int]:
+        return {agent: slot for slot, agent in enumerate(self.possible_agents)}
+
+    def _leavers(self, outcome: TimeStep) -> set[str]:
+        return set()
