@@ -1,0 +1,28 @@
+import doctest
+import importlib
+import re
+from pathlib import Path
+
+import pytest
+
+from jaxatc.adapters.conformance.rules import RULES
+
+PAGE = (Path(__file__).parents[2] / "docs" / "own-loop.md").read_text()
+
+
+def test_the_manuals_examples_run():
+    examples = re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL)
+    assert examples
+    exec("\n".join(examples), {"__name__": "example"})
+
+
+def test_the_manual_lists_every_rule():
+    assert dict(re.findall(r"^\| `([a-z-]+)` \| (.*) \|$", PAGE, re.MULTILINE)) == RULES
+
+
+@pytest.mark.parametrize(
+    "module", ["core.types", "adapters.auto_reset", "adapters.conformance", "adapters.pettingzoo"]
+)
+def test_the_docstrings_examples_run(module):
+    failed, attempted = doctest.testmod(importlib.import_module(f"jaxatc.{module}"))
+    assert attempted and not failed
