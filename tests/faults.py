@@ -44,6 +44,12 @@ FAULTS = {
         "key, (steps",
         "ppo/test_rollout.py",
     ),
+    "key-folded-twice": (
+        "ppo/trainer.py",
+        "Purpose.SHUFFLING, state.iteration",
+        "Purpose.ACTIONS, state.iteration",
+        "ppo/test_trainer.py::test_no_two_draws_of_a_run_have_equal_keys",
+    ),
     "axes-swapped": (
         "core/actor_critic.py",
         "value.reshape(batch)",
@@ -61,6 +67,42 @@ FAULTS = {
         "size = math.ceil(total / minibatches)",
         "size = total // minibatches",
         "ppo/test_update.py",
+    ),
+    "memory-kept-into-the-next-episode": (
+        "ppo/rollout.py",
+        "jnp.ones_like(step.terminated)",
+        "step.terminated",
+        "ppo/test_memory.py::test_training_tells_a_new_actor_from_an_old_one",
+    ),
+    "memory-kept-for-the-next-flight": (
+        "core/memory.py",
+        "select(fresh, initial",
+        "select(fresh.all(-1), initial",
+        "ppo/test_memory.py::test_training_tells_a_new_actor_from_an_old_one",
+    ),
+    "memory-kept-in-an-empty-slot": (
+        "core/memory.py",
+        "select(active, memory, initial)",
+        "memory",
+        "ppo/test_memory.py::test_training_tells_a_new_actor_from_an_old_one",
+    ),
+    "memory-replayed-differently": (
+        "ppo/trainer.py",
+        "last_value, state.episodes.memory)",
+        "last_value, episodes.memory)",
+        "ppo/test_memory.py::test_the_update_replays_the_memory_of_the_rollout",
+    ),
+    "critic-leaks-into-the-actor": (
+        "ppo/forward.py",
+        "both = outputs.logits, value",
+        "both = outputs.logits * (1 + value[..., None, None]), value",
+        "ppo/test_critic.py::test_the_logits_ignore_what_only_the_critic_sees",
+    ),
+    "critic-counts-empty-slots": (
+        "ppo/critic.py",
+        "masked_sum(messages, present, axis=-2)",
+        "messages.sum(-2)",
+        "ppo/test_critic.py::test_the_value_ignores_empty_slots_and_the_order_of_the_others",
     ),
     "optimiser-not-restored": (
         "runs/migration.py",

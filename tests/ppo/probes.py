@@ -44,6 +44,22 @@ class Mlp(nn.Module):
         return tower(self.choices, 0.01)[:, None], tower(1, 0.1)[:, 0]
 
 
+class SplitMlp(nn.Module):
+    """Shows its features, as the built-in networks do."""
+
+    def __call__(self, observation):
+        return self.decode(*self.encode(observation))
+
+    @nn.compact
+    def encode(self, observation):
+        return nn.tanh(nn.Dense(16, name="encoder")(observation)), None
+
+    @nn.compact
+    def decode(self, features, rest):
+        heads = nn.Dense(3, kernel_init=nn.initializers.normal(0.1), name="heads")(features)
+        return heads[:, None, :2], heads[:, 2]
+
+
 class Transparent(nn.Module):
     """Acts at random, and values an observation at its first feature."""
 

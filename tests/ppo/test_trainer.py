@@ -1,5 +1,7 @@
+import dataclasses
 import re
 
+import chex
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -8,13 +10,16 @@ import pytest
 import jaxatc
 from jaxatc.atc.generators.stages import STAGES
 from jaxatc.atc.network import AtcNetwork, architectures
-from jaxatc.core.actor_critic import act_and_value
+from jaxatc.core.actor_critic import act_and_value, as_policy
+from jaxatc.core.types import take
 from jaxatc.networks.config import NetworkConfig
+from jaxatc.networks.memory import Recurrent
 from jaxatc.ppo import Ppo, PpoConfig
 from jaxatc.runs.config import resolve
 from jaxatc.runs.milestones import Milestones
 from jaxatc.runs.sources import Source
-from tests.ppo.probes import Matching, Mlp, TwoSteps, train
+from tests.compiling import quick_jit
+from tests.ppo.probes import Matching, Mlp, Scripted, SplitMlp, TwoSteps, train
 
 PROBE = {"num_envs": 16, "rollout_steps": 8, "learning_rate": 0.01, "discount": 0.5}
 
@@ -50,6 +55,60 @@ def test_no_key_is_used_twice():
         _, metrics = jax.jit(lambda seed: ppo.run(ppo.init(seed), 10**6, 6))(0)
     # The policy stays uniform, so a key shared by iterations would repeat this figure.
     assert len(np.unique(metrics["use_action"])) >= 4
+
+
+def test_no_two_draws_of_a_run_have_equal_keys(monkeypatch):
+    """JAX's own check misses two keys that are made apart, from the same parts."""
+    used = []
+
+    def recording(draw):
+        def record_and_draw(key, *arguments):
+            jax.debug.callback(lambda bits: used.append(tuple(bits.tolist())), key_data(key))
+            return draw(key, *arguments)
+
+        return record_and_draw
+
+    key_data = jax.random.key_data
+    for name in ("uniform", "bits"):
+        monkeypatch.setattr(jax.random, name, recording(getattr(jax.random, name)))
+    train(Scripted(), Mlp(), 3, num_envs=4, rollout_steps=Scripted.length, epochs=2)
+    jax.effects_barrier()
+    assert len(used) == 3 * (4 + 4 + 2)  # scenarios, actions and shuffles
+    assert len(set(used)) == len(used)
+
+
+@pytest.mark.slow
+def test_with_memory_and_a_central_critic_seeds_run_side_by_side_and_cuts_change_no_bit():
+    config = PpoConfig(num_envs=4, rollout_steps=7, critic="central", optimiser="soap")
+    ppo = Ppo(Scripted(np.nan), Recurrent(SplitMlp(), width=4), config)
+    run = quick_jit(jax.vmap(lambda state, until: ppo.run(state, until, 3)[0], (0, None)))
+    start = quick_jit(jax.vmap(ppo.init))(np.arange(2))
+    part, whole = run(start, 1), run(start, 200)
+    assert (list(part.iteration), list(whole.iteration)) == ([1, 1], [3, 3])
+    chex.assert_tree_all_finite(whole.params)
+    chex.assert_trees_all_equal(run(part, 200), whole)
+    assert not np.allclose(*whole.episodes.memory)
+
+
+@pytest.mark.parametrize(
+    ("source", "settings"),
+    [("atc-stage4", {}), ("allocation", {}), ("allocation", {"network.readout": "gated"})],
+    ids=["atc", "pointer", "legacy"],
+)
+def test_the_built_in_networks_take_a_memory_and_a_central_critic(source, settings):
+    plain = Milestones(resolve(Source.named(source), "gat", 0, settings), 10**6).learner_at(0)
+    config = dataclasses.replace(plain.config, critic="central", optimiser="adam")
+    ppo = Ppo(plain.env, Recurrent(plain.network), config)
+
+    def update_and_act(seed):
+        state, _ = ppo.iterate(ppo.init(seed))
+        policy, step = as_policy(ppo.network, state.params), take(state.episodes.step, 0)
+        return state.params, policy(None, step, policy.initial_memory(step))[0]
+
+    params, action = jax.eval_shape(update_and_act, 0)
+    assert action.shape == (ppo.env.num_actors, len(ppo.env.action_kinds))
+    assert "encoder" not in params  # the GRU reads the network's own features
+    chex.assert_trees_all_equal_shapes(params["network"], jax.eval_shape(plain.init, 0).params)
 
 
 @pytest.fixture(scope="module", params=["atc-stage4", "allocation"])
