@@ -4,6 +4,8 @@ import functools
 
 import jax
 
+from jaxatc.core.play import Episode, play
+
 UNOPTIMISED = {"xla_backend_optimization_level": 0, "xla_cpu_use_fusion_emitters": False}
 
 
@@ -19,3 +21,8 @@ def _options():
 def quick_jit(function):
     """`jax.jit` without the optimiser, which compiles about three times faster."""
     return jax.jit(function, compiler_options=_options())
+
+
+def play_episode(env, policy, scenario_key, action_key):
+    episode = Episode.begin(policy, *env.reset(scenario_key))
+    return play(env, policy, action_key, episode, 100_000)[0].totals(env)

@@ -29,7 +29,13 @@ def pytest_configure(config):
 
 @pytest.fixture(autouse=True)
 def forget_what_a_test_registers():
-    from jaxatc.networks.pooling import POOLINGS
+    from jaxatc.networks.registry import REGISTERED
+    from jaxatc.problem import registry
 
-    with mock.patch.dict(POOLINGS):
+    registry.names()
+    with (
+        mock.patch.dict(REGISTERED),
+        mock.patch.dict(registry.SOURCES),
+        mock.patch.dict(registry.PROBLEMS),
+    ):
         yield

@@ -4,7 +4,7 @@ import pytest
 
 import jaxatc
 from jaxatc.atc.generators.stages import STAGES
-from jaxatc.atc.network import architectures
+from jaxatc.atc.problem import ATC
 
 pytestmark = pytest.mark.slow
 
@@ -45,7 +45,7 @@ def test_stage_4_training_carries_over_to_real_traffic(stage4_gat, shared_data):
 
 
 @pytest.mark.parametrize(
-    ("arch", "stage"), list(zip(architectures(), 2 * list(STAGES)[1:4], strict=False))
+    ("arch", "stage"), list(zip(ATC.architectures(), 2 * list(STAGES)[1:4], strict=False))
 )
 def test_every_architecture_improves(arch, stage, tmp_path):
     settings = {"ppo.total_steps": 600_000, "evaluation.scenarios": 8}

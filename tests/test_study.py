@@ -43,7 +43,8 @@ def test_each_file_plans_exactly_the_runs_that_are_committed(part):
 
 def test_one_architecture_against_itself_shows_no_difference(monkeypatch):
     monkeypatch.setattr(estimates, "RESAMPLES", 400)
-    sections = {s.name: s for s in Sorter(read_records(RESULTS)).sections(read_plan(RESULTS))}
+    records = read_records(RESULTS)
+    sections = {s.name: s for s in Sorter(records).sections(read_plan(RESULTS, records.metrics()))}
     stage2, rng = sections["stage2"], np.random.default_rng(0)
     for arch in ("deepsets", "gcn"):
         runs = stage2.contenders[arch]

@@ -7,11 +7,10 @@ from typing import Any
 import jax
 import numpy as np
 
-from jaxatc.atc.env import AtcEnv
 from jaxatc.core.errors import InputError
 from jaxatc.core.programs import program
 from jaxatc.core.types import Env, PyTree, TimeStep, take
-from jaxatc.problem.registry import make
+from jaxatc.problem.registry import make, problem_of
 
 try:
     import pettingzoo
@@ -21,7 +20,6 @@ try:
 except ImportError:
     raise InputError('This adapter needs PettingZoo: pip install "jaxatc[pettingzoo]".') from None
 
-AIRSPACE_FEATURE_BOUND = 4.0
 
 ByAgent = dict[str, Any]
 
@@ -72,9 +70,9 @@ class ParallelActors(pettingzoo.ParallelEnv):
         self._gone: set[str] = set()
         self._state: PyTree = None
 
-        airspace = isinstance(env, AtcEnv)
-        noun, bound = ("aircraft", AIRSPACE_FEATURE_BOUND) if airspace else ("actor", np.inf)
-        self.possible_agents = [f"{noun}_{index}" for index in range(self._count_agents(state))]
+        self._problem = problem = problem_of(env)
+        count, bound = problem.actor_count(env, state), problem.feature_bound
+        self.possible_agents = [f"{problem.actor_noun}_{index}" for index in range(count)]
         self.agents: list[str] = []
         self.observation_spaces = {
             agent: self._view.space(step.observation, bound) for agent in self.possible_agents
@@ -164,13 +162,8 @@ class ParallelActors(pettingzoo.ParallelEnv):
             infos[agent] = {"action_mask": legal, "active": active}
         return observations, infos
 
-    def _count_agents(self, state: PyTree) -> int:
-        airspace = isinstance(self._env, AtcEnv)
-        return state.schedule.flight.size if airspace else self._env.num_actors
-
     def _live_agents(self, step: TimeStep) -> dict[str, int]:
-        airspace = isinstance(self._env, AtcEnv)
-        actors = np.asarray(self._state.fleet.flight) if airspace else range(len(step.active))
+        actors = np.asarray(self._problem.actor_ids(self._env, self._state))
         live = {self.possible_agents[actors[slot]]: int(slot) for slot in step.active.nonzero()[0]}
         if self._gone & live.keys():
             raise InputError(

@@ -1,6 +1,7 @@
 """What the two decision orders have in common."""
 
 import abc
+from collections.abc import Callable
 from typing import NamedTuple
 
 import chex
@@ -13,6 +14,7 @@ from jaxatc.allocation.generator import generate
 from jaxatc.allocation.instance import TINY, Instance
 from jaxatc.allocation.outlook import forecast
 from jaxatc.allocation.rules import NO_TASK, Schedule, makespan
+from jaxatc.core.compiling import in_float32
 from jaxatc.core.features import squash
 from jaxatc.core.types import Action, Env, PyTree, TimeStep, masked_mean, select
 
@@ -39,8 +41,14 @@ class AllocationEnv(Env[Planning]):
     num_actors = 1
     config: AllocationConfig
 
-    def __init__(self, config: AllocationConfig) -> None:
-        self.config = config
+    def __init__(
+        self,
+        config: AllocationConfig,
+        draw: Callable[[PRNGKeyArray], Instance] | None = None,
+        time_scale: float = 1.0,
+    ) -> None:
+        """`draw` takes the generator's place. Its times are `time_scale` times as large."""
+        self.config, self.draw, self.time_scale = config, draw, time_scale
 
     @abc.abstractmethod
     def _decide(self, state: Planning, choice: Array) -> Planning:
@@ -54,8 +62,9 @@ class AllocationEnv(Env[Planning]):
     def _ask(self, state: Planning) -> tuple[Planning, PyTree, Bool[Array, " choices"]]:
         """The next decision: its observation and its legal choices."""
 
+    @in_float32
     def reset(self, key: PRNGKeyArray) -> tuple[Planning, TimeStep]:
-        return self.start(generate(key, self.config))
+        return self.start(self.draw(key) if self.draw else generate(key, self.config))
 
     def start(self, instance: Instance) -> tuple[Planning, TimeStep]:
         """Begin on a given instance, of any size."""
@@ -64,6 +73,7 @@ class AllocationEnv(Env[Planning]):
         state = Planning(instance, unit, schedule, jnp.int32(NO_TASK), jnp.float32(0), expected)
         return self._begin_decision(state, jnp.bool(False))
 
+    @in_float32
     def step(self, state: Planning, action: Action) -> tuple[Planning, TimeStep]:
         chex.assert_shape(action, (1, 1))
         legal = self._legal(state)
@@ -99,7 +109,7 @@ class AllocationEnv(Env[Planning]):
     def learning_reward(self, step: TimeStep) -> Float[Array, " actors"]:
         """The fall in a forecast of the final makespan, scaled to order 1."""
         # Potential-based shaping: the foreseen part adds up to the same, whatever is decided.
-        return LEARNING_REWARD_SCALE * step.reward_terms["unforeseen"]
+        return LEARNING_REWARD_SCALE / self.time_scale * step.reward_terms["unforeseen"]
 
     def world_state(self, state: Planning) -> Float[Array, " features"]:
         """How far the plan has come, in 8 numbers from 0 to 1. Units and padding do not show."""

@@ -56,6 +56,8 @@ class Allocation(Problem):
     data_kind = "instances"
 
     def source_of(self, env: AllocationEnv) -> Source:
+        if env.draw:
+            raise InputError("This environment trains on your instances. Give them as instances=.")
         return Source(name=self.name, problem=self, make=make_env, config=env.config)
 
     def read(self, data: Any) -> Source:

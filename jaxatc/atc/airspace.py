@@ -87,7 +87,7 @@ def _listed(scenarios: Any) -> tuple[Listed, int]:
         or not all(isinstance(s, Scenario) for s in found)
     ):
         raise InputError(
-            "airspace: scenarios should be a Scenario, a list of one or more, or a function of a key."
+            "airspace: scenarios should be a Scenario, a list of them, or a function of a key."
         )
     if any(np.ndim(scenario.floor_ft) for scenario in found):
         raise InputError("airspace: scenarios holds a batch. Give a list, or the function itself.")

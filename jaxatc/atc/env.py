@@ -16,6 +16,7 @@ from jaxatc.atc.generators.listed import Listed
 from jaxatc.atc.generators.sectors import side_by_side
 from jaxatc.atc.metrics import count_step
 from jaxatc.atc.observing.observation import observe
+from jaxatc.atc.observing.world import world_state
 from jaxatc.atc.own_terms import Terms, aircraft_of, measure
 from jaxatc.atc.reward import reward_terms
 from jaxatc.atc.rules import entries, flight
@@ -152,6 +153,9 @@ class AtcEnv(Env[Airspace]):
         # Every flight gets the award in the end. Discounted, it would only teach them to hurry.
         costs = (term for name, term in step.reward_terms.items() if name != "award")
         return LEARNING_REWARD_SCALE * sum(costs, jnp.zeros_like(step.reward))
+
+    def world_state(self, state: Airspace) -> Array:
+        return world_state(state)
 
     def totals(self, state: Airspace) -> dict[str, Array]:
         return state.totals

@@ -109,7 +109,7 @@ def _routes(given: Any, flights: int, xp: Any) -> Any:
     wanted = f"a list of waypoints for each of the {flights} flights, as [[[x, y], ...], ...]"
     if hasattr(given, "shape") and len(given.shape) == 3:
         parts = [_numbers("route_nm", given)]
-    elif isinstance(given, list | tuple) or getattr(given, "shape", ()):
+    elif isinstance(given, list | tuple) or np.ndim(given):
         parts = [_numbers("route_nm", route)[None] for route in given]
     else:
         raise InputError(f"route_nm is {given!r:.60}. Give {wanted}.")

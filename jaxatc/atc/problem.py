@@ -20,6 +20,7 @@ from jaxatc.atc.sources import AtcSource, RecordedSource
 from jaxatc.core.errors import InputError
 from jaxatc.core.fingerprint import fingerprint
 from jaxatc.core.settings import Settings, build
+from jaxatc.core.types import Env
 from jaxatc.networks.pooling import Pooling
 from jaxatc.networks.registry import BUILT_IN, FLATTEN, REGISTERED, Architecture
 from jaxatc.problem.metrics import RETURN, Column, Listing, Metric, Result, counted
@@ -72,6 +73,13 @@ class AirTraffic(Problem):
     metrics = reporting.METRICS
     stored_figures = reporting.STORED_FIGURES
     data_kind = "traffic"
+    actor_noun, feature_bound = "aircraft", 4.0
+
+    def actor_count(self, env: Env, state: Any) -> int:
+        return state.schedule.flight.size
+
+    def actor_ids(self, env: Env, state: Any) -> Any:
+        return state.fleet.flight
 
     def source_of(self, env: AtcEnv) -> Source:
         stages = (name for name, stage in STAGES.items() if stage == (env.generate, env.slots))

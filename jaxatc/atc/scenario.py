@@ -13,7 +13,7 @@ Values = Array | np.ndarray
 
 
 class Scenario(NamedTuple):
-    """Flights on a flat plane, with x east and y north. Make one with `of`, `circle` or `crossing`."""
+    """Flights on a flat plane, x east and y north. Make one with `of`, `circle` or `crossing`."""
 
     entry_time_s: Float[Values, " flights"]  # infinite for padding, which never enters
     position_nm: Float[Values, "flights 2"]

@@ -91,6 +91,17 @@ class Problem:
 
     data_kind: ClassVar[str | None] = None  # the argument and flag that take users' data
 
+    actor_noun: ClassVar[str] = "actor"  # for PettingZoo, as are the next three
+    feature_bound: ClassVar[float] = np.inf
+
+    def actor_count(self, env: Env, state: Any) -> int:
+        """The most actors in an episode, from the shapes of a state."""
+        return env.num_actors
+
+    def actor_ids(self, env: Env, state: Any) -> Any:
+        """The actor in each slot."""
+        return np.arange(env.num_actors)
+
     # Scenarios
 
     def source_of(self, env: Any) -> Source:

@@ -87,9 +87,11 @@ def register_env(
         if not isinstance(example, Env):
             raise InputError(f"The env of {name} gave {example!r:.60}, not a jaxatc.Env.")
         found = (problem or problem_of(example)).source_of(example)
-        if not isinstance(env, Env) and vars(config := build(group_of(env, {}, ()), {}, "env.")):
-            found = Source(name=name, problem=found.problem, make=env, config=config)
-            found = dataclasses.replace(found, sha256=code_sha256)
+        config: Any = None if isinstance(env, Env) else build(group_of(env, {}, ()), {}, "env.")
+        if callable(env) and config and vars(config):
+            if found.problem.observation_settings:
+                raise InputError(f"{name} has the settings of {found.problem.name}. Give an Env.")
+            found = dataclasses.replace(found, make=env, config=config, sha256=code_sha256)
         return dataclasses.replace(found, name=name, additions=additions)
 
     SOURCES[name] = functools.cache(source)

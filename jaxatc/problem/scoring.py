@@ -35,7 +35,7 @@ class EvaluationConfig:
     points: Annotated[Integer, Field(ge=1, le=1000)] = 10  # on the learning curve
 
     def keys(self, seed: ArrayLike, index: ArrayLike) -> tuple[PRNGKeyArray, PRNGKeyArray]:
-        """For a scenario, and for the actions in it. The seed is passed so that it can be traced."""
+        """For a scenario, and for the actions in it. The seed is passed, to be traced."""
         return (
             derive_key(seed, STREAMS[self.stream], index),
             derive_key(seed, Purpose.EVALUATION_ACTIONS, index),

@@ -103,9 +103,8 @@ class RunConfig:
     def candidate(self, name: str, player: Player, params: Any = None) -> Candidate:
         """A policy on this run's test scenarios."""
         trained_with = self.settings() | {"is_pooling": self.arch.is_pooling}
-        return Candidate(
-            name, self.source, self.evaluation, player, params, player.network and trained_with
-        )
+        candidate = Candidate(name, self.source, self.evaluation, player, params)
+        return candidate._replace(trained_with=trained_with) if player.network else candidate
 
 
 def setting_groups(source: Source, arch: Architecture) -> dict[str, Any]:
@@ -121,7 +120,7 @@ def check_seed(seed: Any) -> int:
     if (
         isinstance(seed, bool)
         or not isinstance(seed, numbers.Integral)
-        or not 0 <= seed <= MAX_SEED
+        or not 0 <= int(seed) <= MAX_SEED
     ):
         raise InputError(f"Seed {seed!r} must be a whole number from 0 to {MAX_SEED}.")
     return int(seed)

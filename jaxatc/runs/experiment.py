@@ -107,7 +107,7 @@ class Experiment:
     def _sources(self) -> list[Source]:
         envs = self.envs or ([] if self.files else [QUICK_START_ENV])
         found = [env if isinstance(env, Source) else registry.named(env) for env in envs]
-        found += [registry.open_source(**{kind: path}) for kind, path in self.files]
+        found += [registry.open_source(None, **{kind: path}) for kind, path in self.files]
         sources = list(dict.fromkeys(found))
         if len({source.name for source in sources}) < len(sources):
             raise InputError("Two files have the same name. Rename one of them.")
@@ -121,7 +121,7 @@ def plan_run(source: Source, arch: str, seed: int, values: Settings, directory: 
 
 
 def _is_one_value(field: dataclasses.Field | None, values: list) -> bool:
-    """A list is swept, unless the setting itself holds several values and this is no list of such."""
+    """A list is swept, unless the setting holds several values. Then a list of lists is."""
     holds_several = field is not None and isinstance(field.default, tuple)
     return holds_several and not any(isinstance(value, list | tuple) for value in values)
 

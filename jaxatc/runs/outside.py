@@ -30,7 +30,8 @@ def record(
     if any(run.path.glob("*")):
         raise InputError(f"{run.path} holds a run already. Choose another name or seed.")
     baselines = baseline_jobs([PlannedRun(config, {}, run.path)])
-    final, reference = curve.iloc[-1].dropna().to_dict(), baselines[0]()["evaluation"]
+    final = {str(name): figure for name, figure in curve.iloc[-1].dropna().items()}
+    reference = baselines[0]()["evaluation"]
     count = source.problem.stored_figures[0]
     if final.get(count, reference[count]) != reference[count]:
         raise InputError(

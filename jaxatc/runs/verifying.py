@@ -41,7 +41,7 @@ def stored_config(path: Path, **files: Path | None) -> RunConfig:
         raise InputError(f"{path} was trained by another program, so jaxatc cannot repeat it.")
     kind = registry.stored_problem(record["env"], record.get("about")).data_kind
     if given := next(filter(None, files.values()), None):
-        source = registry.open_source(**files)
+        source = registry.open_source(None, **files)
     elif record["env"].startswith(f"{kind}-") and record["env"] not in registry.names():
         raise InputError(f"{path} was trained on a file. Give that file as --{kind}.")
     elif record["env"] in registry.names():

@@ -4,7 +4,7 @@ import math
 
 import pytest
 
-from jaxatc.atc.files.readers import holds_instances, read_instances
+from jaxatc.allocation.files.reading import holds_instances, read_instances
 from jaxatc.core.errors import InputError
 from tests.allocation.scorer import SETS, load
 

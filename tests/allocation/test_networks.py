@@ -9,12 +9,12 @@ import pytest
 import jaxatc
 from jaxatc.allocation.generator import generate
 from jaxatc.allocation.instance import Instance
+from jaxatc.allocation.networks.config import AllocationNetworkConfig
 from jaxatc.allocation.networks.legacy import LegacyEncoder
-from jaxatc.allocation.networks.readouts import allocation_network
+from jaxatc.allocation.problem import ALLOCATION
 from jaxatc.networks import allocation_graph, graph_attention
-from jaxatc.networks.config import AllocationNetworkConfig
 from jaxatc.networks.graphs import MatrixGraph
-from jaxatc.networks.pooling import POOLINGS
+from jaxatc.networks.registry import BUILT_IN
 from jaxatc.networks.team_graph import GraphLayer, team_edges
 from tests.compiling import quick_jit
 
@@ -35,7 +35,7 @@ def random_params(module, *inputs):
 
 
 def network(arch="gat", **settings):
-    return allocation_network(arch, AllocationNetworkConfig(**settings))
+    return ALLOCATION.network(BUILT_IN[arch], AllocationNetworkConfig(**settings))
 
 
 def test_the_public_graph_and_layer_match_pytorch_geometric(reference):
@@ -69,7 +69,9 @@ def test_the_encoder_and_its_gradient_match_pytorch_geometric(reference, backend
     x = np.stack([reference["x"][::-1], reference["x"]])  # another graph shares the batch
 
     def loss(params):
-        h2 = LegacyEncoder("gat", backend).apply({"params": params}, x[:, :12], x[:, 12:])[1]
+        h2 = LegacyEncoder(BUILT_IN["gat"], AllocationNetworkConfig(backend=backend)).apply(
+            {"params": params}, x[:, :12], x[:, 12:]
+        )[1]
         return (h2**2).sum(), h2
 
     gradient, h2 = quick_jit(jax.grad(loss, has_aux=True))(params)
@@ -87,23 +89,23 @@ def graph():
     return MatrixGraph(*map(jnp.asarray, (nodes, edges, adjacent)))
 
 
-@pytest.mark.parametrize("arch", POOLINGS)
+@pytest.mark.parametrize("arch", BUILT_IN)
 def test_both_back_ends_give_the_same_values_and_gradients(graph, arch):
     def run(params, backend):
         def loss(params):
-            nodes = GraphLayer(arch, backend, 8).apply(params, graph, 3)
+            nodes = graph_layer(arch, backend, 8).apply(params, graph, 3)
             return jnp.sin(nodes).sum(), nodes
 
         return jax.grad(loss, has_aux=True)(params)
 
-    params = random_params(GraphLayer(arch, "dense", 8), graph, 3)
+    params = random_params(graph_layer(arch, "dense", 8), graph, 3)
     both = quick_jit(lambda params: [run(params, backend) for backend in BACKENDS])(params)
     chex.assert_trees_all_close(*both, atol=1e-5)
 
 
 def test_gcn_is_kipf_and_wellings_convolution(graph):
     params = {"params": {"w": {"kernel": np.eye(5, dtype=np.float32)}}}
-    found = quick_jit(lambda: GraphLayer("gcn", "dense", 5).apply(params, graph, 3))()[0]
+    found = quick_jit(lambda: graph_layer("gcn", "dense", 5).apply(params, graph, 3))()[0]
     looped = np.asarray(graph.adjacent[0]) + np.eye(7)
     root = np.diag(looped.sum(1) ** -0.5)
     np.testing.assert_allclose(found, root @ looped @ root @ np.asarray(graph.nodes[0]), atol=1e-5)
@@ -186,3 +188,7 @@ def test_the_pointer_ignores_numbering_padding_units_and_how_the_map_is_turned()
     assert (logits != 0).sum() > 5
     np.testing.assert_allclose(other_logits[:, renumbered], logits, atol=1e-3)
     np.testing.assert_allclose(other_values, values, atol=1e-3)
+
+
+def graph_layer(arch, backend, width):
+    return GraphLayer(BUILT_IN[arch], AllocationNetworkConfig(backend=backend), width)

@@ -9,8 +9,9 @@ import jaxatc
 from jaxatc.allocation.planners import cpsat, planner
 from jaxatc.allocation.planners.planner import Planner, PlanningConfig
 from jaxatc.allocation.planners.timetable import timetable
+from jaxatc.allocation.problem import ALLOCATION
 from jaxatc.allocation.rules import Plan
-from jaxatc.runs.policies import Player
+from jaxatc.problem.scoring import Player
 from tests.allocation.examples import arrays, document, small
 from tests.allocation.scorer import SETS, load, optimum, score
 
@@ -21,7 +22,9 @@ SMALL = [small(seed) for seed in range(4)] + [small(4) | {"tasks": small(4)["tas
 
 def plan(instances, policy="greedy", use_solver=False, **settings):
     """The plans, and their makespans by the independent scorer."""
-    plan_all = Planner(ENV, Player(policy), PlanningConfig(**settings), use_solver).plan_all
+    plan_all = Planner(
+        ENV, Player(ALLOCATION.baselines[policy]), PlanningConfig(**settings), use_solver
+    ).plan_all
     planned = plan_all([arrays(instance, float) for instance in instances], None, seed=0)
     scores = [score(i, found.timetable.routes) for i, found in zip(instances, planned, strict=True)]
     for found, (makespan, starts) in zip(planned, scores, strict=True):

@@ -7,10 +7,10 @@ from PIL import Image
 from jaxatc.allocation.files.instances import NamedInstance
 from jaxatc.allocation.planners.planner import Planned
 from jaxatc.allocation.planners.timetable import timetable
+from jaxatc.allocation.plans import Plans
 from jaxatc.allocation.rules import Plan
 from jaxatc.allocation.views.plan_figure import draw
 from jaxatc.allocation.views.replay import PlanReplay
-from jaxatc.runs.plans import Plans
 from tests.allocation.examples import arrays, document
 
 HOSTILE = "<script>$x^$"

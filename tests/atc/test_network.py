@@ -6,9 +6,9 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from jaxatc.atc.network import AtcNetwork, architectures
+from jaxatc.atc.network import AtcNetwork, AtcNetworkConfig
 from jaxatc.atc.observing.observation import NEIGHBOUR_FEATURES, OWN_FEATURES, Observation
-from jaxatc.networks.config import NetworkConfig
+from jaxatc.atc.problem import ATC
 from tests.compiling import quick_jit
 
 POOLED = ["deepsets", "gat", "gcn", "deepsets-max", "gatv2"]
@@ -26,7 +26,7 @@ def observation(counts=COUNTS, k=10, seed=0):
 
 
 def shapes(arch, k=10, **settings):
-    network = AtcNetwork(arch, NetworkConfig(**settings))
+    network = AtcNetwork(ATC.architectures()[arch], AtcNetworkConfig(**settings))
     return jax.eval_shape(network.init, jax.random.key(0), observation(k=k))
 
 
@@ -43,7 +43,7 @@ def weights(arch):
 @functools.cache
 def compiled(arch, **settings):
     """(weights, observation) -> (logits, values), gradients of a loss on both."""
-    network = AtcNetwork(arch, NetworkConfig(**settings))
+    network = AtcNetwork(ATC.architectures()[arch], AtcNetworkConfig(**settings))
 
     def loss(variables, seen):
         logits, values = network.apply(variables, seen)
@@ -58,7 +58,9 @@ def run(arch, seen, backend="dense"):
 
 
 def outputs(arch, variables, seen, **settings):
-    return quick_jit(AtcNetwork(arch, NetworkConfig(**settings)).apply)(variables, seen)
+    return quick_jit(AtcNetwork(ATC.architectures()[arch], AtcNetworkConfig(**settings)).apply)(
+        variables, seen
+    )
 
 
 def assert_close(first, second):
@@ -66,7 +68,7 @@ def assert_close(first, second):
 
 
 def test_the_six_architectures_are_offered():
-    assert set(architectures()) >= set(ALL)
+    assert set(ATC.architectures()) >= set(ALL)
 
 
 @pytest.mark.parametrize("arch", ALL)

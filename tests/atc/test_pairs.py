@@ -16,8 +16,7 @@ from jaxatc.atc.rules import pairs
 from jaxatc.atc.rules.geometry import Vector, offset_after
 from jaxatc.atc.rules.motion import Body
 from jaxatc.atc.rules.separation import Intent, losses_between
-from jaxatc.core.play import play_episode
-from tests.compiling import quick_jit
+from tests.compiling import play_episode, quick_jit
 
 SLOTS = 1010  # not a whole number of tiles
 SKIES = {

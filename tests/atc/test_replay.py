@@ -10,7 +10,7 @@ from PIL import Image
 
 import jaxatc
 from jaxatc.atc.bluesky import Simulator
-from jaxatc.atc.files.readers import read_traffic
+from tests.atc.files.reading import read_traffic
 
 pytestmark = pytest.mark.filterwarnings("ignore:the matrix subclass")  # inside BlueSky
 

@@ -9,11 +9,10 @@ import pytest
 
 import jaxatc
 from jaxatc.atc.controllers import baselines
-from jaxatc.atc.network import AtcNetwork
-from jaxatc.core.play import play_episode
-from jaxatc.networks.config import NetworkConfig
+from jaxatc.atc.network import AtcNetwork, AtcNetworkConfig
+from jaxatc.networks.registry import BUILT_IN
 from tests.atc.reference import signed_deg
-from tests.compiling import quick_jit
+from tests.compiling import play_episode, quick_jit
 
 AIRCRAFT = {1: 1, 2: 2, 3: 8, 4: 50}
 EPISODES = {1: 128, 2: 256, 3: 32, 4: 8}
@@ -115,7 +114,7 @@ def test_stage_4_flies_on_three_levels_in_a_band_of_five():
 
 @pytest.fixture(scope="module")
 def stage_1_returns():
-    env, network = jaxatc.make("atc-stage1"), AtcNetwork("gat", NetworkConfig())
+    env, network = jaxatc.make("atc-stage1"), AtcNetwork(BUILT_IN["gat"], AtcNetworkConfig())
 
     def mean_return(choice):
         blank = jax.eval_shape(env.reset, keys(1)[0])[1].observation

@@ -9,9 +9,9 @@ from jaxatc.bench.learning import flop_per_decision
 from jaxatc.bench.running import run_benchmarks
 from jaxatc.bench.timing import measure
 from jaxatc.core.errors import InputError
+from jaxatc.problem.registry import named
 from jaxatc.runs.config import resolve
 from jaxatc.runs.milestones import Milestones
-from jaxatc.runs.sources import Source
 from tests.ppo import probes
 
 
@@ -39,7 +39,7 @@ def test_only_active_actors_count_and_only_until_the_episode_ends(most_steps, de
 
 
 def test_useful_flop_are_the_matrix_products_of_the_networks_equations():
-    learner = Milestones(resolve(Source.named("atc-stage4"), "deepsets", 0, {}), 1).learner_at(0)
+    learner = Milestones(resolve(named("atc-stage4"), "deepsets", 0, {}), 1).learner_at(0)
     first_layers, rest = 12 * 32 + 10 * 16 * 32, 2 * 64 * 64 + 64 * 13
     # Backward, every layer has a weight gradient, and all but the first have an input gradient.
     an_epoch = 2 * first_layers + 3 * rest

@@ -8,11 +8,10 @@ import numpy as np
 import pytest
 
 import jaxatc
-from jaxatc.core.play import play_episode
 from jaxatc.runs.policies import SHIPPED
 from tests.allocation.examples import small
 from tests.allocation.scorer import load, score
-from tests.compiling import quick_jit
+from tests.compiling import play_episode, quick_jit
 
 TINY_RUN = {
     "env.agents": 3,

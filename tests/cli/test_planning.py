@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from jaxatc.atc.network import architectures
+from jaxatc.atc.problem import ATC
 from jaxatc.cli import parser
 from jaxatc.runs.experiment import read_experiment
 
@@ -42,7 +42,7 @@ def test_version_is_the_projects(capsys):
 
 
 def test_help_lists_every_architecture():
-    assert set(parser.ARCHS.split(", ")) == set(architectures())
+    assert set(parser.ARCHS.split(", ")) == set(ATC.architectures())
 
 
 def test_sweep_alone_plans_the_quick_start_and_a_dry_run_writes_nothing(jaxatc_command, tmp_path):

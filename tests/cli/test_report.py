@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from tensorboardX.proto.event_pb2 import Event
 
-from jaxatc.networks.pooling import POOLINGS
+from jaxatc.networks.registry import REGISTERED
 from tests.cli.tiny import sweep
 
 PLUGIN = Path(__file__).parents[2] / "examples/summed.py"
@@ -24,8 +24,6 @@ def events(path):
 
 
 def test_a_users_architecture_is_swept_and_reported(jaxatc_command, monkeypatch):
-    monkeypatch.setitem(POOLINGS, "summed", None)  # so that it is gone afterwards
-    del POOLINGS["summed"]
     Path("mine.toml").write_text("[tuned.summed]\nppo.learning_rate = 0.001\n")
     words = ["sweep", "mine.toml", *sweep(0, 1)[1:], "--arch", "summed"]
     assert "Unknown architecture" in jaxatc_command.refusal(*words)
@@ -60,12 +58,11 @@ def test_a_users_architecture_is_swept_and_reported(jaxatc_command, monkeypatch)
     (Path(runs[0]["dir"]) / "curve.csv").write_text("")
     assert "gat: 1 of 2 runs damaged" in str(jaxatc_command.json("report", "runs")["warnings"])
 
-    del POOLINGS["summed"]
+    del REGISTERED["summed"]
     assert "--plugin" in jaxatc_command.refusal("evaluate", runs[2]["dir"], "--env", "atc-stage2")
 
 
 def test_a_dry_run_finds_a_fault_in_a_plugin(jaxatc_command, monkeypatch):
-    monkeypatch.setitem(POOLINGS, "dot", None)
     words = ["sweep", "--env", "atc-stage3", "allocation", "--arch", "dot", "--dry-run", "--plugin"]
     example = PLUGIN.with_name("dot_product.py")
     assert len(jaxatc_command.json(*words, example)["runs"]) == 6

@@ -3,9 +3,10 @@
 import jax
 import numpy as np
 import pytest
+import scipy.special
 
-from jaxatc.networks.graphs import Neighbourhood, star_graph
-from jaxatc.networks.pooling import POOLINGS
+from jaxatc.networks.graphs import Neighbourhood
+from jaxatc.networks.registry import BUILT_IN
 from tests.compiling import quick_jit
 
 WIDTH, FEATURES = 8, 3
@@ -53,7 +54,35 @@ def dynamic_attention(weights, own, others, edges):
     return weighted(leaky_relu(mixed) @ weights["a"], others)
 
 
+def total(weights, own, others, edges):
+    return others.sum(0)
+
+
+def transformer(weights, own, others, edges):
+    def normalise(x, index):
+        layer = weights[f"LayerNorm_{index}"]
+        centred = x - x.mean(-1, keepdims=True)
+        return centred / np.sqrt(x.var(-1, keepdims=True) + 1e-6) * layer["scale"] + layer["bias"]
+
+    def affine(x, layer):
+        return x @ layer["kernel"] + layer["bias"]
+
+    x, heads = np.vstack([own, others]), 4
+    for n in range(2):
+        mixed = np.hsplit(affine(normalise(x, 2 * n), weights[f"Dense_{3 * n}"]), 3)
+        heard = []
+        for query, key, value in zip(*(np.hsplit(part, heads) for part in mixed), strict=True):
+            scores = query @ key.T / np.sqrt(WIDTH / heads)
+            heard.append(scipy.special.softmax(scores, axis=1) @ value)
+        x = x + affine(np.hstack(heard), weights[f"Dense_{3 * n + 1}"])
+        hidden = affine(normalise(x, 2 * n + 1), weights[f"Mlp_{n}"]["Dense_0"]).clip(0)
+        x = x + affine(hidden, weights[f"Dense_{3 * n + 2}"])
+    return x[0]
+
+
 FORMULAS = {
+    "deepsets-sum": total,
+    "transformer": transformer,
     "deepsets": mean,
     "deepsets-max": maximum,
     "gcn": convolution,
@@ -63,7 +92,7 @@ FORMULAS = {
 
 
 @pytest.mark.parametrize("backend", ["dense", "jraph"])
-@pytest.mark.parametrize("name", POOLINGS)
+@pytest.mark.parametrize("name", BUILT_IN)
 def test_pooling_matches_its_formula(name, backend):
     rng = np.random.default_rng(0)
     around = Neighbourhood(  # encodings come out of a ReLU
@@ -72,7 +101,7 @@ def test_pooling_matches_its_formula(name, backend):
         edges=rng.normal(size=(*PRESENT.shape, FEATURES)),
         present=PRESENT,
     )
-    pooling = POOLINGS[name](WIDTH, FEATURES)
+    pooling = BUILT_IN[name].module(WIDTH, FEATURES)
     shapes = jax.eval_shape(lambda: pooling.init(jax.random.key(0), around, method="dense"))
     variables = jax.tree.map(lambda leaf: rng.normal(size=leaf.shape), shapes)
 
@@ -80,10 +109,12 @@ def test_pooling_matches_its_formula(name, backend):
     def pool(variables, around):
         if backend == "dense":
             return pooling.apply(variables, around, method="dense")
-        return pooling.apply(variables, star_graph(around), method="on_graph")[: len(PRESENT)]
+        return pooling.apply(variables, around, method="with_jraph")
 
     expected = [
         FORMULAS[name](variables.get("params"), own, others[present], edges[present])
         for own, others, edges, present in zip(*around, strict=True)
     ]
-    np.testing.assert_allclose(pool(variables, around), expected, atol=1e-5)
+    np.testing.assert_allclose(
+        pool(variables, around), expected, atol=1e-5, rtol=1e-3 * (name == "transformer")
+    )

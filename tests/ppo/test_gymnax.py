@@ -6,9 +6,9 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from jaxatc.core.play import play_episode
 from jaxatc.core.types import Env
 from jaxatc.ppo import Ppo, PpoConfig, as_policy
+from tests.compiling import play_episode
 from tests.ppo.probes import Mlp, time_step
 
 CONFIG = PpoConfig(

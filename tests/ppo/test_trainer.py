@@ -9,15 +9,15 @@ import pytest
 
 import jaxatc
 from jaxatc.atc.generators.stages import STAGES
-from jaxatc.atc.network import AtcNetwork, architectures
+from jaxatc.atc.network import AtcNetwork, AtcNetworkConfig
+from jaxatc.atc.problem import ATC
 from jaxatc.core.actor_critic import act_and_value, as_policy
 from jaxatc.core.types import take
-from jaxatc.networks.config import NetworkConfig
 from jaxatc.networks.memory import Recurrent
 from jaxatc.ppo import Ppo, PpoConfig
+from jaxatc.problem.registry import named
 from jaxatc.runs.config import resolve
 from jaxatc.runs.milestones import Milestones
-from jaxatc.runs.sources import Source
 from tests.compiling import quick_jit
 from tests.ppo.probes import Matching, Mlp, Scripted, SplitMlp, TwoSteps, train
 
@@ -96,7 +96,7 @@ def test_with_memory_and_a_central_critic_seeds_run_side_by_side_and_cuts_change
     ids=["atc", "pointer", "legacy"],
 )
 def test_the_built_in_networks_take_a_memory_and_a_central_critic(source, settings):
-    plain = Milestones(resolve(Source.named(source), "gat", 0, settings), 10**6).learner_at(0)
+    plain = Milestones(resolve(named(source), "gat", 0, settings), 10**6).learner_at(0)
     config = dataclasses.replace(plain.config, critic="central", optimiser="adam")
     ppo = Ppo(plain.env, Recurrent(plain.network), config)
 
@@ -113,7 +113,7 @@ def test_the_built_in_networks_take_a_memory_and_a_central_critic(source, settin
 
 @pytest.fixture(scope="module", params=["atc-stage4", "allocation"])
 def whole_loop(request):
-    config = resolve(Source.named(request.param), "gat", 0, {})
+    config = resolve(named(request.param), "gat", 0, {})
     ppo = Milestones(config, 10**6).learner_at(0)
     state = jax.eval_shape(ppo.init, 0)
     leaves, structure = jax.tree.flatten(state)
@@ -143,9 +143,9 @@ def test_the_loop_exports_for_accelerators_with_no_host_callback(whole_loop, pla
 @pytest.mark.parametrize("stage", STAGES)
 def test_every_network_fits_every_stage(stage):
     _, step = jax.eval_shape(jaxatc.make(stage).reset, jax.random.key(0))
-    for arch in architectures():
+    for arch in ATC.architectures():
         for backend in ("dense", "jraph"):
-            network = AtcNetwork(arch, NetworkConfig(backend=backend))
+            network = AtcNetwork(ATC.architectures()[arch], AtcNetworkConfig(backend=backend))
 
             def act(key, step, network=network):
                 params = network.init(key, step.observation)["params"]

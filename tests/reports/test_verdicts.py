@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 
+from jaxatc.problem.metrics import RETURN
 from jaxatc.reports.caveats import caveats
-from jaxatc.reports.metrics import DECISIONS, RETURN, SECONDS
+from jaxatc.reports.metrics import DECISIONS, SECONDS
 from jaxatc.reports.plan import Claim, Plan
 from jaxatc.reports.sorting import Sorter
 from jaxatc.reports.verdicts import comparisons_of

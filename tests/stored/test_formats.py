@@ -33,7 +33,7 @@ def test_every_format_has_a_run_of_each_problem():
 
 
 def test_every_setting_is_known_and_the_checkpoint_fits(run):
-    config = stored_config(run.path, None)
+    config = stored_config(run.path)
     assert config.settings().keys() == run.record()["settings"].keys()  # or see settings_added
     run.check(config)
     learner = Milestones(config, config.ppo.total_steps).learner_at(0)
@@ -90,7 +90,7 @@ def test_training_goes_on_after_the_environment_gains_a_counter_and_a_reward_ter
 
 def test_parameters_that_do_not_fit_are_refused_by_name():
     run = RunDirectory(HERE / "format-1/atc")
-    config = stored_config(run.path, None)
+    config = stored_config(run.path)
     arrays = checkpoints.load_latest(run.checkpoints, lambda notes: None).arrays
     arrays["params-heads-bias"] = arrays["params-heads-bias"][:5]
     blank = blank_state(Milestones(config, config.ppo.total_steps).learner_at(0), 0)

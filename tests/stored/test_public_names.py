@@ -1,6 +1,5 @@
 """Programs keep working: `public.json` lists what they may use. Add to it, and never take away."""
 
-import dataclasses
 import functools
 import inspect
 import json
@@ -10,12 +9,10 @@ from pathlib import Path
 import pytest
 
 import jaxatc
-from jaxatc.allocation.planners.planner import PlanningConfig
-from jaxatc.atc.bluesky import BlueskyConfig
 from jaxatc.cli.parser import make_parser
+from jaxatc.core.settings import fields_of
 from jaxatc.problem import registry
 from jaxatc.runs.config import setting_groups
-from jaxatc.runs.problems import PROBLEMS
 
 PINNED = json.loads(Path(__file__).with_name("public.json").read_text())
 
@@ -26,15 +23,18 @@ def flags():
 
 
 def names():
-    groups = [{"bluesky": BlueskyConfig, "planning": PlanningConfig}]
-    groups += map(setting_groups, PROBLEMS.values())
-    fields = (f"{n}.{f.name}" for g in groups for n, c in g.items() for f in dataclasses.fields(c))
+    settings = set()
+    for source in map(registry.named, registry.names()):
+        for arch in source.architectures.values():
+            settings |= {
+                *fields_of({**setting_groups(source, arch), **source.problem.option_groups})
+            }
     return {
-        "settings": sorted(set(fields)),
+        "settings": settings,
         "environments": registry.names(),
         **{
-            name: [*problem.architectures(), *problem.baselines, *problem.other_policies]
-            for name, problem in PROBLEMS.items()
+            p.name: [*p.architectures(), *p.baselines, *p.other_policies, "pretrained"]
+            for p in registry.problems()
         },
     }
 

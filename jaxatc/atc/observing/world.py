@@ -3,7 +3,7 @@
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
-from jaxatc.atc.rules.fleet import Airspace
+from jaxatc.atc.rules.fleet import NEVER, Airspace
 from jaxatc.atc.units import LEVEL_FT
 from jaxatc.core.features import squash
 from jaxatc.core.types import masked_mean
@@ -28,6 +28,7 @@ def world_state(state: Airspace) -> Float[Array, " features"]:
     fleet, schedule, conditions = state.fleet, state.schedule, state.conditions
     # A flight that is yet to enter waits in a slot, or in the schedule if no slot is free.
     pending = jnp.concatenate([state.waiting, schedule.flight >= state.next_flight])
+    pending &= jnp.concatenate([fleet.due_step, schedule.due_step]) < NEVER
     due_in_steps = jnp.concatenate([fleet.due_step, schedule.due_step]) - state.step_count
     to_come = pending & (due_in_steps > 0)
     features = {

@@ -54,7 +54,7 @@ def fly(candidate: Candidate, index: int = 0) -> Flown:
     player, params = candidate.player, candidate.params
     assert isinstance(player, Player)
 
-    def fly_in(env: AtcEnv) -> tuple[Totals, tuple[Chart, _Record]]:
+    def fly_in(env: AtcEnv) -> tuple[Totals, tuple[Chart, PyTree]]:
         def chunk(params: PyTree, key: PRNGKeyArray, episode: Episode) -> tuple:
             record = functools.partial(_record, env, player, params)
             return play(env, player(env, params), key, episode, CHUNK_STEPS, record)

@@ -1,7 +1,7 @@
 import pandas as pd
 import pytest
 
-from jaxatc.atc.files.readers import read_traffic
+from tests.atc.files.reading import read_traffic
 
 
 @pytest.fixture

@@ -4,8 +4,8 @@ import json
 import pandas as pd
 import pytest
 
-from jaxatc.atc.files.readers import read_traffic
 from jaxatc.atc.files.traffic import Flight, Skipped
+from tests.atc.files.reading import read_traffic
 
 ROUTE = ((46.395833, 8.5),)
 AFR1 = Flight("AFR1", 0.0, 46.0, 8.5, 35_025.0, 0.0, 450.0, ROUTE, 35_025.0, ROUTE)

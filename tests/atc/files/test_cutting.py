@@ -2,9 +2,9 @@ import pandas as pd
 import pytest
 
 from jaxatc.atc.files.config import TrafficConfig
-from jaxatc.atc.files.readers import read_traffic
 from jaxatc.core.errors import InputError
 from jaxatc.core.settings import build
+from tests.atc.files.reading import read_traffic
 
 
 @pytest.fixture

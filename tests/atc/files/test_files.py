@@ -4,9 +4,9 @@ import re
 import pandas as pd
 import pytest
 
-from jaxatc.atc.files.readers import read_traffic
 from jaxatc.core.errors import InputError
 from jaxatc.tables import table, text
+from tests.atc.files.reading import read_traffic
 
 SAVED_AS = {
     "bom and crlf": lambda csv: csv.replace("\n", "\r\n").encode("utf-8-sig"),

@@ -9,11 +9,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from jaxatc.allocation.files.reading import read_instances
 from jaxatc.atc.files.config import TrafficConfig
-from jaxatc.atc.files.readers import read_instances, read_traffic
 from jaxatc.atc.files.scenarios import to_scenario
 from jaxatc.core.errors import InputError
 from jaxatc.runs.experiment import read_experiment
+from tests.atc.files.reading import read_traffic
 
 pytestmark = pytest.mark.slow
 

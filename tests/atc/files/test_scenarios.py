@@ -11,11 +11,12 @@ from jaxatc.atc.config import AtcConfig
 from jaxatc.atc.controllers.baselines import direct
 from jaxatc.atc.env import AtcEnv
 from jaxatc.atc.files.config import TrafficConfig
-from jaxatc.atc.files.readers import read_traffic
-from jaxatc.atc.files.scenarios import peak_airborne, to_scenario
+from jaxatc.atc.files.scenarios import to_scenario
 from jaxatc.atc.files.traffic import Flight, Traffic
+from jaxatc.atc.scenario import peak_airborne
 from jaxatc.core.errors import InputError
-from jaxatc.core.play import play_episode
+from tests.atc.files.reading import read_traffic
+from tests.compiling import play_episode
 
 RADIUS_NM = 6371 / 1.852
 # 60 NM in 10 minutes.

@@ -6,10 +6,10 @@ import pytest
 
 from jaxatc.atc.files import airspeed
 from jaxatc.atc.files.config import TrafficConfig
-from jaxatc.atc.files.readers import read_traffic
 from jaxatc.atc.files.scenarios import to_scenario
 from jaxatc.atc.files.scn import navdata
 from jaxatc.core.errors import InputError
+from tests.atc.files.reading import read_traffic
 
 NM_PER_DEGREE = 60.0405
 CREATE = "00:00:00.00>CRE KL1,B744,52,4,0,FL300,M.8\n"
