@@ -11,11 +11,11 @@ from pathlib import Path
 
 import numpy as np
 import scipy.stats
+from jaxatc.runs.scoring import enter
+from jaxatc.runs.sources import Source
 
 from jaxatc.atc.metrics import summarise
 from jaxatc.core.workers import prefer_side_by_side
-from jaxatc.runs.scoring import enter
-from jaxatc.runs.sources import Source
 
 DISTURBANCES = {
     "wind": {"env.wind_kt": 30},

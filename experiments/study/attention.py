@@ -14,6 +14,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxatc.envs.atc import predict_conflicts
+from jaxatc.runs.problems import ATC
 
 import jaxatc
 from jaxatc.atc.network import attention_weights
@@ -25,7 +26,6 @@ from jaxatc.ppo import as_policy
 from jaxatc.reports.records import Records
 from jaxatc.runs.directory import RunDirectory
 from jaxatc.runs.policies import read_policy
-from jaxatc.runs.problems import ATC
 
 SCENARIOS, STEPS = 20, 128
 

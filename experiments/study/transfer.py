@@ -8,11 +8,12 @@ import threading
 from functools import partial
 from pathlib import Path
 
+from jaxatc.runs.scoring import evaluate_policies
+from jaxatc.runs.sources import Source
+
 from jaxatc.core.workers import prefer_side_by_side, run_side_by_side
 from jaxatc.reports.records import Records
 from jaxatc.runs.directory import RunDirectory
-from jaxatc.runs.scoring import evaluate_policies
-from jaxatc.runs.sources import Source
 
 FIFTY = {"evaluation.scenarios": 100}
 FIVE_HUNDRED = {"evaluation.scenarios": 3, "env.sectors": 10}

@@ -74,7 +74,7 @@ class Allocation(Problem):
     def architectures(self) -> dict[str, Architecture]:
         return BUILT_IN | REGISTERED
 
-    def network(self, pooling: Architecture, config: Any) -> nn.Module:
+    def network(self, pooling: Architecture, config: Any, action_shape: Any = ()) -> nn.Module:
         return (PointerNetwork if config.readout == "pointer" else LegacyNetwork)(pooling, config)
 
     def defaults(self, network: AllocationNetworkConfig, chosen: Settings) -> Settings:

@@ -74,10 +74,7 @@ class AtcNetwork(nn.Module):
             edges = _with_rows(observation, max(self.config.count_empty_slots, edges.shape[1]))
             present = jnp.ones(edges.shape[:2], bool)
         around = Neighbourhood(own, encoder(edges), edges, present)
-        pooling = self.arch.build(
-            width=self.config.width, edge_features=edges.shape[-1], name="pooling"
-        )
-        return (pooling.with_jraph if self.config.backend == "jraph" else pooling.dense)(around)
+        return self.arch.pool(around, self.config.backend)
 
 
 def attention_weights(

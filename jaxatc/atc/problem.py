@@ -112,7 +112,7 @@ class AirTraffic(Problem):
     def architectures(self) -> dict[str, Architecture]:
         return BUILT_IN | FLAT | REGISTERED
 
-    def network(self, pooling: Architecture, config: Any) -> nn.Module:
+    def network(self, pooling: Architecture, config: Any, action_shape: Any = ()) -> nn.Module:
         return AtcNetwork(pooling, config)
 
     def fixed_by_training(self, trained_with: Settings) -> tuple[str, ...]:

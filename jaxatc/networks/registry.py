@@ -11,7 +11,8 @@ from jaxatc.core.errors import InputError, check_name
 from jaxatc.core.fingerprint import fingerprint
 from jaxatc.core.settings import as_tuples, build, group_of
 from jaxatc.networks import pooling as poolings
-from jaxatc.networks.pooling import Pooling
+from jaxatc.networks.graphs import Neighbourhood
+from jaxatc.networks.pooling import Pooled, Pooling
 from jaxatc.networks.transformer import Transformer
 
 Network = type[nn.Module] | nn.Module
@@ -58,6 +59,12 @@ class Architecture:
         return self.module(
             **self.fixed, **settings, **{k: v for k, v in supplied.items() if k in wanted}
         )
+
+    def pool(self, around: Neighbourhood, backend: str) -> Pooled:
+        """Call it in a compact method."""
+        sizes = {"width": around.own.shape[-1], "edge_features": around.edges.shape[-1]}
+        pooling = self.build(**sizes, name="pooling")
+        return pooling.with_jraph(around) if backend == "jraph" else pooling.dense(around)
 
 
 BUILT_IN = {

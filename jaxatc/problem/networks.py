@@ -14,9 +14,9 @@ from jaxatc.networks.registry import Architecture
 
 
 def make_network(problem: Any, arch: Architecture, config: Any, action_shape: Any) -> nn.Module:
-    whole = not arch.is_pooling
+    shape = tuple(action_shape)
     network = (
-        arch.build(action_shape=tuple(action_shape)) if whole else problem.network(arch, config)
+        problem.network(arch, config, shape) if arch.is_pooling else arch.build(action_shape=shape)
     )
     return Recurrent(network) if config.memory == "gru" else network
 

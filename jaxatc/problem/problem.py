@@ -15,9 +15,9 @@ from jaxatc.core.errors import InputError
 from jaxatc.core.fingerprint import fingerprint
 from jaxatc.core.settings import Settings
 from jaxatc.core.types import take
-from jaxatc.networks.config import NetworkConfig
-from jaxatc.networks.plain import PlainNetwork
-from jaxatc.networks.registry import REGISTERED, Architecture
+from jaxatc.networks.config import NetworkConfig, PoolingNetworkConfig
+from jaxatc.networks.plain import PlainNetwork, SetNetwork
+from jaxatc.networks.registry import BUILT_IN, REGISTERED, Architecture
 from jaxatc.problem.metrics import RETURN, Column, Listing, Metric, Result, counted, mean_name
 from jaxatc.problem.networks import check_network
 from jaxatc.problem.scoring import MAX_SCENARIOS, Candidate, Player, Scores, Totals, play_all
@@ -125,7 +125,9 @@ class Problem:
     def architectures(self) -> dict[str, Architecture]:
         return PLAIN | {name: arch for name, arch in REGISTERED.items() if not arch.is_pooling}
 
-    def network(self, pooling: Architecture, config: Any) -> nn.Module:
+    def network(
+        self, pooling: Architecture, config: Any, action_shape: tuple[int, ...]
+    ) -> nn.Module:
         """The problem's network around a pooling."""
         raise InputError(f"{self.name} has no network around {pooling.name}. Give a whole one.")
 
@@ -229,6 +231,21 @@ class Problem:
         if "random" not in returns or best is None or best == returns["random"]:
             return None
         return most_of_the_way(returns["random"], best)
+
+
+class SetProblem(Problem):
+    """Its actors see sets of neighbours, so every pooling serves it."""
+
+    network_config = PoolingNetworkConfig
+    default_architectures = ("deepsets", "gat")
+
+    def architectures(self) -> dict[str, Architecture]:
+        return BUILT_IN | PLAIN | REGISTERED
+
+    def network(
+        self, pooling: Architecture, config: Any, action_shape: tuple[int, ...]
+    ) -> nn.Module:
+        return SetNetwork(action_shape, pooling, config)
 
 
 def most_of_the_way(weak: float, strong: float) -> float:

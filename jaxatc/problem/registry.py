@@ -11,10 +11,12 @@ from jaxatc.core.errors import InputError, check_name, unknown
 from jaxatc.core.fingerprint import fingerprint
 from jaxatc.core.settings import Settings, amend, build, checked, group_of, group_values
 from jaxatc.core.types import Env
+from jaxatc.networks.plain import parts_of
 from jaxatc.networks.registry import Architecture
 from jaxatc.problem.metrics import Metric
+from jaxatc.problem.networks import first_step
 from jaxatc.problem.own_policies import as_rule
-from jaxatc.problem.problem import Problem
+from jaxatc.problem.problem import Problem, SetProblem
 from jaxatc.problem.sources import Additions, Source
 
 BUILT_IN = ("jaxatc.atc.problem", "jaxatc.allocation.problem")  # each registers itself
@@ -51,7 +53,8 @@ def register_env(
         env: An `Env`. Or a class or function that makes one, whose arguments are then
             settings, `env.<argument>`.
         architectures: Flax modules or their classes by name, as `networks.register` takes them.
-            A sweep compares these by default. Without any, there is a plain `mlp`.
+            A sweep compares these by default. Without any, there is a plain `mlp`, and every
+            pooling if the observation has just the parts `own`, `neighbours` and `present`.
         baselines: Policies by name. Every sweep scores them, and `random`.
         metrics: A `Metric` for each of `env.totals` that a report should compare. Each total is
             reported as `mean_<name>`, and the return as `mean_return`.
@@ -116,7 +119,11 @@ def problems() -> list[Problem]:
 def problem_of(env: Env) -> Problem:
     """A class that no problem claims is a problem of its own."""
     claims = (p for p in problems() if p.env_class and isinstance(env, p.env_class))
-    return next(claims, None) or Problem(type(env).__name__)
+    if claimed := next(claims, None):
+        return claimed
+    if not isinstance(getattr(env, "num_actors", None), int):
+        raise InputError(f"{type(env).__name__} needs num_actors, a whole number.")
+    return (SetProblem if parts_of(first_step(env).observation) else Problem)(type(env).__name__)
 
 
 def source_of(env: str | Env) -> Source:

@@ -7,9 +7,11 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
+import jax
+
 from jaxatc.core.errors import unknown
 from jaxatc.core.settings import Settings, amend, settings
-from jaxatc.core.types import AnyPolicy, Env
+from jaxatc.core.types import AnyPolicy, Env, TimeStep
 from jaxatc.networks.registry import Architecture
 from jaxatc.problem.metrics import Metric, mean_name
 
@@ -66,6 +68,11 @@ class Source:
         return self.env
 
     @property
+    def shapes(self) -> tuple[Any, TimeStep]:
+        """Of a state and a step in training."""
+        return _shapes(self)
+
+    @property
     def version(self) -> int:
         return self.env.version
 
@@ -108,6 +115,12 @@ class Source:
 @functools.lru_cache(maxsize=32)
 def _built(source: Source) -> Env:
     return source.build()
+
+
+@functools.lru_cache(maxsize=32)
+def _shapes(source: Source) -> tuple[Any, TimeStep]:
+    env = source.training_env
+    return jax.eval_shape(lambda: env.reset(jax.random.key(0)))
 
 
 def stem_of(data: object) -> str:

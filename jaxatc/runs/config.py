@@ -26,7 +26,7 @@ from jaxatc.core.settings import (
 from jaxatc.networks.registry import Architecture
 from jaxatc.ppo.config import MAX_TOTAL_STEPS, PpoConfig
 from jaxatc.problem import registry
-from jaxatc.problem.networks import first_step, make_network
+from jaxatc.problem.networks import make_network
 from jaxatc.problem.scoring import Candidate, EvaluationConfig, Player
 from jaxatc.problem.sources import Source
 
@@ -87,8 +87,7 @@ class RunConfig:
         return dotted(self.source.groups() | own | {g: getattr(self, g) for g in GENERAL_GROUPS})
 
     def action_shape(self) -> tuple[int, ...]:
-        """For a whole network. A pooling's is the problem's affair."""
-        return () if self.arch.is_pooling else first_step(self.source.env).action_mask.shape[1:]
+        return self.source.shapes[1].action_mask.shape[1:]
 
     def make_network(self) -> nn.Module:
         return make_network(self.source.problem, self.arch, self.network, self.action_shape())

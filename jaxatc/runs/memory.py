@@ -1,7 +1,6 @@
 """Whether runs fit, worked out before anything is allocated."""
 
 import contextlib
-import functools
 import os
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,7 +9,6 @@ import jax
 
 from jaxatc.core.errors import InputError
 from jaxatc.core.types import PyTree
-from jaxatc.problem.sources import Source
 from jaxatc.runs.config import RunConfig
 
 USABLE_SHARE = 0.9
@@ -22,7 +20,7 @@ CGROUPS = {"/sys/fs/cgroup": "memory.max", "/sys/fs/cgroup/memory": "memory.limi
 
 def estimate_bytes(config: RunConfig) -> int:
     """What a run's program will take on each of its devices, from shapes alone."""
-    state, step = _scenario_bytes(config.source)
+    state, step = map(_bytes, config.source.shapes)
     ppo, placement = config.ppo, config.placement
     network = vars(config.network)
     widest = max(network.get("width", 0), network.get("trunk_width", 0) / 2, USUAL_WIDTH)
@@ -35,13 +33,8 @@ def estimate_bytes(config: RunConfig) -> int:
     return round(placement.seeds_at_once * (spread + 2 * ppo.num_envs * (state + step)))
 
 
-@functools.lru_cache(maxsize=32)
-def _scenario_bytes(source: Source) -> tuple[int, int]:
-    def size(tree: PyTree) -> int:
-        return sum(leaf.size * leaf.dtype.itemsize for leaf in jax.tree.leaves(tree))
-
-    state, step = jax.eval_shape(lambda: source.training_env.reset(jax.random.key(0)))
-    return size(state), size(step)
+def _bytes(tree: PyTree) -> int:
+    return sum(leaf.size * leaf.dtype.itemsize for leaf in jax.tree.leaves(tree))
 
 
 def available_bytes() -> float:

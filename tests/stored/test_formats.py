@@ -12,10 +12,12 @@ import safetensors.numpy
 import jaxatc
 from jaxatc.atc import env as atc
 from jaxatc.core import programs
+from jaxatc.problem import registry
 from jaxatc.runs import checkpoints, migration, storage
 from jaxatc.runs.directory import RunDirectory
 from jaxatc.runs.loops import blank_state
 from jaxatc.runs.milestones import Milestones
+from jaxatc.runs.policies import read_policy
 from jaxatc.runs.verifying import stored_config
 
 HERE = Path(__file__).parent
@@ -86,6 +88,13 @@ def test_training_goes_on_after_the_environment_gains_a_counter_and_a_reward_ter
     after = run.rewind().arrays
     assert after["optimiser-1-count"] == 2 * before["optimiser_state-1-count"]
     assert (after[migration.STARTED] == before["episodes-started"].max() + 1).all()
+
+
+def test_a_stored_policy_gets_the_network_settings_of_its_time(monkeypatch):
+    """As if the default of a setting had changed since."""
+    source, run = registry.named("atc-stage2"), HERE / "format-1/atc"
+    monkeypatch.setitem(source.problem.settings_added, "network.pool_norm", "layer")
+    assert read_policy(run, source, {}).network.config.pool_norm == "layer"
 
 
 def test_parameters_that_do_not_fit_are_refused_by_name():
