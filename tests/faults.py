@@ -48,7 +48,7 @@ FAULTS = {
         "ppo/trainer.py",
         "Purpose.SHUFFLING, state.iteration",
         "Purpose.ACTIONS, state.iteration",
-        "ppo/test_trainer.py::test_no_two_draws_of_a_run_have_equal_keys",
+        "ppo/test_rollout.py::test_no_two_draws_of_a_run_have_equal_keys",
     ),
     "axes-swapped": (
         "core/actor_critic.py",

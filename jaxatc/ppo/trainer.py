@@ -52,8 +52,8 @@ class Ppo:
         >>> class Linear(nn.Module):
         ...     @nn.compact
         ...     def __call__(self, observation):
-        ...         heads = nn.Dense(10)(observation.own)
-        ...         return heads[:, :9].reshape(-1, 3, 3), heads[:, 9]
+        ...         heads = nn.Dense(13)(observation.own)
+        ...         return heads[:, :12].reshape(-1, 3, 4), heads[:, 12]
         >>> config = PpoConfig(num_envs=4, critic="central")
         >>> ppo = Ppo(jaxatc.make("atc-stage1"), Recurrent(Linear()), config)
         >>> jax.eval_shape(ppo.init, 0).episodes.memory.shape  # envs, actors, width

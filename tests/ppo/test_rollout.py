@@ -7,7 +7,7 @@ from jaxatc.core.actor_critic import act_and_value
 from jaxatc.core.keys import Purpose, derive_key
 from jaxatc.ppo import Ppo, PpoConfig
 from jaxatc.ppo.rollout import collect
-from tests.ppo.probes import Mlp, Scripted, Transparent
+from tests.ppo.probes import Mlp, Scripted, Transparent, train
 
 ENVS, EPISODES = 40, 3  # more than one group of resets
 
@@ -50,6 +50,26 @@ def test_training_tuning_and_test_scenarios_have_disjoint_keys():
     ]
     data = np.concatenate([jax.random.key_data(key) for key in keys])
     assert len(np.unique(data, axis=0)) == 150
+
+
+def test_no_two_draws_of_a_run_have_equal_keys(monkeypatch):
+    """JAX's own check misses two keys that are made apart, from the same parts."""
+    used = []
+
+    def recording(draw):
+        def record_and_draw(key, *arguments):
+            jax.debug.callback(lambda bits: used.append(tuple(bits.tolist())), key_data(key))
+            return draw(key, *arguments)
+
+        return record_and_draw
+
+    key_data = jax.random.key_data
+    for name in ("uniform", "bits"):
+        monkeypatch.setattr(jax.random, name, recording(getattr(jax.random, name)))
+    train(Scripted(), Mlp(), 3, num_envs=4, rollout_steps=Scripted.length, epochs=2)
+    jax.effects_barrier()
+    assert len(used) == 3 * (4 + 4 + 2)  # scenarios, actions and shuffles
+    assert len(set(used)) == len(used)
 
 
 def test_each_step_and_actor_draws_its_own_action():

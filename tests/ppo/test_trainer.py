@@ -57,26 +57,6 @@ def test_no_key_is_used_twice():
     assert len(np.unique(metrics["use_action"])) >= 4
 
 
-def test_no_two_draws_of_a_run_have_equal_keys(monkeypatch):
-    """JAX's own check misses two keys that are made apart, from the same parts."""
-    used = []
-
-    def recording(draw):
-        def record_and_draw(key, *arguments):
-            jax.debug.callback(lambda bits: used.append(tuple(bits.tolist())), key_data(key))
-            return draw(key, *arguments)
-
-        return record_and_draw
-
-    key_data = jax.random.key_data
-    for name in ("uniform", "bits"):
-        monkeypatch.setattr(jax.random, name, recording(getattr(jax.random, name)))
-    train(Scripted(), Mlp(), 3, num_envs=4, rollout_steps=Scripted.length, epochs=2)
-    jax.effects_barrier()
-    assert len(used) == 3 * (4 + 4 + 2)  # scenarios, actions and shuffles
-    assert len(set(used)) == len(used)
-
-
 @pytest.mark.slow
 def test_with_memory_and_a_central_critic_seeds_run_side_by_side_and_cuts_change_no_bit():
     config = PpoConfig(num_envs=4, rollout_steps=7, critic="central", optimiser="soap")
