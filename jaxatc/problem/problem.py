@@ -14,7 +14,7 @@ import numpy as np
 from jaxatc.core.errors import InputError
 from jaxatc.core.fingerprint import fingerprint
 from jaxatc.core.settings import Settings
-from jaxatc.core.types import take
+from jaxatc.core.types import Env, take
 from jaxatc.networks.config import NetworkConfig, PoolingNetworkConfig
 from jaxatc.networks.plain import PlainNetwork, SetNetwork
 from jaxatc.networks.registry import BUILT_IN, REGISTERED, Architecture
