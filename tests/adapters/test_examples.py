@@ -7,11 +7,13 @@ import pytest
 
 from jaxatc.adapters.conformance.rules import RULES
 
-PAGE = (Path(__file__).parents[2] / "docs" / "own-loop.md").read_text()
+DOCS = Path(__file__).parents[2] / "docs"
+PAGE = (DOCS / "own-loop.md").read_text()
 
 
-def test_the_manuals_examples_run():
-    examples = re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL)
+@pytest.mark.parametrize("page", ["own-loop.md", "own-scenarios.md"])
+def test_the_manuals_examples_run(page):
+    examples = re.findall(r"```python\n(.*?)```", (DOCS / page).read_text(), re.DOTALL)
     assert examples
     exec("\n".join(examples), {"__name__": "example"})
 
