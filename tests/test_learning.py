@@ -1,5 +1,6 @@
 """Default settings learn. docs/results.md has the full table."""
 
+import pandas as pd
 import pytest
 
 import jaxatc
@@ -41,11 +42,19 @@ def test_stage_4_is_learned_with_turns_and_climbs_both_in_use(stage4_gat):
 
 def test_stage_4_training_carries_over_to_real_traffic(stage4_gat, shared_data):
     recording = shared_data / "adsb" / "switzerland_busy.csv"
-    assert_separates(stage4_gat, 0.8, 0.95, traffic=recording, settings={"traffic.density": 2})
+    settings = {"traffic.density": 3}
+    assert_separates(stage4_gat, 0.9, 0.95, traffic=pd.read_csv(recording), settings=settings)
+
+
+def test_stage_3_is_learned_with_a_central_critic_and_a_memory(tmp_path):
+    settings = {"ppo.critic": "central", "network.memory": "gru", "ppo.total_steps": 4_990_000}
+    run = jaxatc.train("atc-stage3", "gat", settings=settings, directory=tmp_path)
+    assert run.metrics["steps"].iloc[-1] <= 5_000_000
+    assert_separates(run, 0.9, 0.98, env="atc-stage3")
 
 
 @pytest.mark.parametrize(
-    ("arch", "stage"), list(zip(ATC.architectures(), 2 * list(STAGES)[1:4], strict=False))
+    ("arch", "stage"), list(zip(ATC.architectures(), 3 * list(STAGES)[1:4], strict=False))
 )
 def test_every_architecture_improves(arch, stage, tmp_path):
     settings = {"ppo.total_steps": 600_000, "evaluation.scenarios": 8}

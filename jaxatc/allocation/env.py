@@ -66,6 +66,7 @@ class AllocationEnv(Env[Planning]):
     def reset(self, key: PRNGKeyArray) -> tuple[Planning, TimeStep]:
         return self.start(self.draw(key) if self.draw else generate(key, self.config))
 
+    @in_float32
     def start(self, instance: Instance) -> tuple[Planning, TimeStep]:
         """Begin on a given instance, of any size."""
         schedule, unit = Schedule.empty(instance), instance.time_unit()

@@ -62,9 +62,12 @@ class AtcEnv(Env[Airspace]):
 
     def scenario(self, key: PRNGKeyArray, index: ArrayLike | None = None) -> Scenario:
         """What `reset` or `reset_listed` flies, with its flights as they were given."""
+        return self._drawn(jax.random.split(key, 4)[0], index)
+
+    def _drawn(self, key: PRNGKeyArray, index: ArrayLike | None) -> Scenario:
         if index is not None and isinstance(self.generate, Listed):
             return self.generate.at(index)
-        key, sectors = jax.random.split(key, 4)[0], self.config.sectors
+        sectors = self.config.sectors
         return side_by_side(self.generate, sectors, key) if sectors > 1 else self.generate(key)
 
     def reset(self, key: PRNGKeyArray) -> tuple[Airspace, TimeStep]:
@@ -72,8 +75,8 @@ class AtcEnv(Env[Airspace]):
 
     @in_float32
     def reset_listed(self, key: PRNGKeyArray, index: Array | None) -> tuple[Airspace, TimeStep]:
-        _, conditions_key, pilot_key, state_key = jax.random.split(key, 4)
-        scenario = self.scenario(key, index)
+        scenario_key, conditions_key, pilot_key, state_key = jax.random.split(key, 4)
+        scenario = self._drawn(scenario_key, index)
         if not self.in_entry_order:
             scenario = jax.tree.map(jnp.asarray, scenario)
             scenario = rearranged(scenario, jnp.argsort(scenario.entry_time_s))

@@ -15,6 +15,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Bool, Float, PRNGKeyArray
 
+from jaxatc.core.compiling import in_float32
 from jaxatc.core.errors import InputError
 from jaxatc.core.memory import scan_memory
 from jaxatc.core.types import (
@@ -235,6 +236,7 @@ def as_policy(
         [[1]]
     """
 
+    @in_float32
     def act(key: PRNGKeyArray, step: TimeStep, memory: PyTree) -> tuple[Action, PyTree]:
         if isinstance(network, ActorCritic):
             seen = take(Sequences(step.observation, step.active, step.terminated), (None, None))

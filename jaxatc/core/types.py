@@ -8,6 +8,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
+from jaxatc.core.compiling import in_float32
 from jaxatc.core.specs import ActionSpec
 
 PyTree = Any
@@ -151,6 +152,7 @@ class Env(abc.ABC, Generic[State]):
         """
         return jnp.zeros(0)
 
+    @in_float32
     def sample_action(self, key: PRNGKeyArray, step: TimeStep) -> Action:
         """Choose uniformly among the legal actions.
 

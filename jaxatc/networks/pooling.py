@@ -140,6 +140,11 @@ class Attention(Pooling):
         self, score: Callable[[Array, Array, Array], Array], around: Neighbourhood
     ) -> Array:
         scores = score(around.own[..., None, :], around.neighbours, around.edges)
+        if scores.ndim != around.present.ndim:
+            raise InputError(
+                f"{type(self).__name__}.score gives the shape {scores.shape}. "
+                f"Give one score for each pair, {around.present.shape}."
+            )
         scores = mask_logits(scores, around.present)
         if scores.ndim == 2:  # with the batch last, a softmax over few neighbours vectorises
             weights = materialised(nn.softmax(materialised(scores.T), axis=0)).T * around.present

@@ -64,7 +64,13 @@ class Architecture:
         """Call it in a compact method."""
         sizes = {"width": around.own.shape[-1], "edge_features": around.edges.shape[-1]}
         pooling = self.build(**sizes, name="pooling")
-        return pooling.with_jraph(around) if backend == "jraph" else pooling.dense(around)
+        pooled = pooling.with_jraph(around) if backend == "jraph" else pooling.dense(around)
+        if pooled.shape[:-1] != around.own.shape[:-1]:
+            raise InputError(
+                f"The pooling {self.name} gives the shape {pooled.shape}. "
+                f"Give one vector for each observer, {around.own.shape}."
+            )
+        return pooled
 
 
 BUILT_IN = {

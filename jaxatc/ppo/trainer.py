@@ -11,6 +11,7 @@ import optax
 from jaxtyping import Array, ArrayLike, Bool, UInt32
 
 from jaxatc.core.actor_critic import initial_params
+from jaxatc.core.compiling import in_float32
 from jaxatc.core.keys import Purpose, derive_key
 from jaxatc.core.types import Env, PyTree, take
 from jaxatc.ppo.advantages import generalised_advantages, standardise
@@ -65,6 +66,7 @@ class Ppo:
     config: PpoConfig
     shards: Shards = UNSHARDED
 
+    @in_float32
     def init(self, seed: ArrayLike) -> TrainState:
         """The state before the first update.
 
@@ -92,6 +94,7 @@ class Ppo:
             episodes=episodes,
         )
 
+    @in_float32
     def run(
         self, state: TrainState, until_steps: ArrayLike, iterations: int
     ) -> tuple[TrainState, Metrics]:

@@ -14,7 +14,7 @@ SITE = Path(__file__).parents[2] / "examples/site.csv"
 
 
 def errand(far, minutes=1.0):
-    agent = {"home": (0, 0), "capabilities": np.ones(1), "speed": 1 / minutes}
+    agent = {"start": (0, 0), "capabilities": np.ones(1), "speed": 1 / minutes}
     task = {"position": [far, 0], "requirements": [1], "duration": minutes}
     return {"agents": [agent], "tasks": [task] * far}
 

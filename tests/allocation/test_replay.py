@@ -26,7 +26,7 @@ def shown():
 
 def save(shown, path):
     named, plan = shown
-    PlanReplay(HOSTILE, Plans([named], [Planned(plan, 0.0, False)])).save(path)
+    PlanReplay(HOSTILE, Plans([named], [Planned(plan, 0.0, False)]), "greedy", 1).save(path)
 
 
 def test_the_chart_shows_travel_waiting_and_work(shown):

@@ -9,6 +9,8 @@ import pytest
 import jaxatc
 from jaxatc import Scenario
 from jaxatc.atc.generators.listed import Windows
+from jaxatc.problem.registry import open_source
+from tests.compiling import quick_jit
 
 TWO = {"start_nm": [[-60, 0], [0, -60]], "route_nm": [[[60, 0]], [[0, 0], [20, 60]]]}
 
@@ -154,18 +156,14 @@ def test_a_window_holds_exactly_the_flights_that_enter_in_it():
     "kept_as",
     [
         lambda table: table,
-        lambda table: table.assign(timestamp=pd.to_datetime(table["timestamp"], utc=True)),
+        lambda table: table.assign(timestamp=pd.to_datetime(table.timestamp, unit="ms", utc=True)),
         lambda table: table.set_index("timestamp").convert_dtypes(),
         lambda table: table.astype({"callsign": "category", "latitude": object}),
     ],
 )
 def test_a_data_frame_is_read_as_its_file(shared_data, kept_as):
-    from jaxatc.problem.registry import open_source
-
     path = shared_data / "adsb/switzerland_busy.csv"
     table = pd.read_csv(path, dtype={"icao24": str})
-    if table["timestamp"].dtype.kind in "if":
-        table["timestamp"] = pd.to_datetime(table["timestamp"], unit="s")
     assert open_source(traffic=kept_as(table)).sha256 == open_source(traffic=path).sha256
 
 
@@ -182,3 +180,12 @@ def test_a_recording_is_trained_on_in_windows_unless_told_otherwise(shared_data)
         flights_in_first_episodes({}),
     )
     assert len(windows) > 2 and max(windows) < 0.6 * whole
+
+
+def test_a_flight_is_due_at_the_first_step_from_its_entry_however_late():
+    entry_s = np.repeat(15.0 * np.arange(0, 170_000, 4099), 3) + np.tile([0, 1, 14], 42)
+    start_nm = np.zeros((len(entry_s), 2))
+    scenario = jaxatc.Scenario.of(start_nm, start_nm[:, None] + 60, entry_s=entry_s)
+    env = jaxatc.airspace([scenario, scenario])  # two, so that no constant is folded
+    due_step = quick_jit(lambda key: env.reset(key)[0].schedule.due_step)(jax.random.key(0))
+    assert due_step.tolist() == np.ceil(entry_s / 15).tolist()

@@ -91,7 +91,7 @@ def test_the_pairs_compared_grow_linearly_at_equal_density():
 
 def test_sectors_share_a_band_and_enter_in_order():
     env = jaxatc.make("atc-stage4", sectors=7)
-    scenario = jax.device_get(quick_jit(env.generate)(jax.random.key(0)))
+    scenario = jax.device_get(quick_jit(env.scenario)(jax.random.key(0)))
     assert env.num_actors == len(scenario.entry_time_s) == 350
     assert (np.diff(scenario.entry_time_s) >= 0).all()
     assert set(scenario.altitude_ft - scenario.floor_ft) == {1000, 2000, 3000}

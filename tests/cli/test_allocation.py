@@ -112,7 +112,7 @@ def test_inspect_shows_what_was_read(jaxatc_command, site):
         ("evaluate greedy --instances site.json --search --seconds nan", "seconds = nan"),
         ("evaluate greedy --instances site.json --set env.tasks=3", "not to --instances"),
         ("evaluate greedy --instances site.json --seconds 5", "time for --search or cpsat"),
-        ("evaluate direct --env atc-stage1 --search", "apply to allocation"),
+        ("evaluate direct --env atc-stage1 --search", "--search does not apply to atc"),
         ("replay greedy --instances site.json --out plan.scn", ".html, .csv"),
         ("sweep --env allocation --arch flatten", "Unknown architecture 'flatten'"),
         (

@@ -91,6 +91,7 @@ def test_wide_floats_change_nothing(tmp_path, jaxatc_command):
     assert wide["params_sha256"] == narrow["params_sha256"]
 
 
+@pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("name", ["atc-stage2", "allocation"])
 def test_a_users_own_program_may_use_wide_floats(name):
     with jax.enable_x64(True):

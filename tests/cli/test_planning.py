@@ -10,12 +10,14 @@ import pytest
 from jaxatc.atc.problem import ATC
 from jaxatc.cli import parser
 from jaxatc.runs.experiment import read_experiment
+from jaxatc.runs.plugins import load_plugins
 
 EXPERIMENTS = sorted((Path(__file__).parents[2] / "experiments").glob("*.toml"))
 
 
 @pytest.mark.parametrize("folder", ["pretrained-atc", "study"])
 def test_every_file_of_a_recipe_plans(folder):
+    load_plugins([EXPERIMENTS[0].parent / "study/scaled.py"])
     paths = sorted((EXPERIMENTS[0].parent / folder).glob("*.toml"))
     assert paths and all(read_experiment(path).plan() for path in paths)
 

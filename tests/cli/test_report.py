@@ -67,8 +67,7 @@ def test_a_dry_run_finds_a_fault_in_a_plugin(jaxatc_command, monkeypatch):
     example = PLUGIN.with_name("dot_product.py")
     assert len(jaxatc_command.json(*words, example)["runs"]) == 6
     Path("wrong.py").write_text(example.read_text().replace("sum(-1)", "sum(-1, keepdims=True)"))
-    with pytest.raises((TypeError, ValueError), match="shapes"):
-        jaxatc_command.json(*words, "wrong.py")
+    assert "Give one score for each pair" in jaxatc_command.refusal(*words, "wrong.py")
 
 
 def test_a_run_starts_from_a_trained_policy(jaxatc_command):

@@ -240,6 +240,7 @@ def test_a_larger_budget_extends_a_run_at_its_last_learning_rate(
     last_rate = 0.05 * metrics["learning_rate"][0]
     np.testing.assert_allclose(metrics["learning_rate"][len(alone.metrics) :], last_rate, rtol=1e-5)
     assert json.loads((copy_of_alone / "config.json").read_text())["extended_from"] == [3000]
+    assert "extended" in jaxatc_command(*sweep(1, ppo__total_steps=4000)).out
 
 
 def test_a_run_that_another_sweep_holds_is_waited_for_and_not_done_twice(

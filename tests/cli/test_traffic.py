@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from jaxatc.runs import sources
+from jaxatc.atc.generators import listed
 
 NM_PER_DEGREE = 60.0405
 
@@ -38,8 +38,8 @@ def test_direct_loses_separation_for_as_long_as_geometry_says(
     jaxatc_command, recording, monkeypatch
 ):
     # One slot is too few. The figures must not show it.
-    monkeypatch.setattr(sources, "SLOT_MARGIN", 0)
-    monkeypatch.setattr(sources, "SPARE_SLOTS", 1)
+    monkeypatch.setattr(listed, "SLOT_MARGIN", 0)
+    monkeypatch.setattr(listed, "SPARE_SLOTS", 1)
     (result,) = jaxatc_command.json("evaluate", "direct", "--traffic", recording)["results"]
     assert (result["flights"], result["arrived"], result["los_events"]) == (4, 4, 2)
     assert result["los_seconds"] == pytest.approx(2 * 10 / 900 * 3600, abs=0.5)

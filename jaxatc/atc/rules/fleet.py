@@ -48,7 +48,9 @@ class Fleet(NamedTuple):
         count = len(flights.entry_time_s)
         padding = jnp.isinf(flights.entry_time_s)
         flights = flights._replace(entry_time_s=jnp.where(padding, 0.0, flights.entry_time_s))
-        due_step = jnp.ceil(flights.entry_time_s / config.step_s - 1e-4).astype(jnp.int32)
+        # Not a ceiling: XLA divides by a reciprocal, which can round a late entry past its step.
+        nearest = jnp.round(flights.entry_time_s / config.step_s).astype(jnp.int32)
+        due_step = nearest + (flights.entry_time_s - nearest * config.step_s > 1e-4 * config.step_s)
         # An entry between steps flies on to the next one, which keeps recorded timing exact.
         position_nm = offset_after(
             Vector.from_array(flights.position_nm),
