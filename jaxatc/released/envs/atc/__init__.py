@@ -1,4 +1,5 @@
+from jaxatc.atc.controllers.mvp import Mvp
 from jaxatc.atc.observing.observation import NEIGHBOUR_FEATURES, OWN_FEATURES
 from jaxatc.atc.rules.separation import predict_conflicts
 
-__all__ = ["NEIGHBOUR_FEATURES", "OWN_FEATURES", "predict_conflicts"]
+__all__ = ["NEIGHBOUR_FEATURES", "OWN_FEATURES", "Mvp", "predict_conflicts"]
