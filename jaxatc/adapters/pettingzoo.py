@@ -20,6 +20,7 @@ try:
 except ImportError:
     raise InputError('This adapter needs PettingZoo: pip install "jaxatc[pettingzoo]".') from None
 
+__all__ = ["parallel_env"]
 
 ByAgent = dict[str, Any]
 
@@ -38,6 +39,7 @@ def parallel_env(name: str | Env, *, flat: bool = False, **settings: Any) -> "Pa
         `Env.learning_reward`.
 
     Example:
+        >>> from jaxatc.adapters.pettingzoo import parallel_env
         >>> env = parallel_env("atc-stage2", flat=True)
         >>> env.possible_agents, env.observation_space("aircraft_0").shape
         (['aircraft_0', 'aircraft_1'], (30,))

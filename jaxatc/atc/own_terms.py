@@ -33,6 +33,12 @@ class Aircraft(NamedTuple):
         los_seconds: The time in them, summed over the other aircraft.
         ended: The flight ended in this step.
         arrived: It did so at its exit and on its exit level.
+
+    Example:
+        >>> import jaxatc
+        >>> def seconds_turned(aircraft):
+        ...     return (aircraft.cleared_turn_deg != 0) * aircraft.flown_s
+        >>> env = jaxatc.airspace("atc-stage2", metrics={"turned_s": seconds_turned})
     """
 
     flying: Flags

@@ -56,7 +56,8 @@ class ActorCritic(nn.Module):
     Override `__call__`, and `initial_memory` if there is a memory. The caller resets the memory.
 
     Example:
-        >>> class TeamAware(ActorCritic):
+        >>> import flax.linen as nn, jax, jax.numpy as jnp, jaxatc
+        >>> class TeamAware(jaxatc.networks.ActorCritic):
         ...     @nn.compact
         ...     def __call__(self, observation, active, memory):
         ...         team = jnp.where(active[:, None], observation, 0).sum(0)
@@ -223,16 +224,13 @@ def as_policy(
         `policy(key, step) -> action`, or a `RecurrentPolicy` if the network has a memory.
 
     Example:
-        >>> class Linear(nn.Module):
-        ...     @nn.compact
-        ...     def __call__(self, observation):
-        ...         heads = nn.Dense(3)(observation)
-        ...         return heads[:, None, :2], heads[:, 2]
-        >>> only_the_second = jnp.array([[[False, True]]])
-        >>> step = TimeStep(jnp.ones((1, 5)), only_the_second, *[None] * 6)
-        >>> key = jax.random.key(0)
-        >>> as_policy(Linear(), initial_params(Linear(), key, step))(key, step).tolist()
-        [[1]]
+        >>> import jax, jaxatc
+        >>> ppo, key = jaxatc.learner("atc-stage2", "gat"), jax.random.key(0)
+        >>> def first_action(seed):
+        ...     policy = jaxatc.ppo.as_policy(ppo.network, ppo.init(seed).params)
+        ...     return policy(key, ppo.env.reset(key)[1])
+        >>> jax.eval_shape(first_action, 0).shape
+        (2, 3)
     """
 
     def act(key: PRNGKeyArray, step: TimeStep, memory: PyTree) -> tuple[Action, PyTree]:

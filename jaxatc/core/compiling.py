@@ -44,7 +44,24 @@ def materialised(array: jax.Array) -> jax.Array:
 
 
 def jit(function: Callable[..., Any], **options: Any) -> Any:
-    """For outermost functions only: JAX refuses compiler options on a nested `jit`."""
+    """`jax.jit`, with the compiler options that make these environments fast on a CPU.
+
+    Use it on outermost functions only, since JAX refuses compiler options on a nested `jit`.
+
+    Args:
+        function: What to compile.
+        **options: As for `jax.jit`, such as `static_argnames`.
+
+    Returns:
+        The compiled function. The options change its speed, and at most its rounding.
+
+    Example:
+        >>> import jax, jaxatc
+        >>> reset = jaxatc.compiling.jit(jax.vmap(jaxatc.make("atc-stage1").reset))
+        >>> state, step = reset(jax.random.split(jax.random.key(0), 64))
+        >>> step.active.shape
+        (64, 1)
+    """
     return jax.jit(function, compiler_options=compiler_options(), **options)
 
 

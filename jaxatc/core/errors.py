@@ -6,7 +6,16 @@ from collections.abc import Iterable
 
 
 class InputError(ValueError):
-    """A name, setting or file is wrong. The message says where, and what to do."""
+    """A name, setting or file is wrong. This `ValueError` says where, and what to do.
+
+    Example:
+        >>> import jaxatc
+        >>> try:
+        ...     jaxatc.make("alocation")
+        ... except jaxatc.InputError as error:
+        ...     print(error)
+        Unknown environment 'alocation'. Did you mean 'allocation'?
+    """
 
 
 def unknown(kind: str, name: str, known: Iterable[str]) -> InputError:

@@ -39,6 +39,12 @@ class TimeStep(NamedTuple):
         terminated: This actor has just ended, with nothing more to earn: do not bootstrap.
         truncated: The episode was cut short: bootstrap each actor that has not terminated.
         done: The episode is over, truncated or not. It stays true in any further step.
+
+    Example:
+        >>> import jax, jaxatc
+        >>> state, step = jax.eval_shape(jaxatc.make("atc-stage3").reset, jax.random.key(0))
+        >>> step.action_mask.shape, step.reward.shape  # actors, kinds, choices
+        ((8, 3, 4), (8,))
     """
 
     observation: PyTree
@@ -58,15 +64,43 @@ class RecurrentPolicy(abc.ABC):
     """A policy that carries a memory from one decision of an episode to the next.
 
     It must forget the memory of a slot whose actor has `terminated`, since the slot may be reused.
+
+    Example:
+        >>> import jax.numpy as jnp, jaxatc
+        >>> class Repeat(jaxatc.RecurrentPolicy):
+        ...     def initial_memory(self, step):
+        ...         return jnp.zeros(step.action_mask.shape[:-1], int)
+        ...     def __call__(self, key, step, memory):
+        ...         last_action = jnp.where(step.terminated[:, None], 0, memory)
+        ...         return last_action, last_action
+        >>> head_on = jaxatc.airspace(jaxatc.Scenario.crossing(180))
+        >>> jaxatc.evaluate({"repeat": Repeat()}, env=head_on)["los_events"].to_dict()
+        {'repeat': 1}
     """
 
     @abc.abstractmethod
     def initial_memory(self, step: TimeStep) -> PyTree:
-        """The memory for an episode's first `step`."""
+        """Start an episode.
+
+        Args:
+            step: Its first time step.
+
+        Returns:
+            The memory to pass in with that step.
+        """
 
     @abc.abstractmethod
     def __call__(self, key: PRNGKeyArray, step: TimeStep, memory: PyTree) -> tuple[Action, PyTree]:
-        """The action, and the memory to pass in with the next step."""
+        """Make one decision.
+
+        Args:
+            key: The source of chance.
+            step: The time step to act on.
+            memory: From `initial_memory` or the last call.
+
+        Returns:
+            The action, and the memory to pass in with the next step.
+        """
 
 
 AnyPolicy = Policy | RecurrentPolicy
@@ -78,6 +112,13 @@ class Env(abc.ABC, Generic[State]):
     A subclass sets `num_actors` and writes `reset` and `step`. `jaxatc.adapters.check_env` tests
     that it keeps the rules.
 
+    Attributes:
+        num_actors: The number of slots for actors.
+        action_kinds: The name of each column of an action.
+        version: It changes with the rules. Results compare only within one version.
+        config: Its settings, if it has any.
+        listed_scenarios: How many scenarios there are, if they are a list and not drawn.
+
     Example:
         >>> import jax, jaxatc
         >>> env = jaxatc.make("allocation", order="agent-first", tasks=5)
@@ -88,11 +129,11 @@ class Env(abc.ABC, Generic[State]):
         (1, 1)
     """
 
-    version: int = 1  # changes with the rules; results compare only within one version
+    version: int = 1
     num_actors: int
-    config: Any = None  # its settings, if it has any
+    config: Any = None
     action_kinds: tuple[str, ...] = ("action",)
-    listed_scenarios: int | None = None  # how many, if they are a list and not drawn
+    listed_scenarios: int | None = None
 
     @abc.abstractmethod
     def reset(self, key: PRNGKeyArray) -> tuple[State, TimeStep]:
@@ -119,7 +160,15 @@ class Env(abc.ABC, Generic[State]):
         """
 
     def reset_listed(self, key: PRNGKeyArray, index: Int[Array, ""]) -> tuple[State, TimeStep]:
-        """Start scenario `index` of `listed_scenarios`, so that evaluation plays each in turn."""
+        """Start one of `listed_scenarios`, so that evaluation plays each in turn.
+
+        Args:
+            key: Stands for all chance in the episode.
+            index: Of the scenario, from 0.
+
+        Returns:
+            As `reset` does.
+        """
         return self.reset(key)
 
     def observation_spec(self) -> PyTree:

@@ -13,16 +13,29 @@ ATTENTION_SLOPE = 0.2
 
 
 class Neighbourhood(NamedTuple):
-    """All that a pooling may use."""
+    """What `Pooling.dense` gets: a batch of observers, each with up to k neighbours.
+
+    Attributes:
+        own: The encoded observers, as [batch, width].
+        neighbours: The encoded neighbours, as [batch, k, width].
+        edges: Their features before encoding, as [batch, k, features].
+        present: Which neighbours are real, as [batch, k].
+    """
 
     own: Float[Array, "batch width"]
     neighbours: Float[Array, "batch k width"]
-    edges: Float[Array, "batch k features"]  # the neighbours' features before encoding
+    edges: Float[Array, "batch k features"]
     present: Bool[Array, "batch k"]
 
 
 class MatrixGraph(NamedTuple):
-    """A batch of small graphs. Pair arrays are [batch, receiver, sender]."""
+    """What `Pooling.on_matrix` gets: a batch of small graphs.
+
+    Attributes:
+        nodes: [batch, nodes, width].
+        edges: [batch, receiver, sender, features].
+        adjacent: Which edges exist, as [batch, receiver, sender].
+    """
 
     nodes: Float[Array, "batch nodes width"]
     edges: Float[Array, "batch nodes nodes features"]

@@ -34,13 +34,13 @@ class Recurrent(ActorCritic):
         width: How many numbers each actor remembers.
 
     Example:
-        >>> import jax
+        >>> import flax.linen as nn, jax, jax.numpy as jnp, jaxatc
         >>> class Linear(nn.Module):
         ...     @nn.compact
         ...     def __call__(self, observation):
         ...         heads = nn.Dense(3)(observation)
         ...         return heads[:, None, :2], heads[:, 2]
-        >>> network = Recurrent(Linear(), width=8)
+        >>> network = jaxatc.networks.Recurrent(Linear(), width=8)
         >>> inputs = jnp.ones((4, 5)), jnp.ones(4, bool), network.initial_memory(4)
         >>> (_, _, memory), variables = network.init_with_output(jax.random.key(0), *inputs)
         >>> memory.shape, list(variables["params"]["network"])

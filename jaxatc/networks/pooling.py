@@ -33,25 +33,56 @@ class Pooling(nn.Module):
     Attributes:
         width: The size of each encoded node, and of the result.
         edge_features: The size of each edge.
+
+    Example:
+        >>> import jax.numpy as jnp, jaxatc
+        >>> class Summed(jaxatc.networks.Pooling):
+        ...     def dense(self, around):
+        ...         return (around.neighbours * around.present[..., None]).sum(1)
+        >>> rows, present = jnp.array([[[1.0], [2.0], [9.0]]]), jnp.array([[True, True, False]])
+        >>> around = jaxatc.networks.Neighbourhood(jnp.zeros((1, 1)), rows, rows, present)
+        >>> Summed(width=1, edge_features=1).apply({}, around, method="dense").tolist()
+        [[3.0]]
     """
 
     width: int
     edge_features: int
 
     def dense(self, around: Neighbourhood) -> Pooled:
-        """A vector for each observer, from its neighbours that are present."""
+        """Pool padded arrays. By default this goes through `on_graph`.
+
+        Args:
+            around: A `Neighbourhood`.
+
+        Returns:
+            A vector for each observer, from its neighbours that are present, as [batch, width].
+        """
         return self.with_jraph(around)
 
     def with_jraph(self, around: Neighbourhood) -> Pooled:
         return self.on_graph(graphs.star_graph(around))[: len(around.own)]
 
     def on_matrix(self, graph: MatrixGraph) -> BatchedNodes:
-        """A vector for each node of a batch of small graphs, from those adjacent to it."""
+        """Pool a batch of small graphs, as in allocation. By default this goes through `on_graph`.
+
+        Args:
+            graph: A `MatrixGraph`.
+
+        Returns:
+            A vector for each node, from those adjacent to it, as [batch, nodes, width].
+        """
         listed = graphs.edge_list(graph, np.ones(graph.adjacent.shape[1:], bool))
         return self.on_graph(graphs.with_spare_node(listed))[:-1].reshape(graph.nodes.shape)
 
     def on_graph(self, graph: jraph.GraphsTuple) -> Nodes:
-        """A vector for each node, from its senders. Absent edges go to a spare last node."""
+        """Pool along a list of edges.
+
+        Args:
+            graph: A `jraph.GraphsTuple`. Absent edges go to a spare last node.
+
+        Returns:
+            A vector for each node, from its senders, as [nodes, width].
+        """
         raise InputError(
             f"{type(self).__name__} needs an on_graph method for allocation and for "
             "network.backend=jraph."
@@ -121,10 +152,29 @@ class Convolution(Pooling):
 
 
 class Attention(Pooling):
-    """The base of an attention: sum_j softmax_j(score_ij) z_j. Equal scores give the mean."""
+    """The base of an attention: sum_j softmax_j(score_ij) z_j. Equal scores give the mean.
+
+    It is a `Pooling`. Write `score`; the softmax, the masks and every back end come with it.
+
+    Example:
+        >>> import jaxatc
+        >>> class Alike(jaxatc.networks.Attention):
+        ...     def score(self, receiver, sender, edge):
+        ...         return (receiver * sender).sum(-1)
+        >>> ppo = jaxatc.learner("atc-stage3", Alike)
+    """
 
     def score(self, receiver: Array, sender: Array, edge: Array) -> Array:
-        """One score for each pair. The arguments broadcast over all axes but their last."""
+        """How much a receiver cares about a sender. All axes but the last broadcast.
+
+        Args:
+            receiver: Encoded, as [..., width].
+            sender: Encoded, as [..., width].
+            edge: [..., edge_features].
+
+        Returns:
+            One score for each pair, before the softmax.
+        """
         raise NotImplementedError
 
     def dense(self, around: Neighbourhood) -> Pooled:

@@ -39,7 +39,23 @@ def legacy_graph(
 def allocation_graph(
     agent_nodes: Float[Array, "agents features"], task_nodes: Float[Array, "tasks features"]
 ) -> jraph.GraphsTuple:
-    """The Legacy GAT's graph, with its edges sorted by receiver and then sender."""
+    """The Legacy GAT's graph: an edge for every ordered pair, but none from task to task.
+
+    Args:
+        agent_nodes: The features of each agent.
+        task_nodes: As many features of each task.
+
+    Returns:
+        A `jraph.GraphsTuple` with the agents first and no self-loops, its edges sorted by receiver
+        and then sender. The edge from j to i holds x_j - x_i. Between two agents, each of its
+        entries is -1 / (1 + mean |x_j - x_i|).
+
+    Example:
+        >>> import numpy as np, jaxatc
+        >>> graph = jaxatc.networks.allocation_graph(np.ones((2, 4)), np.zeros((3, 4)))
+        >>> graph.nodes.shape, graph.edges.shape
+        ((5, 4), (14, 4))
+    """
     graph = legacy_graph(jnp.asarray(agent_nodes)[None], jnp.asarray(task_nodes)[None])
     return graphs.edge_list(graph, team_edges(len(agent_nodes), len(task_nodes)))
 
@@ -51,7 +67,27 @@ def graph_attention(
     a_sender: Float[Array, " outputs"],
     a_edge: Float[Array, " features"],
 ) -> Float[Array, "nodes outputs"]:
-    """One layer of the Legacy GAT, before any ReLU: sum_j alpha_ij W x_j."""
+    """One layer of the Legacy GAT, before any ReLU: sum_j alpha_ij W x_j.
+
+    alpha_ij is a softmax, over the senders j of node i, of LeakyReLU(a . [W x_i | W x_j | e_ij]).
+
+    Args:
+        graph: As from `allocation_graph`.
+        w: [outputs, inputs].
+        a_receiver: The part of `a` for W x_i.
+        a_sender: The part for W x_j.
+        a_edge: The part for e_ij.
+
+    Returns:
+        The new nodes, as [nodes, outputs].
+
+    Example:
+        >>> import numpy as np, jaxatc
+        >>> graph = jaxatc.networks.allocation_graph([[1.0], [3.0]], [[9.0]])
+        >>> equal = np.zeros(1)  # every sender scores the same, so each node gets their mean
+        >>> jaxatc.networks.graph_attention(graph, np.eye(1), equal, equal, equal).tolist()
+        [[6.0], [5.0], [2.0]]
+    """
     score = functools.partial(
         graphs.additive_score, a_receiver=a_receiver, a_sender=a_sender, a_edge=a_edge
     )

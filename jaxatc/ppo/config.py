@@ -12,6 +12,35 @@ MAX_TOTAL_STEPS = 4_000_000_000
 
 @settings
 class PpoConfig:
+    """The learner's settings. In a sweep, each is `ppo.<field>`.
+
+    A sweep and `jaxatc.learner` fit some of these defaults to the environment and the network.
+
+    Attributes:
+        total_steps: The budget, in decisions of active actors.
+        num_envs: Scenarios played at once.
+        rollout_steps: Steps of each scenario in one update.
+        epochs: Passes over each rollout.
+        minibatch_size: Samples in one gradient step, empty slots included.
+        block_size: Gradients are summed over blocks of this many samples.
+        critic: "own", or "central" for one that also sees the other actors and the world state.
+        optimiser: "adam" or "soap".
+        learning_rate: At the start. It falls in a straight line.
+        final_learning_rate_share: The share of it that is left at `total_steps`.
+        max_gradient_norm: Larger gradients are scaled down to this.
+        discount: Of rewards, for each step.
+        gae_lambda: Of generalised advantage estimation.
+        clip: How far the ratio of new to old probability may move from 1.
+        value_weight: Of the value loss.
+        entropy_weight: Of the entropy bonus.
+        barrier_weight: Of a term that keeps every action in use. It falls to 0 over the run.
+
+    Example:
+        >>> import jaxatc
+        >>> jaxatc.ppo.PpoConfig(critic="central").critic
+        'central'
+    """
+
     total_steps: Annotated[Integer, Field(ge=1, le=MAX_TOTAL_STEPS)] = 1_000_000
     num_envs: Annotated[Integer, Field(ge=1, le=1_048_576)] = 16
     rollout_steps: Annotated[Integer, Field(ge=1, le=4096)] = 16

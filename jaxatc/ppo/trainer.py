@@ -25,11 +25,17 @@ Metrics = dict[str, Array]
 
 
 class TrainState(NamedTuple):
-    """Everything that a run needs to go on. Keys derive from the seed and the iteration."""
+    """Everything that a run needs to go on. Keys derive from the seed and the iteration.
+
+    Attributes:
+        params: The network's parameters, for `as_policy`.
+        steps: The decisions that active actors have made.
+        iteration: The updates so far.
+    """
 
     seed: UInt32[Array, ""]
     iteration: UInt32[Array, ""]
-    steps: UInt32[Array, ""]  # decisions of active actors
+    steps: UInt32[Array, ""]
     schedule_steps: UInt32[Array, ""]  # where schedules end, and stay if the run is extended
     params: PyTree
     optimiser_state: optax.OptState
@@ -44,11 +50,12 @@ class Ppo:
         env: The environment.
         network: A per-actor module or an `ActorCritic`.
         config: The learner's settings.
-        shards: The devices that the scenarios are spread over.
+        shards: The devices that the scenarios are spread over. Only a sweep sets this.
 
     Example:
-        >>> import jaxatc
-        >>> from jaxatc.networks.memory import Recurrent
+        >>> import flax.linen as nn, jax, jaxatc
+        >>> from jaxatc.networks import Recurrent
+        >>> from jaxatc.ppo import Ppo, PpoConfig
         >>> class Linear(nn.Module):
         ...     @nn.compact
         ...     def __call__(self, observation):
@@ -106,6 +113,14 @@ class Ppo:
 
         Returns:
             The new state, and metrics with a row for each update. Idle rows are all zero.
+
+        Example:
+            >>> import jaxatc
+            >>> ppo = jaxatc.learner("atc-stage1", "deepsets", {"ppo.num_envs": 4})
+            >>> train = jaxatc.compiling.jit(lambda seed: ppo.run(ppo.init(seed), 10_000, 3))
+            >>> state, metrics = train(0)
+            >>> metrics["iteration"].tolist()
+            [1, 2, 3]
         """
         state = state._replace(episodes=self.shards.own_part(state.episodes))
         iterate = jax.jit(self.iterate)  # so that it is traced once, not twice

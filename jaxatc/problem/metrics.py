@@ -19,6 +19,11 @@ class Metric(NamedTuple):
         margin: A difference below this is no difference. By default, 2% of the median.
         bounds: Intervals are cut to these.
         compared: Whether it gets a verdict when no plan names the metrics.
+
+    Example:
+        >>> import jaxatc
+        >>> steps = jaxatc.Metric("Steps taken", decimals=1, higher_is_better=False)
+        >>> metrics = {"steps": steps}  # for register_env, by the names in Env.totals
     """
 
     label: str

@@ -52,10 +52,26 @@ class View(Protocol):
 
 @dataclasses.dataclass(frozen=True)
 class Problem:
-    """The defaults serve any `Env`. Subclass it for your own networks, scores, files or views.
+    """A family of environments, as sweeps, scoring and reports see it.
+
+    The defaults serve any `Env`. Subclass it for your own networks, scores, files or views, and
+    give it to `register_env`.
 
     Attributes:
         name: Stored with runs. A policy plays only in the problem that it was trained in.
+        default_architectures: The names that a sweep compares unless it is given others.
+        baselines: By name, functions from an `Env` to a policy. Every sweep scores them.
+        metrics: A `Metric` for each figure of `summarise` that a report compares.
+        stored_figures: The figures that a report's data keeps. The first counts the scenarios.
+        most_decisions: An episode that takes more is an error.
+
+    Example:
+        >>> import jaxatc
+        >>> class WithWorst(jaxatc.Problem):
+        ...     def summarise(self, episodes, env):
+        ...         return super().summarise(episodes, env) | {"worst": min(episodes["return"])}
+        >>> WithWorst("mine").summarise({"return": [1, 3], "actors": [1, 1]}, None)
+        {'scenarios': 2, 'mean_return': 2.0, 'worst': 1}
     """
 
     name: str
@@ -132,7 +148,15 @@ class Problem:
         raise InputError(f"{self.name} has no network around {pooling.name}. Give a whole one.")
 
     def defaults(self, network: Any, chosen: Settings) -> Settings:
-        """Dotted settings that suit a network's config. It may refuse those that the user chose."""
+        """Choose the settings that suit a network. It may refuse those that the user chose.
+
+        Args:
+            network: The run's `network.` settings, as attributes.
+            chosen: The user's dotted settings.
+
+        Returns:
+            Dotted settings, which those of the user override.
+        """
         return {}
 
     def fixed_by_training(self, trained_with: Settings) -> tuple[str, ...]:
@@ -182,7 +206,16 @@ class Problem:
         return play_all(candidate.source.env, candidate, self.most_decisions, brief)
 
     def summarise(self, episodes: Totals, env: Any) -> dict[str, Any]:
-        """The mean return of an actor, and the mean of each total over the episodes."""
+        """Turn played episodes into the figures that `evaluate` gives.
+
+        Args:
+            episodes: An array over the episodes for each of `Env.totals`, for the `return` of all
+                actors, and for the number of `actors` that earned it.
+            env: The environment that was played.
+
+        Returns:
+            Figures by name. By default, the mean return of an actor and the mean of each total.
+        """
         means = {name: float(np.mean(each, dtype=np.float64)) for name, each in episodes.items()}
         mean_return = means.pop("return") / (means.pop("actors") or 1)
         named = {mean_name(name): mean for name, mean in means.items()}
@@ -226,7 +259,14 @@ class Problem:
         return figures
 
     def default_threshold(self, returns: Mapping[str, float]) -> float | None:
-        """The return that counts as having learned, from the baselines'."""
+        """Say what counts as having learned, for a report's time to the threshold.
+
+        Args:
+            returns: The mean return of each baseline.
+
+        Returns:
+            A return, or None. By default it lies 90% of the way from `random` to the best.
+        """
         best = max(returns.values(), default=None)
         if "random" not in returns or best is None or best == returns["random"]:
             return None

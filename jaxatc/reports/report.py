@@ -40,7 +40,7 @@ class Finding(NamedTuple):
 
 @dataclasses.dataclass(frozen=True)
 class Report:
-    """What a report found. A notebook shows its page.
+    """What `report` and `compare` return. A notebook shows its page.
 
     Attributes:
         path: Of the page.
@@ -68,7 +68,7 @@ class Report:
 
 @checked
 def report(directory: str | Path) -> Report:
-    """Write DIR/report.html, with its figures, tables and data in DIR/report.
+    """Write `report.html` in a directory, with its figures, tables and data in `report/`.
 
     Args:
         directory: The `--out` of a sweep, or any folder of runs and of earlier reports' data.
@@ -76,6 +76,15 @@ def report(directory: str | Path) -> Report:
 
     Returns:
         The report. It trains and plays nothing.
+
+    Example:
+        >>> import tempfile, jaxatc
+        >>> few, out = {"evaluation.scenarios": 4}, tempfile.mkdtemp()
+        >>> scores = jaxatc.evaluate("mvp", env="atc-stage2", settings=few).assign(steps=10_000)
+        >>> _ = jaxatc.record_run(out, "atc-stage2", "mine", 0, scores, few)
+        >>> found = jaxatc.report(out)
+        >>> found.path.name, found.runs["arch"].tolist()
+        ('report.html', ['mine'])
     """
     root = Path(directory)
     records = read_records(root)

@@ -11,7 +11,7 @@ from jaxatc.core.types import AnyPolicy
 
 @dataclasses.dataclass(frozen=True)
 class TrainedRun:
-    """A finished run. `evaluate`, `replay` and `fly` take it as a policy.
+    """What `train` returns. `evaluate`, `replay` and `fly` take it as a policy.
 
     Attributes:
         policy: Takes the likeliest action.

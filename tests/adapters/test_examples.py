@@ -1,5 +1,3 @@
-import doctest
-import importlib
 import re
 from pathlib import Path
 
@@ -20,11 +18,3 @@ def test_the_manuals_examples_run(page):
 
 def test_the_manual_lists_every_rule():
     assert dict(re.findall(r"^\| `([a-z-]+)` \| (.*) \|$", PAGE, re.MULTILINE)) == RULES
-
-
-@pytest.mark.parametrize(
-    "module", ["core.types", "adapters.auto_reset", "adapters.conformance", "adapters.pettingzoo"]
-)
-def test_the_docstrings_examples_run(module):
-    failed, attempted = doctest.testmod(importlib.import_module(f"jaxatc.{module}"))
-    assert attempted and not failed

@@ -27,7 +27,7 @@ PAGE_STYLE = "body{font-family:sans-serif;margin:2em}td,th{padding:0 .8em;text-a
 
 @dataclasses.dataclass(frozen=True, repr=False)
 class PlanReplay:
-    """One policy's plans. A notebook shows them inline."""
+    """What `replay` returns for allocation: one policy's plans. A notebook shows them inline."""
 
     title: str
     plans: Plans
@@ -39,7 +39,11 @@ class PlanReplay:
         return [(named, plan.timetable) for named, plan in zip(*self.plans, strict=True)]
 
     def save(self, path: str | Path) -> None:
-        """In the form that the suffix names: .html, .csv, .gif, .png, .svg or .pdf."""
+        """Write them to a file.
+
+        Args:
+            path: Its suffix names the form: .html, .csv, .gif, .png, .svg or .pdf.
+        """
         path = Path(path)
         check_destination(path)
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -24,15 +24,30 @@ LEAST_TURN_IN_FORCE = 0.01
 
 
 class Mvp(NamedTuple):
-    """The action that leaves every aircraft to the resolver.
+    """The action that leaves every aircraft to the Modified Voltage Potential resolver.
 
-    The defaults are the best of `experiments/tune_mvp.py`.
+    The baseline `mvp` gives it with these defaults, the best of `experiments/tune_mvp.py`.
+
+    Attributes:
+        lookahead_s: How far ahead conflicts are predicted.
+        radius_nm: A predicted pass within this distance is a conflict.
+        margin: A conflict is resolved to this multiple of the radius.
+        waits_to_climb: Whether a level change is put off until the next level is clear.
+
+    Example:
+        >>> import jax, jaxatc
+        >>> def wary(key, step):
+        ...     return jaxatc.envs.atc.Mvp(radius_nm=7.0)
+        >>> env, key = jaxatc.make("atc-stage2"), jax.random.key(0)
+        >>> state, step = jax.eval_shape(env.reset, key)
+        >>> jax.eval_shape(env.step, state, wary(key, step))[1].reward.shape
+        (2,)
     """
 
     lookahead_s: ArrayLike = 300.0
-    radius_nm: ArrayLike = 5.5  # within which a predicted pass is a conflict
-    margin: ArrayLike = 1.3  # it is resolved to this multiple of the radius
-    waits_to_climb: ArrayLike = True  # until the next level is clear
+    radius_nm: ArrayLike = 5.5
+    margin: ArrayLike = 1.3
+    waits_to_climb: ArrayLike = True
 
 
 class Survey(NamedTuple):

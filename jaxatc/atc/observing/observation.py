@@ -62,7 +62,13 @@ TYPICAL_SPEED_KT = 450.0
 
 
 class Observation(NamedTuple):
-    """Rows of absent neighbours and of empty slots are zero."""
+    """`TimeStep.observation` in air traffic. Rows of absent neighbours and empty slots are zero.
+
+    Attributes:
+        own: [aircraft, features], named by `jaxatc.envs.atc.OWN_FEATURES`.
+        neighbours: [aircraft, k, features], named by `jaxatc.envs.atc.NEIGHBOUR_FEATURES`.
+        present: [aircraft, k]. Which rows of `neighbours` are real.
+    """
 
     own: Float[Array, "aircraft own_features"]
     neighbours: Float[Array, "aircraft k neighbour_features"]

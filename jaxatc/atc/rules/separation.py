@@ -32,10 +32,20 @@ ROUNDING_S = 0.01
 
 
 class Conflicts(NamedTuple):
+    """What `predict_conflicts` returns. Each array is [n, n], with an entry for each pair.
+
+    Attributes:
+        conflict: Both limits are broken now, or will be within the look-ahead.
+        tcpa_s: The time to the closest horizontal approach. It is negative once that is past.
+        dcpa_nm: The horizontal distance there.
+        tlos_s: The time until both limits are broken. It is negative during a loss, and infinite
+            for a pair that is not in conflict.
+    """
+
     conflict: Bool[Array, "n n"]
-    tcpa_s: Float[Array, "n n"]  # to the closest horizontal approach; negative once it is past
+    tcpa_s: Float[Array, "n n"]
     dcpa_nm: Float[Array, "n n"]
-    tlos_s: Float[Array, "n n"]  # until both limits are broken: negative in a loss, else see below
+    tlos_s: Float[Array, "n n"]
 
 
 def predict_conflicts(
@@ -49,8 +59,25 @@ def predict_conflicts(
 ) -> Conflicts:
     """Which pairs, flying straight on, break both limits now or within the look-ahead.
 
-    Positions and velocities are (east, north). Exactly `height_ft` apart is separated.
-    `tlos_s` is infinite for a pair that is not in conflict.
+    Args:
+        position_nm: East and north on a flat plane, as [n, 2].
+        altitude_ft: One for each aircraft.
+        velocity_kt: East and north, as [n, 2].
+        climb_fpm: One for each aircraft.
+        radius_nm: The horizontal limit.
+        height_ft: The vertical limit. Aircraft exactly this far apart are separated.
+        lookahead_s: A loss that starts later is no conflict.
+
+    Returns:
+        The `Conflicts`, with the [n, n] arrays `conflict`, `tcpa_s`, `dcpa_nm` and `tlos_s`.
+
+    Example:
+        >>> from jaxatc.envs.atc import predict_conflicts
+        >>> head_on = predict_conflicts(
+        ...     [[0, 0], [35, 0]], [35_000, 35_000], [[450, 0], [-450, 0]], [0, 0]
+        ... )
+        >>> bool(head_on.conflict[0, 1]), round(float(head_on.tlos_s[0, 1]))
+        (True, 120)
     """
     position, velocity = Vector.from_array(position_nm), Vector.from_array(velocity_kt)
     altitude, climb = jnp.asarray(altitude_ft, jnp.float32), jnp.asarray(climb_fpm, jnp.float32)

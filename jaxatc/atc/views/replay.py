@@ -22,13 +22,17 @@ MOST_POLICIES = 6
 
 @dataclasses.dataclass(frozen=True, repr=False)
 class Replay:
-    """One scenario under each of some policies. A notebook shows it inline."""
+    """What `replay` returns for air traffic. A notebook shows it inline."""
 
     title: str
     episodes: Sequence[Flown]
 
     def save(self, path: str | Path) -> None:
-        """In the form that the suffix names: .html, .gif, .png, .csv or .scn."""
+        """Write it to a file.
+
+        Args:
+            path: Its suffix names the form: .html, .gif, .png, .csv or .scn.
+        """
         path = Path(path)
         check_destination(path, len(self.episodes))
         path.parent.mkdir(parents=True, exist_ok=True)
