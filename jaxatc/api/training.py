@@ -113,7 +113,7 @@ def learner(
 def compare(
     env: EnvLike | None = None,
     archs: Sequence[ArchLike] | Mapping[str, ArchLike] | None = None,
-    seeds: Sequence[int] = range(10),
+    seeds: Sequence[int] | range = range(10),
     settings: Settings | None = None,
     directory: str | Path | None = None,
     *,
