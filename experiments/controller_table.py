@@ -10,12 +10,10 @@ import argparse
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import scipy.stats
-from jaxatc.runs.scoring import enter
-from jaxatc.runs.sources import Source
 
-from jaxatc.atc.metrics import summarise
-from jaxatc.core.workers import prefer_side_by_side
+import jaxatc
 
 DISTURBANCES = {
     "wind": {"env.wind_kt": 30},
@@ -51,29 +49,34 @@ def removed(events: np.ndarray, direct: np.ndarray) -> str:
     return f"{100 * (1 - events.sum() / direct.sum()):.2f} ({100 * low:.2f} to {100 * high:.2f})"
 
 
+def scored(policy: str, row: str, recording: Path, per_scenario: bool) -> pd.DataFrame:
+    where = {"traffic": recording} if "recording" in row else {"env": "atc-stage4"}
+    options = where | {"bluesky": "bluesky" in row, "per_scenario": per_scenario}
+    return pd.concat(jaxatc.evaluate(policy, settings=each, **options) for each in ROWS[row])
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("recording", type=Path)
     parser.add_argument("--only", nargs="+", choices=ROWS, default=list(ROWS))
     parser.add_argument("--policy", default="pretrained")
     args = parser.parse_args()
-    prefer_side_by_side()
-    recording, stage = Source.recorded(args.recording), Source.named("atc-stage4")
     print("|", " | ".join(HEADINGS), "|\n" + "|---" * len(HEADINGS) + "|")
     for row in args.only:
-        source, bluesky = recording if "recording" in row else stage, "bluesky" in row
-        for name in ("direct", "bluesky-mvp" if bluesky else "mvp", args.policy):
-            entrants = [enter([name], source, each, bluesky=bluesky)[0] for each in ROWS[row]]
-            parts = [exam.episodes(player, params) for _, exam, player, params in entrants]
-            episodes = {key: np.concatenate([part[key] for part in parts]) for key in parts[0]}
+        for name in ("direct", "bluesky-mvp" if "bluesky" in row else "mvp", args.policy):
+            totals = scored(name, row, args.recording, per_scenario=False)
+            # Extra distance is a ratio of totals, which the scenarios' own rows do not give.
+            alone = (totals["scenarios"] == 1).all()
+            each = totals if alone else scored(name, row, args.recording, per_scenario=True)
+            events = each["los_events"].to_numpy()
             if name == "direct":
-                direct = episodes["los_events"]
-            m = summarise(episodes)
+                direct = events
+            m = totals.mean()  # every density of a recording has the same flights
             cells = [
                 row if name == "direct" else "",
                 f"`{name}`",
-                f"{m['los_events']:,}",
-                "" if name == "direct" else removed(episodes["los_events"], direct),
+                f"{events.sum():,}",
+                "" if name == "direct" else removed(events, direct),
                 f"{100 * m['arrived'] / m['flights']:.2f}",
                 f"{100 * m['extra_distance']:z.2f}",
                 f"{m['instructions_per_flight']:.1f}",

@@ -6,17 +6,12 @@ controller: 99% arrive, with at most 2% extra distance.
 
 import itertools
 
-import jax
-import numpy as np
 import pandas as pd
 
 import jaxatc
-from jaxatc.atc.controllers.mvp import Mvp
-from jaxatc.atc.metrics import summarise
-from jaxatc.core.keys import Purpose, derive_key
-from jaxatc.core.play import play_episode
+from jaxatc.envs.atc import Mvp
 
-SCENARIOS, BATCH = 40, 10
+TUNING = {"evaluation.stream": "tuning", "evaluation.scenarios": 40}
 GRID = Mvp(
     lookahead_s=[90.0, 150.0, 300.0],
     radius_nm=[5.0, 5.5, 6.25],
@@ -27,18 +22,10 @@ SHOWN = ["los_events", "arrived", "flights", "extra_distance", "instructions_per
 
 
 def main() -> None:
-    env = jaxatc.make("atc-stage4")
-
-    @jaxatc.core.compiling.jit
-    def play(mvp: Mvp) -> dict[str, jax.Array]:
-        def episode(index: jax.Array) -> dict[str, jax.Array]:
-            key = derive_key(0, Purpose.TUNING_SCENARIOS, index)
-            return play_episode(env, lambda *_: mvp, key, key)
-
-        return jax.lax.map(episode, np.arange(SCENARIOS), batch_size=BATCH)
-
-    candidates = itertools.starmap(Mvp, itertools.product(*GRID))
-    table = pd.DataFrame(mvp._asdict() | summarise(jax.device_get(play(mvp))) for mvp in candidates)
+    grid = list(itertools.starmap(Mvp, itertools.product(*GRID)))
+    policies = {repr(mvp): lambda key, step, mvp=mvp: mvp for mvp in grid}
+    scores = jaxatc.evaluate(policies, env="atc-stage4", settings=TUNING)
+    table = pd.DataFrame(grid).join(scores.reset_index(drop=True))
     table["unfit"] = (table.arrived < 0.99 * table.flights) | (table.extra_distance > 0.02)
     table = table.sort_values(["unfit", "los_events", "extra_distance"])
     print(table[[*Mvp._fields, *SHOWN]].to_string(index=False))

@@ -9,7 +9,7 @@ from jaxatc.core.errors import InputError
 
 if TYPE_CHECKING:
     from jaxatc.api.playing import evaluate, fly, load_policy, replay
-    from jaxatc.api.training import compare, learner, record_run, train
+    from jaxatc.api.training import compare, learner, record_run, record_scores, train
     from jaxatc.atc.airspace import airspace
     from jaxatc.atc.own_terms import Aircraft
     from jaxatc.atc.scenario import Scenario
@@ -43,6 +43,7 @@ __all__ = [
     "load_policy",
     "make",
     "record_run",
+    "record_scores",
     "register_env",
     "replay",
     "report",
@@ -52,7 +53,7 @@ __all__ = [
 # Imported on first use, so that `jaxatc --help` need not wait for JAX.
 _HOMES = {
     "api.playing": ("evaluate", "fly", "load_policy", "replay"),
-    "api.training": ("compare", "learner", "record_run", "train"),
+    "api.training": ("compare", "learner", "record_run", "record_scores", "train"),
     "atc.airspace": ("airspace",),
     "atc.own_terms": ("Aircraft",),
     "atc.scenario": ("Scenario",),

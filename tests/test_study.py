@@ -55,3 +55,24 @@ def test_one_architecture_against_itself_shows_no_difference(monkeypatch):
             halves = (rng.permutation(values.to_numpy()).reshape(2, 10) for _ in range(400))
             found = [estimates.difference(statistic, *pair, paired=False) for pair in halves]
             assert np.mean([each.p_differs() < 0.05 for each in found]) <= 0.075  # 5%, and noise
+
+
+def test_attention_is_tallied_against_the_neighbour_that_is_met_first():
+    script = runpy.run_path(str(STUDY / "attention.py"))
+    # Flight 1 is the nearest to flight 0, and flies beside it. Flight 2 meets flight 0 head-on.
+    scenario = jaxatc.Scenario.of(
+        start_nm=[[0, 0], [0, 12], [40, 0]],
+        route_nm=[[[80, 0]], [[80, 12]], [[-40, 0]]],
+        entry_s=[0.2, 0.1, 0.3],  # so that they enter in another order than they are listed
+    )
+    tracks = jaxatc.fly("pretrained", jaxatc.airspace(scenario), neighbours=True)
+    first = tracks.groupby("flight").first()
+    assert [sorted(seen) for seen in first["neighbours"]] == [[1, 2], [0, 2], [0, 1]]
+    assert first["neighbours"][0][0] == 2  # threats come first
+    on_threat = first["attention"][0][0] + first["attention"][2][0]
+    on_nearest = first["attention"][0].min() + first["attention"][2].max()
+
+    sums = script["watch"](script["decisions"](tracks))
+    assert sums["count"][0] == 2
+    assert sums[""][0, 1] == pytest.approx(on_threat, abs=1e-5)
+    assert sums["-by-distance"][0, 1] == pytest.approx(on_nearest, abs=1e-5)

@@ -7,27 +7,19 @@ neighbours, and `predict_conflicts`, which no network sees, gives it a conflict 
 """
 
 import argparse
-import functools
+import json
 from pathlib import Path
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxatc.envs.atc import predict_conflicts
-from jaxatc.runs.problems import ATC
+import pandas as pd
 
 import jaxatc
-from jaxatc.atc.network import attention_weights
-from jaxatc.atc.observing.observation import observe
-from jaxatc.atc.rules.motion import ground_velocity_kt
-from jaxatc.atc.units import CLIMB_FT_PER_S, SECONDS_PER_MINUTE
-from jaxatc.core.keys import Purpose, derive_key
-from jaxatc.ppo import as_policy
-from jaxatc.reports.records import Records
-from jaxatc.runs.directory import RunDirectory
-from jaxatc.runs.policies import read_policy
+from jaxatc.envs.atc import predict_conflicts
 
-SCENARIOS, STEPS = 20, 128
+ENV, SCENARIOS, STEPS = "atc-stage4", 20, 128
+CLIMB_FPM = 1500.0
 
 
 def tally(weights: jax.Array, distance_nm: jax.Array, tlos_s: jax.Array) -> dict[str, jax.Array]:
@@ -46,54 +38,72 @@ def tally(weights: jax.Array, distance_nm: jax.Array, tlos_s: jax.Array) -> dict
     return {"count": counts.sum(), "": measures(weights), "-by-distance": measures(by_distance)}
 
 
-def geometry(env: jaxatc.Env, state: object) -> tuple[jax.Array, jax.Array]:
-    """The distance to each observed neighbour, and the time until separation would be lost."""
-    _, survey = observe(state, env.config)
-    body, slots, present = state.fleet.body, survey.slots.T, survey.present.T
-    position_nm = body.position_nm.to_array()
-    velocity_kt = ground_velocity_kt(body.heading_deg, body.speed_kt, state.wind_kt).to_array()
-    climbing = jnp.sign(jnp.round(state.fleet.clearance.level_ft - body.altitude_ft))
-    climb_fpm = climbing * CLIMB_FT_PER_S * SECONDS_PER_MINUTE
-    tlos_s = predict_conflicts(position_nm, body.altitude_ft, velocity_kt, climb_fpm).tlos_s
-    distance_nm = jnp.linalg.norm(position_nm[slots] - position_nm[:, None], axis=-1)
-    found = distance_nm, jnp.take_along_axis(tlos_s, slots, 1)
-    return tuple(jnp.where(present, each, jnp.inf) for each in found)
+def decisions(tracks: pd.DataFrame) -> dict[str, np.ndarray]:
+    """One scenario's first steps as [step, flight, ...], with NaN for what is absent."""
+    # A row holds the clearance after its decision, and the policy saw the one before.
+    before_ft = tracks.groupby("flight")["cleared_level_ft"].shift().fillna(tracks["alt_ft"])
+    rows = tracks.assign(before_ft=before_ft)[~tracks["ended"]]
+    rows = rows[rows["time_s"].rank(method="dense") <= STEPS]
+    step = rows["time_s"].rank(method="dense").astype(int) - 1
+    k, track = rows["neighbours"].map(len).max(), np.radians(rows["track_deg"])
+
+    def spread(values: object) -> np.ndarray:
+        values = np.asarray(values, float)
+        found = np.full((STEPS, tracks["flight"].max() + 1, *values.shape[1:]), np.nan)
+        found[step, rows["flight"]] = values
+        return found
+
+    def padded(column: str) -> list[list[float]]:
+        return [[*row, *[np.nan] * (k - len(row))] for row in rows[column]]
+
+    speed_kt = rows["ground_speed_kt"]
+    return {
+        "position_nm": spread(rows[["x_nm", "y_nm"]]),
+        "alt_ft": spread(rows["alt_ft"]),
+        "velocity_kt": spread(np.c_[speed_kt * np.sin(track), speed_kt * np.cos(track)]),
+        "climb_fpm": spread(CLIMB_FPM * np.sign((rows["before_ft"] - rows["alt_ft"]).round())),
+        "neighbours": spread(padded("neighbours")),
+        "weights": spread(padded("attention")),
+    }
 
 
-@functools.cache
-def watcher(network: object) -> object:
-    env = jaxatc.make("atc-stage4")
+@jax.jit
+@jax.vmap
+def watch(now: dict[str, jax.Array]) -> dict[str, jax.Array]:
+    """Tally one step, by the distance to each neighbour and the time until separation is lost."""
+    position_nm, present = now["position_nm"], ~jnp.isnan(now["neighbours"])
+    seen = jnp.nan_to_num(now["neighbours"]).astype(int)
+    found = predict_conflicts(position_nm, now["alt_ft"], now["velocity_kt"], now["climb_fpm"])
+    distance_nm = jnp.linalg.norm(position_nm[seen] - position_nm[:, None], axis=-1)
+    geometry = distance_nm, jnp.take_along_axis(found.tlos_s, seen, 1)
+    return tally(
+        jnp.nan_to_num(now["weights"]), *(jnp.where(present, x, jnp.inf) for x in geometry)
+    )
 
-    def watch(params: object, index: jax.Array) -> dict[str, jax.Array]:
-        def advance(carry: tuple, _: None) -> tuple:
-            state, step = carry
-            weights = attention_weights(network, params, step.observation)
-            action = as_policy(network, params)(None, step)
-            return env.step(state, action), tally(weights, *geometry(env, state))
 
-        start = env.reset(derive_key(0, Purpose.TEST_SCENARIOS, index))
-        return jax.lax.scan(advance, start, length=STEPS)[1]
-
-    return jaxatc.core.compiling.jit(jax.vmap(watch, (None, 0)))
+def percentages(policy: Path | str) -> dict[str, np.ndarray]:
+    """How often the threat has the most weight, and its mean weight, for each way of ranking."""
+    tracks = jaxatc.fly(policy, ENV, settings={"evaluation.scenarios": SCENARIOS}, neighbours=True)
+    parts = [watch(decisions(one)) for _, one in tracks.groupby("scenario")]
+    sums = {key: np.sum([part[key] for part in parts], (0, 1), dtype=float) for key in parts[0]}
+    count = sums.pop("count")
+    return {suffix: 100 * values / count for suffix, values in sums.items()}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     for name in ("runs", "out"):
         parser.add_argument(name, type=Path)
-    args, records = parser.parse_args(), Records()
-    for run in sorted(args.runs.glob("stage4/atc-stage4/gat*/seed-*")):
-        if RunDirectory(run).result()["status"] != "done":
+    args, runs, rows = parser.parse_args(), {}, {}
+    for run in sorted(args.runs.glob(f"stage4/{ENV}/gat*/seed-*")):
+        if json.loads((run / "result.json").read_text())["status"] != "done":
             continue  # it has no attention to look at; the stage's own table counts it
-        stored, record = read_policy(run, ATC, {}), RunDirectory(run).record()
-        sums = watcher(stored.network)(stored.params, np.arange(SCENARIOS))
-        count = int(sums.pop("count").sum())
-        for suffix, values in sums.items():
-            first, weight = 100 * np.sum(np.asarray(values, float), (0, 1)) / count
-            row = {"run": f"{record['arch']}{suffix}/{run.name}", "status": "done"}
-            row |= {"threat_first_percent": first, "threat_weight_percent": weight}
-            records.add("runs", record, row)
-    records.write(args.out)
+        for suffix, (first, weight) in percentages(run).items():
+            label = f"{run.parent.name}{suffix}/{run.name}"
+            runs[label] = run
+            rows[label] = {"threat_first_percent": first, "threat_weight_percent": weight}
+    (args.out / "setups.json").unlink(missing_ok=True)  # so that no earlier row is kept
+    jaxatc.record_scores(args.out, pd.DataFrame.from_dict(rows, "index"), runs, ENV)
 
 
 if __name__ == "__main__":

@@ -4,34 +4,24 @@ python experiments/study/transfer.py runs/study RECORDING.csv experiments/result
 """
 
 import argparse
-import threading
-from functools import partial
+import json
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from jaxatc.runs.scoring import evaluate_policies
-from jaxatc.runs.sources import Source
+import pandas as pd
 
-from jaxatc.core.workers import prefer_side_by_side, run_side_by_side
-from jaxatc.reports.records import Records
-from jaxatc.runs.directory import RunDirectory
+import jaxatc
 
 FIFTY = {"evaluation.scenarios": 100}
 FIVE_HUNDRED = {"evaluation.scenarios": 3, "env.sectors": 10}
 RECORDING = {"evaluation.scenarios": 1, "traffic.density": 2.0}
 
 
-def fly(run: Path, folder: str, source: Source, values: dict, baseline: str = "") -> tuple:
-    """A row for the trained policy or for a baseline, with the record of what it met."""
-    record = RunDirectory(run).record()
-    record |= {"env": source.name, "traffic_sha256": source.sha256}
-    record["settings"] |= values
-    if baseline:
-        return "baselines", record, *evaluate_policies([baseline], source, values)
-    result = RunDirectory(run).result()
-    row = {key: result.get(key) for key in ("status", "cause", "params_sha256")}
-    if row["status"] == "done":
-        row |= evaluate_policies([str(run)], source, values)[0]
-    return "runs", record, row | {"run": f"{folder}/{record['arch']}/{run.name}"}
+def fly(runs: dict[str, Path], test: dict) -> pd.DataFrame:
+    """The baselines and every run that has a policy. Those that failed are recorded as such."""
+    results = {name: json.loads((run / "result.json").read_text()) for name, run in runs.items()}
+    trained = {name: run for name, run in runs.items() if results[name]["status"] == "done"}
+    return jaxatc.evaluate("direct", "mvp", trained, **test)
 
 
 def main() -> None:
@@ -39,8 +29,7 @@ def main() -> None:
     for name in ("runs", "recording", "out"):
         parser.add_argument(name, type=Path)
     args = parser.parse_args()
-    prefer_side_by_side()
-    stage4, recording = Source.named("atc-stage4"), Source.recorded(args.recording)
+    stage4, recording = {"env": "atc-stage4"}, {"traffic": args.recording}
     trials = [
         ("stage3", "50", stage4, FIFTY),
         ("stage3", "500", stage4, FIVE_HUNDRED),
@@ -48,15 +37,15 @@ def main() -> None:
         ("stage4", "recording", recording, RECORDING),
     ]
     jobs = []
-    for stage, traffic, source, values in trials:
-        runs = sorted(args.runs.glob(f"{stage}/atc-{stage}/*/seed-*"), key=lambda run: run.name)
-        trial = partial(fly, folder=f"{stage}-on-{traffic}", source=source, values=values)
-        jobs += [partial(trial, run) for run in runs]
-        jobs += [partial(trial, runs[0], baseline=name) for name in ("direct", "mvp")]
-    records = Records()
-    for outcome in run_side_by_side(jobs, None, threading.Event()):
-        records.add(*outcome)
-    records.write(args.out)
+    for stage, traffic, source, settings in trials:
+        found = sorted(args.runs.glob(f"{stage}/atc-{stage}/*/seed-*"), key=lambda run: run.name)
+        runs = {f"{stage}-on-{traffic}/{run.parent.name}/{run.name}": run for run in found}
+        jobs.append((runs, source | {"settings": settings}))
+    with ThreadPoolExecutor() as pool:
+        scores = list(pool.map(lambda job: fly(*job), jobs))
+    (args.out / "setups.json").unlink(missing_ok=True)  # so that no earlier row is kept
+    for (runs, test), table in zip(jobs, scores, strict=True):
+        jaxatc.record_scores(args.out, table, runs, **test)
 
 
 if __name__ == "__main__":

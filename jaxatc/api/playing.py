@@ -101,6 +101,7 @@ def fly(
     *,
     traffic: Traffic | None = None,
     settings: Settings | None = None,
+    neighbours: bool = False,
 ) -> pd.DataFrame:
     """Fly air traffic under a policy, and return the tracks.
 
@@ -108,6 +109,8 @@ def fly(
         policy: As for `evaluate`, and so are `env` and `traffic`.
         settings: Dotted settings. Each listed scenario is flown once. Of drawn ones the first is
             flown, or the first `evaluation.scenarios`.
+        neighbours: Whether to add a column `neighbours`, with the flights that each one observes,
+            and for a policy with attention a column `attention`, with its weight on each.
 
     Returns:
         A row for each flight at its entry, after each step, and where it has `ended`. Among the
@@ -122,9 +125,8 @@ def fly(
     """
     (candidate,) = _candidates([policy], env, settings, {}, traffic=traffic)
     asked = candidate.source.listed or "evaluation.scenarios" in (settings or {})
-    return candidate.source.problem.tracks(
-        candidate, candidate.evaluation.scenarios if asked else 1
-    )
+    scenarios = candidate.evaluation.scenarios if asked else 1
+    return candidate.source.problem.tracks(candidate, scenarios, neighbours)
 
 
 @checked

@@ -15,6 +15,7 @@ from jaxatc.core.workers import prefer_side_by_side
 from jaxatc.ppo import Ppo
 from jaxatc.problem.registry import open_source
 from jaxatc.problem.sources import Source
+from jaxatc.reports import rescoring
 from jaxatc.reports.report import Report, report
 from jaxatc.runs import outside
 from jaxatc.runs.config import resolve
@@ -181,6 +182,39 @@ def record_run(
         'seed-0'
     """
     return outside.record(Path(directory), _source(env), name, seed, scores, settings or {})
+
+
+@checked
+def record_scores(
+    directory: str | Path,
+    scores: pd.DataFrame,
+    runs: Mapping[str, str | Path],
+    env: EnvLike | None = None,
+    *,
+    traffic: Traffic | None = None,
+    settings: Settings | None = None,
+) -> None:
+    """Store further scores of trained runs, such as on other traffic, for a report to compare.
+
+    Args:
+        directory: The scores are added to the tables there, in place of any with the same label.
+        scores: A row for each label, as `evaluate` gives. Labels not in `runs` are baselines.
+        runs: The directory of each run, by its label. A run that failed needs no scores.
+        env: What they were tested on, or else `traffic`.
+        settings: Those that `evaluate` was given.
+
+    Example:
+        >>> import tempfile, jaxatc
+        >>> few, out = {"evaluation.scenarios": 4}, tempfile.mkdtemp()
+        >>> short = few | {"ppo.total_steps": 4096, "evaluation.points": 1}
+        >>> runs = {"gat/seed-0": jaxatc.train("atc-stage2", "gat", settings=short).directory}
+        >>> scores = jaxatc.evaluate("direct", runs, env="atc-stage3", settings=few)
+        >>> jaxatc.record_scores(out, scores, runs, "atc-stage3", settings=few)
+        >>> jaxatc.report(out).runs[["env", "flights"]].to_dict("records")
+        [{'env': 'atc-stage3', 'flights': 32.0}]
+    """
+    source = open_source(env, traffic=traffic)
+    rescoring.record(Path(directory), source, scores, runs, settings or {})
 
 
 def _source(env: EnvLike | None, traffic: Any = None, instances: Any = None) -> Source:

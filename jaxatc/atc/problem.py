@@ -150,10 +150,12 @@ class AirTraffic(Problem):
 
         return replay(candidates, chosen, path)
 
-    def tracks(self, candidate: Candidate, scenarios: int) -> "pd.DataFrame":
+    def tracks(self, candidate: Candidate, scenarios: int, neighbours: bool) -> "pd.DataFrame":
         from jaxatc.atc.views import flown, flying
 
-        return flown.tracks([flying.fly(candidate, index) for index in range(scenarios)])
+        return flown.tracks(
+            [flying.fly(candidate, index) for index in range(scenarios)], neighbours
+        )
 
     def amended_metrics(self, source: Source) -> dict[str, Metric]:
         unbounded = self.metrics[RETURN]._replace(bounds=(-math.inf, math.inf))

@@ -237,7 +237,7 @@ class Problem:
         """`chosen` are the user's settings, and `path` is where it will be saved, if known."""
         raise InputError(f"{self.name} has no replay. Give its Problem a replay method.")
 
-    def tracks(self, candidate: Candidate, scenarios: int) -> "pd.DataFrame":
+    def tracks(self, candidate: Candidate, scenarios: int, neighbours: bool) -> "pd.DataFrame":
         """What `jaxatc.fly` returns."""
         raise InputError(f"{self.name} has nothing to fly. Use jaxatc.evaluate or jaxatc.replay.")
 

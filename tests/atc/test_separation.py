@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from jaxatc.envs.atc import predict_conflicts
 
+from jaxatc.envs.atc import predict_conflicts
 from tests.atc import reference
 from tests.atc.flying import eastbound, fly, westbound
 from tests.atc.reference import DOWN, UP, Plan

@@ -15,7 +15,7 @@ from jaxatc.atc.rules.clearances import SPEED_NOTCH
 from jaxatc.atc.rules.fleet import Airspace
 from jaxatc.atc.scenario import Scenario
 from jaxatc.atc.sources import RecordedSource
-from jaxatc.atc.views.frames import Frame
+from jaxatc.atc.views.frames import NOBODY, Frame
 from jaxatc.core.types import take
 from jaxatc.problem.sources import Source
 from jaxatc.tables.cells import as_text
@@ -140,14 +140,28 @@ def instructions(frame: Frame, cleared_hdg_deg: Values) -> list[str]:
     return [phrase(*row) for row in np.column_stack(columns).tolist()]
 
 
-def tracks(episodes: Sequence[Flown]) -> pd.DataFrame:
+def tracks(episodes: Sequence[Flown], neighbours: bool) -> pd.DataFrame:
     """A row for each flight at its entry, after each step and at its end, by scenario."""
     parts = (
-        flown.rows.assign(scenario=index, flight=flown.chart.listed_as[flown.rows.flight])
+        flown.rows.assign(scenario=index, flight=flown.chart.listed_as[flown.rows.flight]).assign(
+            **_observed(flown) if neighbours else {}
+        )
         for index, flown in enumerate(episodes)
     )
     table = pd.concat(parts).rename(columns={"east_nm": "x_nm", "north_nm": "y_nm"})
-    return table.sort_values(list(TRACK_COLUMNS[:3]), ignore_index=True)[list(TRACK_COLUMNS)]
+    columns = [*TRACK_COLUMNS, *table.columns.intersection(["neighbours", "attention"])]
+    return table.sort_values(list(TRACK_COLUMNS[:3]), ignore_index=True)[columns]
+
+
+def _observed(flown: Flown) -> dict[str, Any]:
+    """For each row, an array with an entry for each neighbour that is present."""
+    present = flown.neighbours != NOBODY
+    padded = {"neighbours": flown.chart.listed_as[flown.neighbours], "attention": flown.attention}
+    return {
+        name: [row[real] for row, real in zip(rows, present, strict=True)]
+        for name, rows in padded.items()
+        if rows is not None
+    }
 
 
 def write_csv(path: Path, episodes: Sequence[Flown]) -> None:

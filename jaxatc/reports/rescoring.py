@@ -1,0 +1,45 @@
+"""Scores of trained runs on other scenarios than their own, as tables that reports read."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import pandas as pd
+
+from jaxatc.core.errors import InputError
+from jaxatc.core.settings import Settings
+from jaxatc.problem.sources import Source
+from jaxatc.reports.records import SETUPS, Records, read_records
+from jaxatc.runs.directory import RunDirectory, source_record
+
+
+def record(
+    out: Path,
+    source: Source,
+    scores: pd.DataFrame,
+    runs: Mapping[str, str | Path],
+    values: Settings,
+) -> None:
+    if not runs:
+        raise InputError("runs is empty. Give the directory of each run, by its label in scores.")
+    if not scores.index.is_unique or scores.index.nlevels > 1:
+        raise InputError("scores should have one row for each label.")
+    figures = scores.select_dtypes("number").to_dict("index")
+    records = read_records(out) if (out / SETUPS).exists() else Records()
+    for label, path in runs.items():
+        run = RunDirectory(Path(path))
+        if not run.result_file.is_file():
+            raise InputError(f"runs[{label!r}] is {path}, which holds no finished run.")
+        made, result = run.record() | source_record(source), run.result()
+        made["settings"] |= values
+        if result["status"] == "done" and label not in figures:
+            raise InputError(f"scores has no row {label!r}.")
+        row = {key: result.get(key) for key in ("status", "cause", "params_sha256")}
+        records.add("runs", made, figures.pop(label, {}) | row | {"run": label})
+    for name, row in figures.items():
+        if name not in source.baselines:
+            raise InputError(f"{name!r} in scores is no baseline. Give its directory in runs.")
+        records.add("baselines", made, row | {"policy": name})
+    for table, keys in {"runs": ("run",), "baselines": ("env", "policy", "setup")}.items():
+        newest = {tuple(row[key] for key in keys): row for row in records.rows[table]}
+        records.rows[table] = list(newest.values())
+    records.write(out)
