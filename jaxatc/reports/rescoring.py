@@ -35,10 +35,10 @@ def record(
             raise InputError(f"scores has no row {label!r}.")
         row = {key: result.get(key) for key in ("status", "cause", "params_sha256")}
         records.add("runs", made, figures.pop(label, {}) | row | {"run": label})
-    for name, row in figures.items():
+    for name, scored in figures.items():
         if name not in source.baselines:
             raise InputError(f"{name!r} in scores is no baseline. Give its directory in runs.")
-        records.add("baselines", made, row | {"policy": name})
+        records.add("baselines", made, scored | {"policy": name})
     for table, keys in {"runs": ("run",), "baselines": ("env", "policy", "setup")}.items():
         newest = {tuple(row[key] for key in keys): row for row in records.rows[table]}
         records.rows[table] = list(newest.values())
