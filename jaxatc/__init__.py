@@ -1,11 +1,11 @@
 """Air-traffic control as jittable environments, with attention, pooling and PPO in one loop."""
 
 import importlib.metadata
-import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from jaxatc.core.errors import InputError
+from jaxatc.core.threads import fix_pool_size
 
 if TYPE_CHECKING:
     from jaxatc.api.playing import evaluate, fly, load_policy, replay
@@ -19,10 +19,7 @@ if TYPE_CHECKING:
     from jaxatc.problem.registry import make, register_env
     from jaxatc.reports.report import report
 
-# XLA splits its work by the size of this pool, and that changes rounding. By default the size
-# would follow the cores that the process is allowed.
-os.environ.setdefault("PJRT_NPROC", str(os.cpu_count() or 1))
-
+fix_pool_size()
 __path__.append(str(Path(__file__).with_name("released")))
 
 __version__ = importlib.metadata.version("jaxatc")

@@ -4,6 +4,7 @@ import functools
 
 import jax
 
+from jaxatc.core.platforms import tracing_for
 from jaxatc.core.play import Episode, play
 
 UNOPTIMISED = {"xla_backend_optimization_level": 0, "xla_cpu_use_fusion_emitters": False}
@@ -18,9 +19,18 @@ def _options():
     return UNOPTIMISED
 
 
-def quick_jit(function):
-    """`jax.jit` without the optimiser, which compiles about three times faster."""
-    return jax.jit(function, compiler_options=_options())
+def quick_jit(function, platform=None):
+    """`jax.jit` without the optimiser, which compiles about three times faster.
+
+    With `platform="gpu"`, this machine runs the form that an accelerator would.
+    """
+
+    @functools.wraps(function)
+    def traced(*args, **kwargs):
+        with tracing_for(platform or jax.default_backend()):
+            return function(*args, **kwargs)
+
+    return jax.jit(traced, compiler_options=_options())
 
 
 def play_episode(env, policy, scenario_key, action_key):

@@ -33,9 +33,9 @@ FAULTS = {
         "ppo/test_advantages.py",
     ),
     "one-scenario-for-ever": (
-        "ppo/rollout.py",
-        "first + index, count))",
-        "first + index, 0))",
+        "ppo/restarts.py",
+        "first + index, count)",
+        "first + index, 0)",
         "ppo/test_rollout.py",
     ),
     "key-used-twice": (
@@ -69,7 +69,7 @@ FAULTS = {
         "ppo/test_update.py",
     ),
     "memory-kept-into-the-next-episode": (
-        "ppo/rollout.py",
+        "ppo/restarts.py",
         "jnp.ones_like(step.terminated)",
         "step.terminated",
         "ppo/test_memory.py::test_training_tells_a_new_actor_from_an_old_one",

@@ -14,8 +14,8 @@ from jaxatc.allocation.generator import generate
 from jaxatc.allocation.instance import TINY, Instance
 from jaxatc.allocation.outlook import forecast
 from jaxatc.allocation.rules import NO_TASK, Schedule, makespan
-from jaxatc.core.compiling import in_float32
 from jaxatc.core.features import squash
+from jaxatc.core.precision import in_float32, with_exact_products
 from jaxatc.core.types import Action, Env, PyTree, TimeStep, masked_mean, select
 
 LEARNING_REWARD_SCALE = 0.4
@@ -49,6 +49,8 @@ class AllocationEnv(Env[Planning]):
     ) -> None:
         """`draw` takes the generator's place. Its times are `time_scale` times as large."""
         self.config, self.draw, self.time_scale = config, draw, time_scale
+        if draw is None and not config.min_tasks:
+            self.shortest_episode_steps = config.tasks  # each takes a decision at least
 
     @abc.abstractmethod
     def _decide(self, state: Planning, choice: Array) -> Planning:
@@ -67,6 +69,7 @@ class AllocationEnv(Env[Planning]):
         return self.start(self.draw(key) if self.draw else generate(key, self.config))
 
     @in_float32
+    @with_exact_products
     def start(self, instance: Instance) -> tuple[Planning, TimeStep]:
         """Begin on a given instance, of any size."""
         schedule, unit = Schedule.empty(instance), instance.time_unit()
@@ -75,6 +78,7 @@ class AllocationEnv(Env[Planning]):
         return self._begin_decision(state, jnp.bool(False))
 
     @in_float32
+    @with_exact_products
     def step(self, state: Planning, action: Action) -> tuple[Planning, TimeStep]:
         chex.assert_shape(action, (1, 1))
         legal = self._legal(state)

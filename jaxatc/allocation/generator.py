@@ -8,6 +8,7 @@ from jaxtyping import Array, Int, PRNGKeyArray
 
 from jaxatc.allocation.config import AllocationConfig
 from jaxatc.allocation.instance import Instance
+from jaxatc.core.platforms import repeat_while
 from jaxatc.core.types import take
 
 SPEED = 0.2
@@ -70,10 +71,11 @@ def _generalists(key: PRNGKeyArray, species: Array, skills: Array, width: int) -
     def missing(skill_bits: Array) -> Array:
         return every_skill - jnp.bitwise_or.reduce(skill_bits)
 
-    _, skill_bits = jax.lax.while_loop(
-        lambda carry: (missing(carry[1]) > 0) & (carry[0] < MAX_TEAM_DRAWS),
+    _, skill_bits = repeat_while(
+        lambda carry: missing(carry[1]) > 0,
         lambda carry: (carry[0] + 1, draw(carry[0])),
         (jnp.int32(0), jnp.zeros_like(species)),
+        MAX_TEAM_DRAWS,
     )
     # A few species seldom hold many skills by chance, so the first takes on those left over.
     skill_bits += (species == 0) * missing(skill_bits)

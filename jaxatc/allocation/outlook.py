@@ -17,6 +17,7 @@ from jaxatc.allocation.instance import (
     over_skills,
 )
 from jaxatc.allocation.rules import Schedule, makespan, time_home
+from jaxatc.core.platforms import computed_once
 
 TaskPairs = Float[Array, "tasks tasks"]
 
@@ -56,7 +57,7 @@ class Outlook(NamedTuple):
 def look_ahead(instance: Instance, schedule: Schedule) -> Outlook:
     """Times must be in time units."""
     # Without the barriers XLA recomputes these values inside each of their many uses.
-    keep, is_open = jax.lax.optimization_barrier, schedule.open
+    keep, is_open = computed_once, schedule.open
     trip = keep(instance.travel_times(schedule.location))
     arrival = keep(schedule.clock + trip)
     members = keep(_earliest_members(instance, schedule, arrival) * is_open[:, None])
@@ -114,7 +115,7 @@ def recruit_by_comparing(
     """Who has a skill that those who arrive earlier leave short. Ties go to the lower index."""
     # Floats that are not negative compare as their bits do, where adding 1 settles a tie.
     bits, index = jax.lax.bitcast_convert_type(arrival, jnp.int32), jnp.arange(len(offered))
-    lower = jax.lax.optimization_barrier((index[:, None] > index).astype(jnp.int32))
+    lower = computed_once((index[:, None] > index).astype(jnp.int32))
     earlier = bits[:, None] < bits[..., None] + lower  # [task, own, rival]
     supplied = earlier.astype(jnp.float32) @ offered
     return ((supplied < needed[:, None]) & (offered > 0)).any(-1)

@@ -38,7 +38,11 @@ class Allocation(Problem):
     env_class = AllocationEnv
     network_config = AllocationNetworkConfig
     observation_settings = ("order",)
-    settings_added: ClassVar = {**Problem.settings_added, "network.pool_norm": "none"}
+    settings_added: ClassVar = {
+        **Problem.settings_added,
+        "network.pool_norm": "none",
+        "network.precision": "float32",
+    }
     settings_retired: ClassVar = {
         "traffic.density": 1.0,
         "traffic.area": [],

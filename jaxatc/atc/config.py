@@ -9,6 +9,17 @@ from jaxatc.core.settings import Fraction, Integer, NonNegative, Real, settings
 
 Performance = Literal["openap", "legacy"]
 
+COSTS = (
+    "los_event_cost",
+    "los_cost_per_minute",
+    "conflict_cost_per_minute",
+    "detour_cost_per_nm",
+    "off_speed_cost_per_minute",
+    "instruction_cost",
+    "off_level_cost_per_minute",
+    "missed_exit_cost",
+)
+
 
 @settings
 class BlueskyConfig:

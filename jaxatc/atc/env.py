@@ -1,7 +1,8 @@
 """The airspace as an environment."""
 
 import dataclasses
-from collections.abc import Callable
+import functools
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import chex
@@ -9,11 +10,12 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, PRNGKeyArray
 
-from jaxatc.atc.config import AtcConfig
+from jaxatc.atc.config import COSTS, AtcConfig
 from jaxatc.atc.controllers import mvp
 from jaxatc.atc.controllers.mvp import Mvp
 from jaxatc.atc.generators.listed import Listed
 from jaxatc.atc.generators.sectors import side_by_side
+from jaxatc.atc.generators.stages import SHORTEST_STAGE_S, STAGES
 from jaxatc.atc.metrics import count_step
 from jaxatc.atc.observing.observation import observe
 from jaxatc.atc.observing.world import world_state
@@ -24,9 +26,11 @@ from jaxatc.atc.rules.clearances import KINDS, Clearance, legal_actions
 from jaxatc.atc.rules.conditions import Conditions
 from jaxatc.atc.rules.fleet import Airspace, Fleet, PerAircraft
 from jaxatc.atc.scenario import Scenario, rearranged
-from jaxatc.core.compiling import in_float32
 from jaxatc.core.errors import InputError
-from jaxatc.core.settings import amend
+from jaxatc.core.fingerprint import fingerprint
+from jaxatc.core.precision import in_float32
+from jaxatc.core.programs import same_object
+from jaxatc.core.settings import amend, with_traced
 from jaxatc.core.types import Action, Env, TimeStep, take
 
 LEARNING_REWARD_SCALE = 0.05
@@ -53,12 +57,29 @@ class AtcEnv(Env[Airspace]):
             raise InputError("env.sectors applies to generated traffic, not to your own flights.")
         object.__setattr__(self, "listed_scenarios", listed)
         object.__setattr__(self, "num_actors", self.slots * self.config.sectors)
+        if any(self.generate is stage.generate for stage in STAGES.values()):
+            steps = int(SHORTEST_STAGE_S / self.config.step_s)
+            object.__setattr__(self, "shortest_episode_steps", steps)
 
     def __repr__(self) -> str:
         return f"<an airspace for {self.num_actors} aircraft>"
 
     def with_settings(self, **settings: Any) -> "AtcEnv":
         return dataclasses.replace(self, config=amend(self.config, settings))
+
+    def run_time_values(self) -> dict[str, float]:
+        # A user's subclass may branch on a cost, which it could not do on an array.
+        return {name: getattr(self.config, name) for name in COSTS if type(self) is AtcEnv}
+
+    def with_run_time_values(self, values: Mapping[str, ArrayLike]) -> "AtcEnv":
+        config = with_traced(self.config, values)
+        return dataclasses.replace(self, config=config) if values else self
+
+    def program_identity(self) -> Any:
+        if not self.run_time_values():
+            return self
+        costless = with_traced(self.config, dict.fromkeys(COSTS))
+        return _code_of(self), self.slots, costless, self.in_entry_order
 
     def scenario(self, key: PRNGKeyArray, index: ArrayLike | None = None) -> Scenario:
         """What `reset` or `reset_listed` flies, with its flights as they were given."""
@@ -162,3 +183,11 @@ class AtcEnv(Env[Airspace]):
 
     def totals(self, state: Airspace) -> dict[str, Array]:
         return state.totals
+
+
+@functools.lru_cache(maxsize=64)
+def _code_of(env: AtcEnv) -> tuple:
+    """The digest notices a function that stays the same object while what it reads changes."""
+    functions = env.generate, *env.rewards.values(), *env.metrics.values()
+    names = tuple(env.rewards), tuple(env.metrics)
+    return *names, *map(same_object, functions), fingerprint(*functions)

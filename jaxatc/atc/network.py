@@ -44,7 +44,9 @@ class AtcNetwork(nn.Module):
 
     @nn.compact
     def encode(self, observation: Observation) -> tuple[Float[Array, "batch trunk"], None]:
-        own = Mlp([self.config.width], name="own_encoder")(observation.own)
+        dtype = self.config.precision
+        observation = observation._replace(neighbours=observation.neighbours.astype(dtype))
+        own = Mlp([self.config.width], name="own_encoder")(observation.own.astype(dtype))
         encoder = Mlp([self.config.width] * self.config.neighbour_layers, name="neighbour_encoder")
         if self.arch.name == FLATTEN:
             # The retired baseline. It sees fewer neighbours, and their order: not a fair rival.
@@ -54,7 +56,7 @@ class AtcNetwork(nn.Module):
             traffic, trunk_width = self._pool(own, encoder, observation), self.config.trunk_width
         traffic = normalised(traffic, self.config.pool_norm)
         trunk = Mlp([trunk_width] * 2, name="trunk")
-        return trunk(jnp.concatenate([own, traffic], axis=-1)), None
+        return trunk(jnp.concatenate([own, traffic], -1, dtype=dtype)).astype(jnp.float32), None
 
     @nn.compact
     def decode(

@@ -56,6 +56,7 @@ class AirTraffic(Problem):
         "env.los_radius_nm": 5.0,
         "env.off_speed_cost_per_minute": 0.0,
         "network.pool_norm": "none",
+        "network.precision": "float32",
         "traffic.window_s": 0.0,
     }
     default_architectures = ("deepsets", "gat")

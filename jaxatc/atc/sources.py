@@ -81,14 +81,8 @@ class RecordedSource(AtcSource):
         return self.recording.traffic(self.traffic)
 
     def build(self) -> AtcEnv:
-        from jaxatc.atc.files.scenarios import to_scenario
-
-        flights = self.flights
-        try:
-            scenario = to_scenario(flights, self.traffic)
-        except InputError as error:
-            raise InputError(f"{self.recording.path}: {error}") from None
-        return AtcEnv(Listed.of([scenario]), slots_for(scenario), self.config)
+        # The flights are one object under all `env.` settings, so that programs can be shared.
+        return AtcEnv(*_scheduled(dataclasses.replace(self, config=AtcConfig())), self.config)
 
     @property
     def training_env(self) -> AtcEnv:
@@ -97,8 +91,25 @@ class RecordedSource(AtcSource):
 
 
 @functools.lru_cache(maxsize=32)
+def _scheduled(source: RecordedSource) -> tuple[Listed, int]:
+    from jaxatc.atc.files.scenarios import to_scenario
+
+    flights = source.flights
+    try:
+        scenario = to_scenario(flights, source.traffic)
+    except InputError as error:
+        raise InputError(f"{source.recording.path}: {error}") from None
+    return Listed.of([scenario]), slots_for(scenario)
+
+
+@functools.lru_cache(maxsize=32)
+def _windows(whole: Listed, window_s: float) -> Windows:
+    return Windows.of(take(whole.stacked, 0), window_s)
+
+
+@functools.lru_cache(maxsize=32)
 def _in_windows(env: Any, window_s: float) -> AtcEnv:
-    windows = Windows.of(take(env.generate.stacked, 0), window_s)
+    windows = _windows(env.generate, window_s)
     return AtcEnv(windows, min(env.slots, windows.flights), env.config)
 
 

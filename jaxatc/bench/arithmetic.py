@@ -10,6 +10,7 @@ import numpy as np
 from jax.interpreters.partial_eval import dce_jaxpr
 
 from jaxatc.bench.timing import measure
+from jaxatc.core.platforms import tracing_for
 from jaxatc.core.workers import default_workers
 
 CPU_SIDE, ACCELERATOR_SIDE = 2048, 8192
@@ -30,7 +31,8 @@ def matrix_flop(function: Callable[..., Any], *arguments: Any) -> int:
             )
         return total
 
-    jaxpr = jax.make_jaxpr(function)(*arguments).jaxpr
+    with tracing_for("gpu"):  # the plain form of each layer
+        jaxpr = jax.make_jaxpr(function)(*arguments).jaxpr
     return count(dce_jaxpr(jaxpr, used_outputs=True)[0])
 
 

@@ -38,13 +38,17 @@ def _airspace(sectors: int, on_a_core: int) -> Benchmark:
         "step_s": AtcConfig().step_s,
         "neighbours": AtcConfig().neighbours,
     }
-    peer = Peer("BlueSky", "bluesky_steps.py", same_work) if sectors <= 10 else None
+    caveat = f"On each core, it flies one scenario and we fly a batch of {on_a_core}."
+    peer = Peer("BlueSky", "bluesky_steps.py", same_work, caveat) if sectors <= 10 else None
     return _environment("atc-stage4", on_a_core, FLIGHT_STEPS, sectors=sectors)._replace(peer=peer)
 
 
 def _many_scenarios(count: int) -> Benchmark:
     return Benchmark("decisions", lambda: random_play(make("atc-stage3"), count, 48))
 
+
+_pyg = partial(Peer, "PyTorch Geometric", "pyg_gat.py", learning.LEGACY_SIZES)
+_gym = partial(Peer, "bluesky-gym with Stable-Baselines3", "bluesky_gym_training.py", {})
 
 BENCHMARKS = {
     "env-8": _environment("atc-stage3", 64, 48),
@@ -66,13 +70,23 @@ BENCHMARKS = {
     "legacy-gat": Benchmark(
         "graphs",
         partial(learning.legacy_gat, "dense"),
-        Peer("PyTorch Geometric", "pyg_gat.py", learning.LEGACY_SIZES),
+        _pyg("It works on a list of edges, and we on dense arrays. See legacy-gat-jraph."),
     ),
-    "legacy-gat-jraph": Benchmark("graphs", partial(learning.legacy_gat, "jraph")),
+    "legacy-gat-jraph": Benchmark(
+        "graphs", partial(learning.legacy_gat, "jraph"), _pyg("Both work on a list of edges.")
+    ),
     "train-atc": Benchmark(
         "decisions",
         partial(learning.training, "atc-stage4", "gat"),
-        Peer("bluesky-gym with Stable-Baselines3", "bluesky_gym_training.py", {}),
+        _gym("Each as it comes: it trains one aircraft for 10 epochs, and we train 50 for one."),
+    ),
+    "train-equal-work": Benchmark(
+        "decisions",
+        learning.training_like_stable_baselines,
+        _gym(
+            "One aircraft, and the same network, rollout, minibatches and epochs. "
+            "It also flies that aircraft's intruders, and we batch 16 scenarios."
+        ),
     ),
     "train-allocation": Benchmark("decisions", partial(learning.training, "allocation", "gat")),
 }

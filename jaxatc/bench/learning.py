@@ -12,18 +12,21 @@ import numpy as np
 from jaxatc.allocation.networks.config import AllocationNetworkConfig
 from jaxatc.allocation.networks.legacy import LegacyEncoder
 from jaxatc.atc.network import AtcNetwork, AtcNetworkConfig
+from jaxatc.atc.rules.clearances import KINDS, NUM_CHOICES
 from jaxatc.bench.arithmetic import matrix_flop
 from jaxatc.bench.timing import Work, batch_size
+from jaxatc.core.actor_critic import flat_features
 from jaxatc.core.programs import program
 from jaxatc.core.types import PyTree
 from jaxatc.core.workers import default_workers
+from jaxatc.networks.layers import Dense
 from jaxatc.networks.registry import BUILT_IN
 from jaxatc.ppo import Ppo
 from jaxatc.ppo.config import MAX_TOTAL_STEPS
-from jaxatc.ppo.trainer import TrainState
 from jaxatc.problem.registry import make, named
-from jaxatc.runs.config import resolve
-from jaxatc.runs.loops import Loop, blank_state
+from jaxatc.runs.accelerators import Accelerators
+from jaxatc.runs.config import RunConfig, resolve
+from jaxatc.runs.loops import Loop, Order, blank_state, loop_program
 from jaxatc.runs.milestones import Milestones
 
 LEGACY_SIZES = {"agents": 12, "tasks": 10, "features": 9, "graphs": 32}
@@ -80,23 +83,49 @@ def _passes(network: nn.Module, *inputs: PyTree) -> Work:
 def training(env: str, arch: str) -> Work:
     """The sweep's own loop with default settings, a seed on each core or device."""
     config = resolve(named(env), arch, 0, {})
-    if (factor := batch_size(1)) > 1:
-        ppo, minibatch = config.ppo, factor * config.ppo.minibatch_size
-        sizes = {"num_envs": factor * ppo.num_envs, "minibatch_size": minibatch}
-        sizes["block_size"] = minibatch
-        config = resolve(config.source, arch, 0, {f"ppo.{k}": v for k, v in sizes.items()})
-    learner = Milestones(config, config.ppo.total_steps).learner_at(0)
-    states: dict[int, TrainState] = {}
+    if found := Accelerators.found():
+        config = resolve(config.source, arch, 0, scenarios := found.scenarios(config))
+        config = resolve(config.source, arch, 0, scenarios | found.minibatch(config))
+    return _updates(Milestones(config, config.ppo.total_steps).learner_at(0), config)
+
+
+class TwoTowers(nn.Module):
+    """Stable-Baselines3's default: an actor and a critic, each with two tanh layers of 64."""
+
+    @nn.compact
+    def __call__(self, observation: PyTree) -> tuple[jax.Array, jax.Array]:
+        def tower(outputs: int) -> jax.Array:
+            hidden = flat_features(observation)
+            for _ in range(2):
+                hidden = nn.tanh(Dense(64)(hidden))
+            return Dense(outputs)(hidden)
+
+        return tower(len(KINDS) * NUM_CHOICES).reshape(-1, len(KINDS), NUM_CHOICES), tower(1)[:, 0]
+
+
+def training_like_stable_baselines() -> Work:
+    """Its PPO's defaults: 2,048 decisions an update, then 10 epochs in minibatches of 64."""
+    sizes = {"num_envs": 16, "rollout_steps": 128, "epochs": 10, "minibatch_size": 64}
+    settings = {f"ppo.{name}": size for name, size in sizes.items()}
+    settings |= {"env.neighbours": 4, "checkpoint.updates_per_chunk": 1}
+    config = resolve(named("atc-stage1"), "deepsets", 0, settings)
+    return _updates(Ppo(config.source.env, TwoTowers(), config.ppo), config)
+
+
+def _updates(learner: Ppo, config: RunConfig) -> Work:
+    loops: dict[int, Loop] = {}
+    steps: dict[int, int] = {}
 
     def work(piece: int) -> int:
         seed = piece % default_workers()
-        before = states[seed] if seed in states else blank_state(learner, seed)
-        loop = Loop(learner, config, before)
-        ((states[seed], _),) = loop(loop.pack([before], [MAX_TOTAL_STEPS]))
-        return int(states[seed].steps) - int(before.steps)
+        if seed not in loops:
+            loops[seed] = loop = Loop(learner, config, blank_state(learner, seed))
+            loop.load(loop.pack([loop.like]))
+        ((state, _),) = loops[seed](loops[seed].pack([Order.of(learner, MAX_TOTAL_STEPS)]))
+        before, steps[seed] = steps.get(seed, 0), int(state.steps)
+        return steps[seed] - before
 
-    first = program(learner, config.checkpoint.updates_per_chunk, 1)
-    return Work(work, first, flop_per_decision(learner))
+    return Work(work, loop_program(learner, config), flop_per_decision(learner))
 
 
 def flop_per_decision(learner: Ppo) -> float:

@@ -33,6 +33,7 @@ class Peer(NamedTuple):
     name: str
     script: str
     arguments: Mapping[str, Any]
+    caveat: str  # how its work differs from ours
 
 
 def home() -> Path:

@@ -13,7 +13,7 @@ from typing import Any
 
 import jax
 
-from jaxatc.bench import arithmetic, rivals
+from jaxatc.bench import arithmetic, h100, rivals
 from jaxatc.bench.catalogue import BENCHMARKS
 from jaxatc.bench.timing import Rate, measure
 from jaxatc.core.errors import InputError, unknown
@@ -39,6 +39,11 @@ def describe_machine() -> Result:
     return _in_fresh_processes([None], _machine)[0]
 
 
+def h100_counts() -> list[Result]:
+    h100.require_compiler()
+    return [_in_fresh_processes([None], h100.counts, each)[0] for each in ("float32", "bfloat16")]
+
+
 def _in_fresh_processes(
     cores: Sequence[int | None], function: Callable[..., Result], *arguments: Any
 ) -> list[Result]:
@@ -56,6 +61,7 @@ def _set_up(core: int | None, together: Any) -> None:
     global _together
     _together = together
     prefer_side_by_side()
+    jax.config.update("jax_enable_compilation_cache", False)  # compile times are reported
     if core is not None:
         os.sched_setaffinity(0, {core})
         os.environ["PJRT_NPROC"] = "1"
@@ -97,8 +103,12 @@ def _with_peer(name: str) -> Result:
     except InputError as error:
         log.error("%s has no peer's figure: %.200s", name, error)
         return alone
-    theirs = {f"peer_{key}": value for key, value in rate._asdict().items()}
-    return result | {"peer": peer.name, **theirs, "ratio": result["per_s"] / rate.per_s}
+    theirs: Result = {f"peer_{key}": value for key, value in rate._asdict().items()}
+    caveat = peer.caveat
+    if (machine := describe_machine())["platform"] != "cpu":
+        caveat = f"Ours ran on {machine['device']} with larger batches, and the peer on the CPU."
+    theirs |= {"peer": peer.name, "peer_caveat": caveat}
+    return result | {**theirs, "ratio": result["per_s"] / rate.per_s}
 
 
 def _ours(name: str) -> Result:

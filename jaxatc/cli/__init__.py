@@ -22,7 +22,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         if args.plugin:
             importlib.import_module("jaxatc.runs.plugins").load_plugins(args.plugin)
         command = importlib.import_module(f"jaxatc.cli.{args.command}")
-        return importlib.import_module("jaxatc.core.compiling").in_float32(command.run)(args)
+        return importlib.import_module("jaxatc.core.precision").in_float32(command.run)(args)
     except BrokenPipeError:  # as after `| head`; keep the flush at exit from failing too
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0

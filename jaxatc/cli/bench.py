@@ -6,8 +6,9 @@ from typing import Any
 
 from jaxatc.bench import rivals
 from jaxatc.bench.catalogue import BENCHMARKS
-from jaxatc.bench.running import describe_machine, run_benchmarks
+from jaxatc.bench.running import describe_machine, h100_counts, run_benchmarks
 from jaxatc.cli.output import print_json, print_table
+from jaxatc.core.errors import InputError
 
 COLUMNS = {
     "benchmark": "{name}",
@@ -26,9 +27,24 @@ PEER_COLUMNS = {
     "range": "{peer_low_per_s:,.0f}-{peer_high_per_s:,.0f}",
     "ours is": "{ratio:,.1f}x",
 }
+H100_COLUMNS = {
+    "activations": "{precision}",
+    "host waits": "{host_waits}",
+    "kernel launches": "{launches:,}",
+    "bytes a slot": "{bytes_per_slot:,.0f}",
+}
 
 
 def run(args: argparse.Namespace) -> int:
+    if args.h100:
+        if args.names or args.list or args.install_peers:
+            raise InputError("--h100 goes with no benchmark, and with no flag but --json.")
+        if args.json:
+            print_json({"h100": h100_counts()})
+        else:
+            title = "One update of 2,048 scenarios, compiled for an H100. Counts, not measurements"
+            _show(title, H100_COLUMNS, h100_counts())
+        return 0
     pending = run_benchmarks(args.names)
     if args.install_peers:
         rivals.install()
@@ -47,7 +63,8 @@ def run(args: argparse.Namespace) -> int:
     peak = f"{machine['peak_flop_per_s'] / 1e9:,.0f} GFLOP/s"
     _show(f"{machine['device']}, JAX {machine['jax']}, matrix products at {peak}", COLUMNS, results)
     if compared := [result for result in results if result["peer"]]:
-        _show("Peers, one process on each core", PEER_COLUMNS, compared)
+        _show("Peers, one process on each CPU core", PEER_COLUMNS, compared)
+        print(*("{name}: {peer_caveat}".format(**result) for result in compared), sep="\n")
     elif not rivals.is_installed():
         print("\n`jaxatc bench --install-peers` adds BlueSky and PyTorch Geometric.")
     return status

@@ -68,6 +68,9 @@ def make_parser() -> argparse.ArgumentParser:
     bench.add_argument(
         "--install-peers", action="store_true", help="set up the rivals in their own environment"
     )
+    bench.add_argument(
+        "--h100", action="store_true", help="count an update's kernels on an H100, without one"
+    )
     return parser
 
 

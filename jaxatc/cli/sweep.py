@@ -14,9 +14,10 @@ from jaxatc.cli.progress import progress_bars
 from jaxatc.cli.sweep_results import show_results
 from jaxatc.core.errors import InputError
 from jaxatc.core.settings import parse_assignments
-from jaxatc.core.workers import prefer_side_by_side
+from jaxatc.core.workers import device_kind, prefer_side_by_side
 from jaxatc.problem.metrics import counted
 from jaxatc.runs import cluster, memory, placement, slurm, sweeping
+from jaxatc.runs.accelerators import Accelerators
 from jaxatc.runs.experiment import DATA_KEYS, Experiment, PlannedRun, parse_seeds, read_experiment
 
 log = logging.getLogger(__name__)
@@ -32,6 +33,8 @@ def run(args: argparse.Namespace) -> int:
             raise InputError("--coordinator goes with neither --slurm nor --dry-run.")
         experiment = _across_processes(experiment, args)
     runs = experiment.plan()
+    if args.slurm is None:
+        runs = _fitted_to_this_machine(experiment, runs)
     if args.coordinator and jax.process_index() > 0:
         cluster.follow([run.config for run in runs])
         return 0
@@ -54,6 +57,16 @@ def run(args: argparse.Namespace) -> int:
     for entry in failed:
         log.error("%s failed: %s.", entry["dir"], entry["cause"])
     return 1 if failed else 0
+
+
+def _fitted_to_this_machine(experiment: Experiment, runs: list[PlannedRun]) -> list[PlannedRun]:
+    placement.ask_for_devices([run.config for run in runs])
+    if found := Accelerators.found():
+        runs = dataclasses.replace(experiment, accelerators=found).plan()
+        for name, fitted in {run.config.source.name: run.config.fitted for run in runs}.items():
+            if chosen := ", ".join(f"{key}={value}" for key, value in fitted.items()):
+                log.warning("On this %s, %s takes %s.", device_kind(), name, chosen)
+    return runs
 
 
 def _experiment(args: argparse.Namespace) -> Experiment:

@@ -15,9 +15,9 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Bool, Float, PRNGKeyArray
 
-from jaxatc.core.compiling import in_float32
 from jaxatc.core.errors import InputError
 from jaxatc.core.memory import scan_memory
+from jaxatc.core.precision import in_float32
 from jaxatc.core.types import (
     Action,
     AnyPolicy,
@@ -183,11 +183,6 @@ def act_and_value(
     rows = jax.tree.map(lambda leaf: leaf.reshape(-1, *leaf.shape[len(batch) :]), observation)
     logits, value = network.apply({"params": params}, rows)
     return masked_choices(logits, action_mask), value.reshape(batch)  # type: ignore[union-attr]
-
-
-def log_prob_of(choices: distrax.Categorical, action: Action) -> Float[Array, "*batch kinds"]:
-    """As `choices.log_prob`, without its reduction over a short axis, which is slow on a CPU."""
-    return jnp.take_along_axis(choices.logits, action[..., None], -1, mode="clip")[..., 0]
 
 
 @dataclasses.dataclass(frozen=True, eq=False)

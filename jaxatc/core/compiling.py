@@ -2,11 +2,11 @@
 
 import functools
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any
 
 import jax
 
-Function = TypeVar("Function", bound=Callable[..., Any])
+from jaxatc.core.platforms import tracing_for
 
 CPU_OPTIONS = {
     # Keep `optimization_barrier` until after fusion; by default the CPU back end drops it early.
@@ -34,15 +34,6 @@ def _accepted(options: dict[str, Any]) -> bool:
     return True
 
 
-def materialised(array: jax.Array) -> jax.Array:
-    """The same values, worked out once and into a buffer of their own.
-
-    On a CPU, a kernel that writes over one of its inputs does not vectorise. XLA reuses a buffer
-    only for the same shape, so the result passes through another.
-    """
-    return jax.lax.optimization_barrier(array[None])[0]
-
-
 def jit(function: Callable[..., Any], **options: Any) -> Any:
     """`jax.jit`, with the compiler options that make these environments fast on a CPU.
 
@@ -62,15 +53,10 @@ def jit(function: Callable[..., Any], **options: Any) -> Any:
         >>> step.active.shape
         (64, 1)
     """
-    return jax.jit(function, compiler_options=compiler_options(), **options)
-
-
-def in_float32(function: Function) -> Function:
-    """The rules and stored states are 32 bits wide, whatever JAX_ENABLE_X64 says."""
 
     @functools.wraps(function)
-    def narrowed(*args: Any, **kwargs: Any) -> Any:
-        with jax.enable_x64(False):
+    def for_this_platform(*args: Any, **kwargs: Any) -> Any:
+        with tracing_for(tracing_for.value or jax.default_backend()):
             return function(*args, **kwargs)
 
-    return cast(Function, narrowed)
+    return jax.jit(for_this_platform, compiler_options=compiler_options(), **options)

@@ -10,6 +10,7 @@ from typing import Any
 
 import jax
 
+from jaxatc.core.caching import keep_compiled_programs
 from jaxatc.core.compiling import jit
 from jaxatc.core.fingerprint import fingerprint
 from jaxatc.core.types import Env
@@ -26,6 +27,7 @@ class Program:
     def compile(self, function: Callable[..., Any], *arguments: Any) -> Callable[..., Any]:
         with self._lock:
             if self._compiled is None:
+                keep_compiled_programs()
                 started = time.perf_counter()
                 self._compiled = jit(function).lower(*arguments).compile()
                 self.compile_s = time.perf_counter() - started
@@ -44,18 +46,24 @@ _LOOKUP_LOCK = threading.Lock()
 def program(*identity: Any) -> Program:
     """The program that `identity` stands for, on this thread's device."""
     with _LOOKUP_LOCK:
-        return _program(jax.default_device.value, _key(identity))
+        return _program(jax.default_device.value, identity_key(identity))
 
 
-def _key(part: Any) -> Hashable:
+def identity_key(part: Any) -> Hashable:
     """Users' environments and networks need not be hashable, or tell apart all that matters."""
     if isinstance(part, tuple):
-        return tuple(map(_key, part))
+        return tuple(map(identity_key, part))
     if isinstance(part, Env):
-        return types.MethodType(id, part)  # compares by identity, and keeps it alive
+        return same_object(part)
     if dataclasses.is_dataclass(part) and not isinstance(part, type):
-        return type(part), _key(tuple(getattr(part, f.name) for f in dataclasses.fields(part)))
+        return type(part), identity_key(
+            tuple(getattr(part, f.name) for f in dataclasses.fields(part))
+        )
     return part if isinstance(part, Hashable) else fingerprint(part)
+
+
+def same_object(part: Any) -> Hashable:
+    return types.MethodType(id, part)  # compares by identity, and keeps it alive
 
 
 def forget_all() -> None:

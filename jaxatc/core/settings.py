@@ -1,5 +1,6 @@
 """Frozen, validated groups of settings, and reading them as users give them."""
 
+import copy
 import dataclasses
 import functools
 import inspect
@@ -12,8 +13,8 @@ import numpy as np
 import pydantic
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from jaxatc.core.compiling import in_float32
 from jaxatc.core.errors import InputError, unknown
+from jaxatc.core.precision import in_float32
 
 Group = TypeVar("Group")
 Result = TypeVar("Result")
@@ -193,3 +194,10 @@ def _scalar(text: str) -> Any:
         except ValueError:
             pass
     return text
+
+
+def with_traced(group: Any, values: Mapping[str, Any]) -> Any:
+    """A copy in which arrays stand for values that were checked already."""
+    copied = copy.copy(group)
+    vars(copied).update(values)
+    return copied

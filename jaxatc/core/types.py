@@ -1,14 +1,14 @@
 """What environments, networks and learners agree on."""
 
 import abc
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
+from jaxtyping import Array, ArrayLike, Bool, Float, Int, PRNGKeyArray
 
-from jaxatc.core.compiling import in_float32
+from jaxatc.core.precision import in_float32
 from jaxatc.core.specs import ActionSpec
 
 PyTree = Any
@@ -119,6 +119,8 @@ class Env(abc.ABC, Generic[State]):
         version: It changes with the rules. Results compare only within one version.
         config: Its settings, if it has any.
         listed_scenarios: How many scenarios there are, if they are a list and not drawn.
+        shortest_episode_steps: No episode has fewer. On an accelerator, PPO draws beforehand all
+            the episodes that could begin in a rollout, so a higher figure saves work.
 
     Example:
         >>> import jax, jaxatc
@@ -135,6 +137,7 @@ class Env(abc.ABC, Generic[State]):
     config: Any = None
     action_kinds: tuple[str, ...] = ("action",)
     listed_scenarios: int | None = None
+    shortest_episode_steps: int = 1
 
     @abc.abstractmethod
     def reset(self, key: PRNGKeyArray) -> tuple[State, TimeStep]:
@@ -240,6 +243,17 @@ class Env(abc.ABC, Generic[State]):
             Scalars by name, by default none.
         """
         return {}
+
+    def run_time_values(self) -> dict[str, float]:
+        """The settings that a compiled program can take as arguments."""
+        return {}
+
+    def with_run_time_values(self, values: Mapping[str, ArrayLike]) -> "Env":
+        return self
+
+    def program_identity(self) -> Any:
+        """Equal for environments that differ only in `run_time_values`."""
+        return self
 
 
 def mask_logits(logits: Float[Array, "..."], legal: Bool[Array, "..."]) -> Float[Array, "..."]:

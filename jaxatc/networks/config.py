@@ -20,3 +20,5 @@ class PoolingNetworkConfig(NetworkConfig):
     width: Width = 32  # of the nodes
     trunk_width: Width = 64
     pool_norm: Literal["none", "layer"] = "none"
+    # Of activations. Parameters, the last layer and the loss are always float32.
+    precision: Literal["float32", "bfloat16"] = "float32"

@@ -150,5 +150,10 @@ def additive_score(
     a_edge: Float[Array, " features"],
 ) -> Float[Array, "..."]:
     """LeakyReLU(a . [z_i | z_j | e_ij]), for receiver i and sender j."""
-    total = receiver @ a_receiver + sender @ a_sender + edge @ a_edge
+
+    def dot(nodes: Array, a: Array) -> Array:
+        narrow = a.astype(nodes.dtype) if nodes.dtype == jnp.bfloat16 else a
+        return jnp.matmul(nodes, narrow).astype(a.dtype)
+
+    total = dot(receiver, a_receiver) + dot(sender, a_sender) + dot(edge, a_edge)
     return jax.nn.leaky_relu(total, ATTENTION_SLOPE)

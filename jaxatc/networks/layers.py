@@ -9,7 +9,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
-from jaxatc.core.compiling import materialised
+from jaxatc.core.platforms import by_platform, computed_once, materialised
 
 # A CPU does not vectorise short rows, so the bias is added to this many laid end to end.
 ROWS_JOINED = 8
@@ -25,7 +25,7 @@ def _affine(
     joined = math.gcd(len(x), ROWS_JOINED)
     y = (x @ w).reshape(-1, joined * w.shape[1])
     if bias is not None:
-        y += jax.lax.optimization_barrier(jnp.tile(bias, joined))
+        y += computed_once(jnp.tile(bias, joined))
     return materialised(jnp.maximum(y, 0) if relu else y).reshape(len(x), -1)
 
 
@@ -38,15 +38,23 @@ def _affine_backward(relu: bool, saved: tuple, cotangent: Array) -> tuple:
     x, w, bias, y = saved
     cotangent = materialised(jnp.where(y > 0, cotangent, 0) if relu else cotangent)
     # XLA's fast CPU kernel takes no transposed left operand, so transpose it for real first.
-    for_w = jax.lax.optimization_barrier(x.T) @ cotangent
+    for_w = computed_once(x.T) @ cotangent
     return cotangent @ w.T, for_w, None if bias is None else cotangent.sum(0)
 
 
 _affine.defvjp(_affine_forward, _affine_backward)
 
 
+def _plain_affine(relu: bool, x: Array, w: Array, bias: Array | None) -> Array:
+    y = x @ w if bias is None else x @ w + bias
+    return nn.relu(y) if relu else y
+
+
 class Dense(nn.Module):
-    """flax's layer of this name, with the same parameters, and a ReLU if asked."""
+    """flax's layer of this name, with the same parameters, and a ReLU if asked.
+
+    It works in bfloat16 if its input is that.
+    """
 
     features: int
     use_bias: bool = True
@@ -57,8 +65,13 @@ class Dense(nn.Module):
     def __call__(self, x: Float[Array, "... inputs"]) -> Float[Array, "... outputs"]:
         w = self.param("kernel", self.kernel_init, (x.shape[-1], self.features))
         bias = self.param("bias", nn.initializers.zeros, self.features) if self.use_bias else None
-        rows = x.reshape(-1, len(w)).astype(w.dtype)
-        return _affine(self.relu, rows, w, bias).reshape(*x.shape[:-1], self.features)
+        dtype = x.dtype if x.dtype == jnp.bfloat16 else w.dtype
+        y = by_platform(
+            *jax.tree.map(lambda leaf: leaf.astype(dtype), (x.reshape(-1, len(w)), w, bias)),
+            cpu=functools.partial(_affine, self.relu),
+            accelerator=functools.partial(_plain_affine, self.relu),
+        )
+        return y.reshape(*x.shape[:-1], self.features)
 
 
 class Mlp(nn.Module):

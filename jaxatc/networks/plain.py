@@ -52,11 +52,12 @@ class SetNetwork(_WithHeads):
     def encode(self, observation: PyTree) -> tuple[Float[Array, "batch width"], None]:
         config, seen = self.config, parts_of(observation)
         present = seen["present"].astype(bool)
-        edges = jnp.where(present[..., None], seen["neighbours"], 0.0)
-        own = Mlp([config.width], name="own_encoder")(seen["own"])
+        edges = jnp.where(present[..., None], seen["neighbours"], 0.0).astype(config.precision)
+        own = Mlp([config.width], name="own_encoder")(seen["own"].astype(config.precision))
         around = Neighbourhood(own, Mlp([config.width], name="encoder")(edges), edges, present)
         pooled = normalised(self.arch.pool(around, config.backend), config.pool_norm)
-        return Mlp([config.trunk_width] * 2, name="trunk")(jnp.hstack([own, pooled])), None
+        joined = jnp.hstack([own, pooled], dtype=config.precision)
+        return Mlp([config.trunk_width] * 2, name="trunk")(joined).astype(jnp.float32), None
 
 
 def parts_of(observation: PyTree) -> dict[str, Array]:

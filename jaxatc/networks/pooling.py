@@ -12,8 +12,8 @@ import jraph
 import numpy as np
 from jaxtyping import Array, Float
 
-from jaxatc.core.compiling import materialised
 from jaxatc.core.errors import InputError
+from jaxatc.core.platforms import materialised
 from jaxatc.core.types import mask_logits, masked_sum
 from jaxatc.networks import graphs
 from jaxatc.networks.graphs import MatrixGraph, Neighbourhood
@@ -201,7 +201,9 @@ class Attention(Pooling):
         else:
             weights = nn.softmax(scores) * around.present
         self.sow("intermediates", "attention", weights)
-        return jnp.einsum("...k,...kw->...w", weights, around.neighbours)
+        return jnp.einsum(
+            "...k,...kw->...w", weights.astype(around.neighbours.dtype), around.neighbours
+        )
 
 
 class AdditiveAttention(Attention):

@@ -103,7 +103,9 @@ class GraphLayer(nn.Module):
 
     @nn.compact
     def __call__(self, graph: MatrixGraph, agents: int) -> Float[Array, "batch nodes width"]:
-        return normalised(self._pool(graph, agents), self.config.pool_norm)
+        graph = graph._replace(nodes=graph.nodes.astype(self.config.precision))
+        pooled = normalised(self._pool(graph, agents), self.config.pool_norm)
+        return pooled.astype(self.config.precision)
 
     def _pool(self, graph: MatrixGraph, agents: int) -> Float[Array, "batch nodes width"]:
         project, inputs = Dense(self.width, use_bias=False, name="w"), graph.nodes.shape[-1]

@@ -8,6 +8,18 @@ from jaxatc.core.settings import Fraction, Integer, NonNegative, Positive, setti
 
 # The decision counter is 32 bits wide, and must hold one more update than this.
 MAX_TOTAL_STEPS = 4_000_000_000
+# These are arguments of the compiled loop, so a sweep over them compiles it once.
+RUN_TIME_SETTINGS = (
+    "learning_rate",
+    "final_learning_rate_share",
+    "max_gradient_norm",
+    "discount",
+    "gae_lambda",
+    "clip",
+    "value_weight",
+    "entropy_weight",
+    "barrier_weight",
+)
 
 
 @settings
@@ -22,7 +34,7 @@ class PpoConfig:
         rollout_steps: Steps of each scenario in one update.
         epochs: Passes over each rollout.
         minibatch_size: Samples in one gradient step, empty slots included.
-        block_size: Gradients are summed over blocks of this many samples.
+        block_size: On a CPU, gradients are summed over blocks of this many samples.
         critic: "own", or "central" for one that also sees the other actors and the world state.
         optimiser: "adam" or "soap".
         learning_rate: At the start. It falls in a straight line.

@@ -51,8 +51,7 @@ def summed_loss(
     value_loss = 0.5 * (value - samples.value_target) ** 2
     barrier = masked_mean(choices.logits, samples.action_mask, axis=-1).sum(-1)
     loss = policy_loss + config.value_weight * value_loss - barrier_weight * barrier
-    if config.entropy_weight:
-        loss -= config.entropy_weight * choices.entropy().sum(-1)
+    loss -= config.entropy_weight * choices.entropy().sum(-1)
     diagnostics = {
         "policy_loss": policy_loss,
         "value_loss": value_loss,

@@ -12,6 +12,7 @@ import optax
 from jaxtyping import Array, Float, Int
 
 from jaxatc.core.types import PyTree
+from jaxatc.ppo.branching import if_due
 
 MOMENTUM_DECAY, SQUARE_DECAY = 0.9, 0.99
 EPSILON = 1e-6
@@ -39,12 +40,20 @@ def scale_by_soap() -> optax.GradientTransformation:
 
     def update(gradients: PyTree, state: SoapState, _: PyTree = None) -> tuple[PyTree, SoapState]:
         leaves, structure = jax.tree.flatten(gradients)
-        count, directions, moments = state.steps + 1, [], []
-        for leaf, before in zip(leaves, state.moments, strict=True):
-            direction, after = _advance(_matrix(leaf), before, count)
-            directions.append(direction.reshape(leaf.shape))
-            moments.append(after)
-        return jax.tree.unflatten(structure, directions), SoapState(count, moments)
+        matrices, count = list(map(_matrix, leaves)), state.steps + 1
+        covariances = [
+            _average(before.covariances, (g @ g.T, g.T @ g), SQUARE_DECAY)
+            for g, before in zip(matrices, state.moments, strict=True)
+        ]
+        bases = if_due(
+            (count < STEPS_PER_BASIS) | (count % STEPS_PER_BASIS == 1),
+            lambda: jax.tree.map(lambda side: jnp.linalg.eigh(side)[1], covariances),
+            [before.bases for before in state.moments],
+        )
+        parts = zip(matrices, state.moments, covariances, bases, strict=True)
+        directions, moments = zip(*(_advance(*part, count) for part in parts), strict=True)
+        shaped = [d.reshape(leaf.shape) for d, leaf in zip(directions, leaves, strict=True)]
+        return jax.tree.unflatten(structure, shaped), SoapState(count, list(moments))
 
     return optax.GradientTransformation(init, update)
 
@@ -59,20 +68,17 @@ def _start(weights: Matrix) -> _Moments:
     return _Moments(zeros, zeros, (rows, columns), (rows, columns))
 
 
-def _advance(gradient: Matrix, before: _Moments, count: Array) -> tuple[Matrix, _Moments]:
-    def average(old: PyTree, new: PyTree, decay: float) -> PyTree:
-        return optax.incremental_update(new, old, 1 - decay)
+def _average(old: PyTree, new: PyTree, decay: float) -> PyTree:
+    return optax.incremental_update(new, old, 1 - decay)
 
-    products = (gradient @ gradient.T, gradient.T @ gradient)
-    covariances = average(before.covariances, products, SQUARE_DECAY)
-    left, right = jax.lax.cond(
-        (count < STEPS_PER_BASIS) | (count % STEPS_PER_BASIS == 1),
-        lambda: tuple(jnp.linalg.eigh(side)[1] for side in covariances),
-        lambda: before.bases,
-    )
-    momentum = average(before.momentum, gradient, MOMENTUM_DECAY)
-    squares = average(before.squares, (left.T @ gradient @ right) ** 2, SQUARE_DECAY)
+
+def _advance(
+    gradient: Matrix, before: _Moments, covariances: PerSide, bases: PerSide, count: Array
+) -> tuple[Matrix, _Moments]:
+    left, right = bases
+    momentum = _average(before.momentum, gradient, MOMENTUM_DECAY)
+    squares = _average(before.squares, (left.T @ gradient @ right) ** 2, SQUARE_DECAY)
     mean = left.T @ momentum @ right / (1 - MOMENTUM_DECAY**count)
     spread = jnp.sqrt(squares / (1 - SQUARE_DECAY**count))
     direction = left @ (mean / (spread + EPSILON)) @ right.T
-    return direction, _Moments(momentum, squares, covariances, (left, right))
+    return direction, _Moments(momentum, squares, covariances, bases)

@@ -7,18 +7,22 @@ from typing import NamedTuple
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
+import numpy as np
 import optax
 from jaxtyping import Array, ArrayLike, Bool, UInt32
 
 from jaxatc.core.actor_critic import initial_params
-from jaxatc.core.compiling import in_float32
 from jaxatc.core.keys import Purpose, derive_key
+from jaxatc.core.precision import in_float32
+from jaxatc.core.settings import with_traced
 from jaxatc.core.types import Env, PyTree, take
 from jaxatc.ppo.advantages import generalised_advantages, standardise
-from jaxatc.ppo.config import PpoConfig
+from jaxatc.ppo.branching import if_due
+from jaxatc.ppo.config import RUN_TIME_SETTINGS, PpoConfig
 from jaxatc.ppo.forward import with_central_critic
 from jaxatc.ppo.loss import Samples, summed_loss
-from jaxatc.ppo.rollout import Episodes, Transition, blank_episodes, collect, context_of, value_of
+from jaxatc.ppo.restarts import Episodes, Stream, blank_episodes, context_of
+from jaxatc.ppo.rollout import Transition, collect
 from jaxatc.ppo.shards import UNSHARDED, Shards
 from jaxatc.ppo.update import improve, make_optimiser
 
@@ -126,30 +130,41 @@ class Ppo:
             [1, 2, 3]
         """
         state = state._replace(episodes=self.shards.own_part(state.episodes))
-        iterate = jax.jit(self.iterate)  # so that it is traced once, not twice
+        # Hidden from the compiler, constants give the bits that a sweep's arguments give.
+        values = jax.lax.optimization_barrier(self.run_time_values())
+        iterate = jax.jit(self.with_run_time_values(values).iterate)  # traced once, not twice
         idle = jax.tree.map(jnp.zeros_like, jax.eval_shape(iterate, state)[1])
 
         def iterate_or_idle(state: TrainState, _: None) -> tuple[TrainState, Metrics]:
             unfinished = state.steps < jnp.asarray(until_steps, jnp.uint32)
-            return jax.lax.cond(unfinished, iterate, lambda state: (state, idle), state)
+            return if_due(unfinished, lambda: iterate(state), (state, idle))
 
         state, metrics = jax.lax.scan(iterate_or_idle, state, length=iterations)
         return state._replace(episodes=self.shards.join(state.episodes)), metrics
 
+    def run_time_values(self) -> PyTree:
+        """The settings, with the environment's, that a compiled loop can take as arguments."""
+        own = {name: getattr(self.config, name) for name in RUN_TIME_SETTINGS}
+        values = {"ppo": own, "env": self.env.run_time_values()}
+        return jax.tree.map(lambda x: x if isinstance(x, jax.Array) else np.float32(x), values)
+
+    def with_run_time_values(self, values: PyTree) -> "Ppo":
+        env = self.env.with_run_time_values(values["env"])
+        return dataclasses.replace(self, env=env, config=with_traced(self.config, values["ppo"]))
+
+    def program_identity(self) -> tuple:
+        """Equal for learners whose `run` differs only in `run_time_values`."""
+        config = with_traced(self.config, dict.fromkeys(("total_steps", *RUN_TIME_SETTINGS)))
+        return self.env.program_identity(), self.network, config, self.shards
+
     def iterate(self, state: TrainState) -> tuple[TrainState, Metrics]:
         """Roll out, estimate advantages, update."""
         config, shards = self.config, self.shards
-        episodes, transitions, sums = collect(
-            self.env,
-            self.network,
-            state.params,
-            state.seed,
-            state.episodes,
-            derive_key(state.seed, Purpose.ACTIONS, state.iteration),
-            config.rollout_steps,
-            first=shards.index() * len(state.episodes.started),
-        )
-        last_value = value_of(self.env, self.network, state.params, episodes)
+        first = shards.index() * len(state.episodes.started)
+        stream = Stream(self.env, self.network, state.params, state.seed, first)
+        key = derive_key(state.seed, Purpose.ACTIONS, state.iteration)
+        episodes, transitions, sums = collect(stream, state.episodes, key, config.rollout_steps)
+        last_value = stream.appraise(episodes).value
         samples, active = self.samples(transitions, last_value, state.episodes.memory)
 
         decisions, sums = shards.sum((transitions.active.sum(dtype=jnp.uint32), sums))

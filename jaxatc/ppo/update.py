@@ -8,6 +8,7 @@ import jax.numpy as jnp
 import optax
 from jaxtyping import Array, Bool, Int, PRNGKeyArray
 
+from jaxatc.core.platforms import by_platform, computed_once
 from jaxatc.core.types import PyTree, masked_sum, select
 from jaxatc.ppo.config import PpoConfig
 from jaxatc.ppo.loss import Samples
@@ -75,7 +76,7 @@ def _own_samples(
 def _rows(leaf: Array, index: Int[Array, " block"]) -> Array:
     # Gathering flat rows is twice as fast on a CPU.
     rows = leaf.reshape(len(leaf), -1).at[index].get(mode="promise_in_bounds")
-    return jax.lax.optimization_barrier(rows).reshape(len(index), *leaf.shape[1:])
+    return computed_once(rows).reshape(len(index), *leaf.shape[1:])
 
 
 def _summed_gradient(
@@ -113,7 +114,9 @@ def improve(
     A row that holds many samples is dealt whole, so sizes are rounded down to whole rows.
     """
     row_size = math.prod(active.shape[2:])
-    sizes = [max(size // row_size, 1) for size in (config.minibatch_size, config.block_size)]
+    minibatch_rows, block_rows = (
+        max(size // row_size, 1) for size in (config.minibatch_size, config.block_size)
+    )
     per_row = active if row_size == 1 else active.reshape(*active.shape[:2], -1).sum(-1)
     optimiser, everywhere = make_optimiser(config), shards.join(per_row, axis=1).ravel()
 
@@ -129,11 +132,16 @@ def improve(
         # An empty minibatch must not move the parameters by momentum.
         return select(count > 0, (params, optimiser_state), carry), sums
 
-    def epoch(carry: tuple, key: PRNGKeyArray) -> tuple[tuple, dict[str, Array]]:
-        minibatches = deal_minibatches(key, everywhere.astype(bool), *sizes)
-        return jax.lax.scan(descend, carry, minibatches)
+    def all_epochs(block_rows: int) -> tuple[tuple, dict[str, Array]]:
+        def epoch(carry: tuple, key: PRNGKeyArray) -> tuple[tuple, dict[str, Array]]:
+            minibatches = deal_minibatches(key, everywhere.astype(bool), minibatch_rows, block_rows)
+            return jax.lax.scan(descend, carry, minibatches)
 
-    keys = jax.random.split(key, config.epochs)
-    (params, optimiser_state), sums = jax.lax.scan(epoch, (params, optimiser_state), keys)
+        return jax.lax.scan(epoch, start, jax.random.split(key, config.epochs))
+
+    start = params, optimiser_state
+    (params, optimiser_state), sums = by_platform(
+        cpu=lambda: all_epochs(block_rows), accelerator=lambda: all_epochs(minibatch_rows)
+    )
     seen = jnp.maximum(everywhere.sum(), 1) * float(config.epochs)
     return params, optimiser_state, {name: total.sum() / seen for name, total in sums.items()}

@@ -88,17 +88,20 @@ def play_all(env: Env, candidate: Candidate, most_decisions: int, brief: bool) -
     count = evaluation.scenarios
     batch = min(count, max(BATCH_SLOTS // env.num_actors, 1))
 
-    def play_batch(params: PyTree, seed: jax.Array, first: jax.Array) -> tuple[Totals, jax.Array]:
+    def play_batch(params: PyTree, values: PyTree, seed: jax.Array, first: jax.Array) -> tuple:
+        priced = env.with_run_time_values(values)
+
         def play_one(index: jax.Array) -> tuple[Totals, jax.Array]:
             policy, (scenario_key, action_key) = player(env, params), evaluation.keys(seed, index)
-            episode = Episode.begin(policy, *start(env, scenario_key, index))
-            episode, _ = play(env, policy, action_key, episode, most_decisions)
+            episode = Episode.begin(policy, *start(priced, scenario_key, index))
+            episode, _ = play(priced, policy, action_key, episode, most_decisions)
             return episode.totals(env), episode.step.done
 
         return jax.vmap(play_one)(first + jnp.arange(batch))
 
-    arguments = candidate.params, np.uint32(evaluation.seed)
-    compiled = program(env, player, evaluation.stream, batch).compile(
+    values = jax.tree.map(np.float32, env.run_time_values())
+    arguments = candidate.params, values, np.uint32(evaluation.seed)
+    compiled = program(env.program_identity(), player, evaluation.stream, batch).compile(
         play_batch, *arguments, np.int32(0)
     )
     batches = []

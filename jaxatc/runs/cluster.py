@@ -1,13 +1,14 @@
 """One run across processes, with `jax.distributed`.
 
-The first process is an ordinary sweep, and the only one that reads or writes runs. Before each
-chunk it sends the others the training state, and they take part in that chunk and nothing else.
+The first process is an ordinary sweep, and the only one that reads or writes runs. It sends the
+others a run's state when that run begins, and they take part in its chunks and nothing else.
 """
 
 import contextlib
 import os
 import re
 import signal
+import socket
 import sys
 import zlib
 from collections.abc import Iterator, Sequence
@@ -20,11 +21,11 @@ from jaxatc.core.errors import InputError
 from jaxatc.core.types import PyTree
 from jaxatc.core.workers import one_blas_thread
 from jaxatc.runs.config import RunConfig
-from jaxatc.runs.loops import Loop, blank_state
+from jaxatc.runs.loops import Loop, Order, blank_state
 from jaxatc.runs.milestones import Milestones
 
 AUTOMATIC = "auto"
-_DISMISSED = np.zeros(4, np.uint32)
+_DISMISSED = np.zeros(5, np.uint32)
 
 
 def join(coordinator: str | None, process: str | None) -> None:
@@ -38,7 +39,8 @@ def join(coordinator: str | None, process: str | None) -> None:
             raise InputError(
                 "No cluster was detected. Give --coordinator HOST:PORT and --process I/N."
             ) from None
-    address = re.fullmatch(r"\S+:([0-9]{1,5})", coordinator or "")
+    coordinator = coordinator or ""
+    address = re.fullmatch(r"\S+:([0-9]{1,5})", coordinator)
     if not address or not 0 < int(address[1]) < 2**16:
         raise InputError("--coordinator should be the first process's HOST:PORT, or auto alone.")
     place = re.fullmatch(r"([0-9]{1,5})/([0-9]{1,5})", process or "")
@@ -49,10 +51,33 @@ def join(coordinator: str | None, process: str | None) -> None:
         coordinator,
         num_processes=int(place[2]),
         process_id=int(place[1]),
-        coordinator_bind_address=coordinator,  # and not every interface
+        local_device_ids=own_device(coordinator, int(place[1])),
+        coordinator_bind_address=bind_address(coordinator),
         cluster_detection_method="deactivate",
     )
     return None
+
+
+def _is_loopback(host: str) -> bool:
+    return host in ("localhost", "[::1]") or host.startswith("127.")
+
+
+def bind_address(coordinator: str) -> str | None:
+    """HOST alone if the others can reach us there. None leaves it to JAX: every interface."""
+    if "JAX_COORDINATOR_BIND_ADDRESS" in os.environ:
+        return None
+    host = coordinator.rpartition(":")[0]
+    with contextlib.suppress(OSError, UnicodeError):
+        # Debian and Ubuntu give a machine's own name the address 127.0.1.1.
+        if not _is_loopback(host) and _is_loopback(socket.gethostbyname(host)):
+            return None
+    return coordinator
+
+
+def own_device(coordinator: str, process: int) -> int | None:
+    """Processes that all share one host take a GPU each, unless the user has shared them out."""
+    chosen = {"JAX_LOCAL_DEVICE_IDS", "CUDA_VISIBLE_DEVICES"} & os.environ.keys()
+    return process if _is_loopback(coordinator.rpartition(":")[0]) and not chosen else None
 
 
 def _reserve_stdout() -> None:
@@ -72,10 +97,10 @@ def leading() -> Iterator[None]:
             broadcast_one_to_all(_DISMISSED)
 
 
-def announce(milestones: Milestones, steps: int) -> None:
+def announce(milestones: Milestones, steps: int, goes_on: bool) -> None:
     """Tell the others which loop comes next, so that they compile it while we do."""
     if jax.process_count() > 1:
-        order = [1, _fingerprint(milestones.config), milestones.schedule_steps, steps]
+        order = [1, _fingerprint(milestones.config), milestones.schedule_steps, steps, goes_on]
         broadcast_one_to_all(np.array(order, np.uint32))
 
 
@@ -102,15 +127,17 @@ def follow(configs: Sequence[RunConfig]) -> None:
         signal.signal(stop, signal.SIG_IGN)
     known = {_fingerprint(config): config for config in configs}
     while True:
-        wanted, fingerprint, schedule_steps, steps = broadcast_one_to_all(_DISMISSED).tolist()
+        wanted, fingerprint, *position, goes_on = broadcast_one_to_all(_DISMISSED).tolist()
         if not wanted:
             return
         if fingerprint not in known:
             raise InputError("Process 0 trains another sweep. Give every process the same command.")
-        config = known[fingerprint]
-        learner = Milestones(config, schedule_steps).learner_at(steps)
-        loop = Loop(learner, config, blank_state(learner, 0))
-        loop(share(loop.pack([loop.like], [0])))
+        if not goes_on:
+            config, (schedule_steps, steps) = known[fingerprint], position
+            learner = Milestones(config, schedule_steps).learner_at(steps)
+            loop = Loop(learner, config, blank_state(learner, 0))
+            loop.load(share(loop.pack([loop.like])))
+        loop(share(loop.pack([Order.of(learner, 0)])))
 
 
 def _fingerprint(config: RunConfig) -> int:

@@ -81,6 +81,8 @@ class RunConfig:
     evaluation: EvaluationConfig
     placement: PlacementConfig
     checkpoint: CheckpointConfig
+    # Those of the settings that were chosen for an accelerator, and not by the user.
+    fitted: Settings = dataclasses.field(default_factory=dict, compare=False)
 
     def settings(self) -> dict[str, Any]:
         own = {"arch": self.arch.settings, "network": self.network}

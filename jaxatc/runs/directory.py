@@ -5,6 +5,7 @@ import dataclasses
 import functools
 import logging
 import os
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -62,6 +63,12 @@ class RunDirectory:
 
     def check(self, config: RunConfig) -> None:
         """Refuse, without writing, unless this run may start or go on here."""
+        for folder in self.path.parents:  # a Path has made gs://bucket into gs:/bucket
+            if re.fullmatch(r"[A-Za-z][\w+.-]+:", folder.name) and not folder.exists():
+                raise InputError(
+                    f"Runs are kept in a folder, not at a {folder.name}// address. "
+                    "Mount it, or choose a local --out and copy that afterwards."
+                )
         nearest = next(folder for folder in (self.path, *self.path.parents) if folder.exists())
         if not nearest.is_dir() or not os.access(nearest, os.W_OK):
             raise InputError(
@@ -107,7 +114,8 @@ class RunDirectory:
     def record(self) -> dict[str, Any]:
         record = read_json(self.config_file)
         del record["format_version"]  # if it is written again, it is in today's
-        return {"fresh_episodes_at": [], "start_from_sha256": None} | upgraded(record)
+        added: dict[str, Any] = {"fitted": {}, "fresh_episodes_at": [], "start_from_sha256": None}
+        return added | upgraded(record)
 
     def result(self) -> dict[str, Any]:
         """Raises `Damaged` unless it, the tables and the policy are as they were written."""
@@ -147,7 +155,7 @@ class RunDirectory:
         earlier = self.earlier_budgets(config)
         if not self.config_file.exists():
             history: dict[str, Any] = {"extended_from": [], "resumed_with": []}
-            history["start_from_sha256"] = start_from_sha256
+            history |= {"start_from_sha256": start_from_sha256, "fitted": dict(config.fitted)}
             write_json(self.config_file, record_of(config) | provenance(config) | history)
         record, now = self.record(), provenance(config)
         if changes := differences([record, *record["resumed_with"]][-1], now):

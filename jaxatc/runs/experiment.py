@@ -5,6 +5,7 @@ import itertools
 import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,6 +15,7 @@ from jaxatc.core.errors import InputError, unknown
 from jaxatc.core.settings import Settings, fields_of
 from jaxatc.problem import registry
 from jaxatc.problem.sources import Source
+from jaxatc.runs.accelerators import Accelerators
 from jaxatc.runs.config import RunConfig, resolve, setting_groups
 from jaxatc.runs.directory import RunDirectory
 from jaxatc.tables.toml import read_toml
@@ -46,6 +48,7 @@ class Experiment:
     settings: Settings = dataclasses.field(default_factory=dict)
     tuned: Mapping[str, Settings] = dataclasses.field(default_factory=dict)  # by architecture
     plugins: Sequence[Path] = ()  # Python files, which only the command line can name
+    accelerators: Accelerators | None = None  # to fit the defaults to
 
     def with_settings(self, values: Settings) -> "Experiment":
         """These win over the file's, tuned or not."""
@@ -85,12 +88,21 @@ class Experiment:
                 )
                 settings = resolve(source, arch, seed, chosen).settings()
                 varied = {key: settings[key] for key in sorted(swept)}
-                levels = (
-                    f"{k}={v}".replace("/", "%2F").replace("\\", "%5C") for k, v in varied.items()
-                )
-                directory = self.out.joinpath(source.name, arch, *levels, f"seed-{seed}")
-                runs.append(plan_run(source, arch, seed, chosen, directory)._replace(varied=varied))
+                directory = _folder(self.out / source.name / arch, varied) / f"seed-{seed}"
+                fitted = self._fitted(source, arch, chosen, len(seeds))
+                run = plan_run(source, arch, seed, chosen, directory, fitted)
+                runs.append(run._replace(varied=varied))
         return list({run.directory: run for run in runs}.values())
+
+    def _fitted(self, source: Source, arch: str, chosen: Settings, seeds: int) -> dict[str, Any]:
+        """Each default follows from the settings so far, the user's own among them."""
+        fitted: dict[str, Any] = {}
+        if found := self.accelerators:
+            given = {**source.additions.defaults, **chosen}
+            for fit in (found.scenarios, found.minibatch, partial(found.seeds, seeds=seeds)):
+                values = fit(resolve(source, arch, 0, {**fitted, **given}))
+                fitted |= {key: value for key, value in values.items() if key not in given}
+        return fitted
 
     def _check_tuned(self, sources: Sequence[Source], grid: Settings) -> None:
         known = _distinct([arch for source in sources for arch in source.architectures])
@@ -114,10 +126,36 @@ class Experiment:
         return sources
 
 
-def plan_run(source: Source, arch: str, seed: int, values: Settings, directory: Path) -> PlannedRun:
-    earlier = RunDirectory(directory).earlier_defaults(source.problem)
+def _folder(parent: Path, varied: Settings) -> Path:
+    """A level for each varied setting, named so that Windows allows it too."""
+
+    def escaping(characters: str) -> Path:
+        codes = {ord(character): f"%{ord(character):02X}" for character in characters}
+        return parent.joinpath(*(f"{k}={v}".translate(codes) for k, v in varied.items()))
+
+    earlier = escaping("/\\")  # as the first release named them
+    return earlier if earlier.is_dir() else escaping('/\\:*?"<>|')
+
+
+def plan_run(
+    source: Source,
+    arch: str,
+    seed: int,
+    values: Settings,
+    directory: Path,
+    fitted: Settings | None = None,
+) -> PlannedRun:
+    """A run that has begun keeps the defaults that it began with, on whatever machine."""
+    run = RunDirectory(directory)
+    earlier = run.earlier_defaults(source.problem)
     earlier = {k: v for k, v in earlier.items() if k not in source.additions.defaults}
-    return PlannedRun(resolve(source, arch, seed, earlier | {**values}), {}, directory)
+    fitted = {**(fitted or {})}
+    if run.config_file.is_file():
+        placed = {key: value for key, value in fitted.items() if key.startswith("placement.")}
+        kept = run.record()["fitted"].items()
+        fitted = placed | {key: value for key, value in kept if not key.startswith("placement.")}
+    config = resolve(source, arch, seed, earlier | fitted | {**values})
+    return PlannedRun(dataclasses.replace(config, fitted=fitted), {}, directory)
 
 
 def _is_one_value(field: dataclasses.Field | None, values: list) -> bool:

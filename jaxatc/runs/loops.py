@@ -2,14 +2,14 @@
 
 import functools
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
-from jaxatc.core.programs import program
+from jaxatc.core.programs import Program, program
 from jaxatc.core.types import PyTree, take
 from jaxatc.ppo import Ppo
 from jaxatc.ppo.shards import AXIS
@@ -20,21 +20,39 @@ from jaxatc.runs.storage import with_keys_like, without_keys
 
 
 def blank_state(learner: Ppo, seed: int) -> TrainState:
-    return program(learner, "init").compile(learner.init, np.uint32(0))(np.uint32(seed))
+    init = program(learner.program_identity(), "init").compile(learner.init, np.uint32(0))
+    return init(np.uint32(seed))._replace(schedule_steps=np.uint32(learner.config.total_steps))
+
+
+def loop_program(learner: Ppo, config: RunConfig) -> Program:
+    sizes = config.checkpoint.updates_per_chunk, config.placement.seeds_at_once
+    return program(learner.program_identity(), *sizes)
+
+
+class Order(NamedTuple):
+    """What one run does in a chunk."""
+
+    until_steps: np.uint32
+    values: PyTree
+
+    @classmethod
+    def of(cls, learner: Ppo, until_steps: int) -> "Order":
+        return cls(np.uint32(until_steps), learner.run_time_values())
 
 
 class Loop:
-    """One chunk of updates. States go in and come out whole, on this process's own device."""
+    """Chunks of updates, for runs whose states stay on its devices from one chunk to the next."""
 
     def __init__(self, learner: Ppo, config: RunConfig, like: TrainState) -> None:
         self.learner, self.like = learner, like
-        self.seeds_at_once, length = (
-            config.placement.seeds_at_once,
-            config.checkpoint.updates_per_chunk,
-        )
+        self.seeds_at_once = config.placement.seeds_at_once
+        self._held: PyTree = None
+        self._given_out: list[TrainState] = []
 
-        def chunk(state: PyTree, until_steps: jax.Array) -> tuple[PyTree, Metrics]:
-            state, metrics = learner.run(with_keys_like(like, state), until_steps, length)
+        def chunk(state: PyTree, order: Order) -> tuple[PyTree, Metrics]:
+            state, metrics = learner.with_run_time_values(order.values).run(
+                with_keys_like(like, state), order.until_steps, config.checkpoint.updates_per_chunk
+            )
             return without_keys(state), metrics
 
         placed: Callable[..., Any] = chunk if self.seeds_at_once == 1 else jax.vmap(chunk)
@@ -43,33 +61,37 @@ class Loop:
             placed = jax.shard_map(
                 placed, mesh=self._mesh, in_specs=whole, out_specs=whole, check_vma=False
             )
-        self.program = program(learner, length, self.seeds_at_once)
-        self._chunk = self.program.compile(placed, *self._spread(self.pack([like], [0])))
+        self.program = loop_program(learner, config)
+        example = self._spread(self.pack([(like, Order.of(learner, 0))]))
+        self._chunk = self.program.compile(placed, *example)
         memory.require(self.program.memory_bytes, config)
 
     @functools.cached_property
     def _mesh(self) -> Mesh:
         return Mesh(np.array(jax.devices()[: self.learner.shards.count]), (AXIS,))
 
-    def pack(self, states: Sequence[TrainState], until_steps: Sequence[int]) -> PyTree:
-        """Spare places idle, so that a seed's bits do not depend on how many run beside it."""
-        seeds = [(without_keys(s), np.uint32(u)) for s, u in zip(states, until_steps, strict=True)]
-        seeds += [(seeds[0][0], np.uint32(0))] * (self.seeds_at_once - len(seeds))
-        return (
-            seeds[0] if self.seeds_at_once == 1 else jax.tree.map(lambda *x: jnp.stack(x), *seeds)
-        )
+    def pack(self, trees: Sequence[PyTree]) -> PyTree:
+        """Spare places repeat the first run, so a run's bits do not depend on its company."""
+        runs = list(map(without_keys, trees))
+        runs += runs[:1] * (self.seeds_at_once - len(runs))
+        return runs[0] if self.seeds_at_once == 1 else jax.tree.map(lambda *x: jnp.stack(x), *runs)
 
-    def __call__(self, packed: PyTree) -> list[tuple[TrainState, Metrics]]:
-        """What became of each seed."""
-        outcome = self._chunk(*self._spread(packed))
+    def load(self, packed_states: PyTree) -> None:
+        self._held = self._spread(packed_states)
+
+    def holds(self, states: Sequence[TrainState]) -> bool:
+        """Whether these are just the states that it gave out last, so that none need be loaded."""
+        given = self._given_out
+        return bool(given) and list(map(id, states)) == list(map(id, given))
+
+    def __call__(self, packed_orders: PyTree, runs: int = 1) -> list[tuple[TrainState, Metrics]]:
+        """What became of each run. Its state is the copy on this process's first device."""
+        self._held, _ = outcome = self._chunk(self._held, self._spread(packed_orders))
         if self.learner.shards.count > 1:
-            outcome = jax.tree.map(lambda leaf: np.asarray(leaf.addressable_data(0)), outcome)
-        seeds = (
-            [outcome]
-            if self.seeds_at_once == 1
-            else [take(outcome, i) for i in range(self.seeds_at_once)]
-        )
-        return [(with_keys_like(self.like, state), jax.device_get(rows)) for state, rows in seeds]
+            outcome = jax.tree.map(lambda leaf: leaf.addressable_data(0), outcome)
+        each = [outcome] if self.seeds_at_once == 1 else [take(outcome, i) for i in range(runs)]
+        self._given_out = [with_keys_like(self.like, state) for state, _ in each]
+        return list(zip(self._given_out, jax.device_get([rows for _, rows in each]), strict=True))
 
     def _spread(self, packed: PyTree) -> PyTree:
         if self.learner.shards.count == 1:

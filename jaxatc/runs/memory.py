@@ -15,6 +15,7 @@ USABLE_SHARE = 0.9
 # A rollout is held twice while it is turned into samples. The rest is a step's working space.
 ROLLOUT_COPIES, WORKING_STEPS = 1.3, 10
 USUAL_WIDTH = 32
+GPU_ADVICE = " JAX takes 75% of a GPU's memory, unless XLA_PYTHON_CLIENT_MEM_FRACTION says more."
 CGROUPS = {"/sys/fs/cgroup": "memory.max", "/sys/fs/cgroup/memory": "memory.limit_in_bytes"}
 
 
@@ -25,7 +26,8 @@ def estimate_bytes(config: RunConfig) -> int:
     network = vars(config.network)
     widest = max(network.get("width", 0), network.get("trunk_width", 0) / 2, USUAL_WIDTH)
     widening = widest / USUAL_WIDTH
-    in_a_block = min(ppo.block_size, ppo.minibatch_size) / config.source.training_env.num_actors
+    block_size = ppo.block_size if jax.default_backend() == "cpu" else ppo.minibatch_size
+    in_a_block = min(block_size, ppo.minibatch_size) / config.source.training_env.num_actors
     working = WORKING_STEPS * widening * (ppo.num_envs + 2 * in_a_block)
     spread = (
         (ROLLOUT_COPIES * ppo.rollout_steps * ppo.num_envs + working) * step / placement.devices
@@ -40,7 +42,7 @@ def _bytes(tree: PyTree) -> int:
 def available_bytes() -> float:
     """Of one accelerator, or of the whole machine for a CPU."""
     if stats := jax.local_devices()[0].memory_stats():
-        return USABLE_SHARE * stats["bytes_limit"]
+        return USABLE_SHARE * stats["bytes_limit"]  # of what JAX took: 75% of a GPU by default
     limits = [float("inf")]
     with contextlib.suppress(AttributeError, ValueError):  # not every system can say
         limits.append(os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"))
@@ -71,4 +73,6 @@ def require(bytes_a_device: int, config: RunConfig) -> None:
             f"A run on {config.source.name} needs about {needed / 1e9:,.1f} GB, and "
             f"{available / 1e9:,.1f} GB can be used. Lower ppo.num_envs{seeds} by a factor of "
             f"{needed / available:,.1f}, or raise placement.devices on accelerators."
+            + GPU_ADVICE
+            * (jax.default_backend() == "gpu")
         )

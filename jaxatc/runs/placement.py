@@ -3,12 +3,14 @@
 import contextlib
 import dataclasses
 import logging
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 
 import jax
 
 from jaxatc.core.errors import InputError
+from jaxatc.core.settings import with_traced
 from jaxatc.core.workers import default_workers
+from jaxatc.ppo.config import RUN_TIME_SETTINGS
 from jaxatc.runs import memory
 from jaxatc.runs.config import RunConfig
 
@@ -23,24 +25,43 @@ def seed_groups(configs: Sequence[RunConfig]) -> list[list[int]]:
     A few configs at a time take turns, seed by seed. So workers compile different programs at
     first, the programs stay in their cache, and a drift in the machine's speed touches all alike.
     """
-    alike: dict[RunConfig, list[int]] = {}
+    alike: dict[Hashable, list[int]] = {}
     for index, config in enumerate(configs):
-        alike.setdefault(dataclasses.replace(config, seed=0), []).append(index)
+        alike.setdefault(_compiled_in(config), []).append(index)
     groups = [
-        seeds[start : start + config.placement.seeds_at_once]
-        for config, seeds in alike.items()
-        for start in range(0, len(seeds), config.placement.seeds_at_once)
+        seeds[start : start + at_once]
+        for seeds in alike.values()
+        for at_once in [configs[seeds[0]].placement.seeds_at_once]
+        for start in range(0, len(seeds), at_once)
     ]
     batch = {i: n // CONFIGS_AT_A_TIME for n, seeds in enumerate(alike.values()) for i in seeds}
     return sorted(groups, key=lambda group: (batch[group[0]], configs[group[0]].seed))
 
 
-def fit(configs: Sequence[RunConfig], workers: int | None) -> int:
-    """How many programs may run at once on this machine. Refuses one that cannot run alone."""
+def _compiled_in(config: RunConfig) -> Hashable:
+    """A config without its seed, and without the settings that a program takes as arguments."""
+    source, costs = config.source, config.source.training_env.run_time_values()
+    fixed = with_traced(source.config, dict.fromkeys(costs))
+    return dataclasses.replace(
+        config,
+        seed=0,
+        source=dataclasses.replace(source, config=fixed),
+        ppo=with_traced(config.ppo, dict.fromkeys(RUN_TIME_SETTINGS)),
+    )
+
+
+def ask_for_devices(configs: Sequence[RunConfig]) -> int:
+    """Have a CPU's cores serve as devices, and say how many are wanted."""
     devices = max(config.placement.devices for config in configs)
     if devices > 1:
         with contextlib.suppress(RuntimeError):  # too late, once JAX has started
             jax.config.update("jax_num_cpu_devices", devices)
+    return devices
+
+
+def fit(configs: Sequence[RunConfig], workers: int | None) -> int:
+    """How many programs may run at once on this machine. Refuses one that cannot run alone."""
+    devices = ask_for_devices(configs)
     _check_devices({config.placement.devices for config in configs})
     largest = max(configs, key=memory.estimate_bytes)
     memory.require(memory.estimate_bytes(largest), largest)

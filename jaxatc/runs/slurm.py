@@ -1,5 +1,6 @@
 """A sweep as a Slurm job array, through submitit, which is an optional extra."""
 
+import contextlib
 import dataclasses
 import os
 import shutil
@@ -12,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from jaxatc.core.errors import InputError
+from jaxatc.core.threads import without_our_pool_size
 from jaxatc.core.workers import prefer_side_by_side, run_side_by_side
 from jaxatc.runs import placement, sweeping
 from jaxatc.runs.baselines import baseline_jobs
@@ -23,7 +25,7 @@ from jaxatc.runs.training import Result
 
 DEFAULTS = {"name": "jaxatc", "timeout_min": 60, "cpus_per_task": 1}
 MOST_TIMEOUTS = 100  # after which a job is not queued again
-POLL_S = 5.0
+POLL_S, FILE_WAIT_S = 5.0, 60.0
 
 
 @dataclasses.dataclass(frozen=True)
@@ -95,7 +97,8 @@ def sweep_on_slurm(
     queued = [group for group in groups if not all(finished[index] for index in group)]
     executor = _executor(experiment.out / "slurm", options)
     try:
-        jobs = executor.submit_array([_Task(experiment, group) for group in queued])
+        with without_our_pool_size():
+            jobs = executor.submit_array([_Task(experiment, group) for group in queued])
     except _submitit().core.utils.FailedJobError as error:
         raise InputError(f"Slurm refused the jobs: {' '.join(str(error).split())[:300]}") from None
     results = {i: sweeping.describe(run, finished[i]) for i, run in enumerate(runs) if finished[i]}
@@ -120,10 +123,20 @@ def _is_alive(job: Any) -> bool:
     return b"Invalid job id" not in asked.stderr if asked.returncode else bool(asked.stdout.strip())
 
 
+def _shows_up(path: Path) -> bool:
+    """NFS remembers for up to a minute that a file was missing, unless its folder is touched."""
+    deadline = time.monotonic() + FILE_WAIT_S
+    while not path.exists() and time.monotonic() < deadline:
+        with contextlib.suppress(OSError):
+            path.parent.touch()
+        time.sleep(min(POLL_S, 1.0))
+    return path.exists()
+
+
 def _outcomes(job: Any, runs: Sequence[PlannedRun]) -> list[Result]:
     while not job.paths.result_pickle.exists() and _is_alive(job):
         time.sleep(POLL_S)
-    if job.paths.result_pickle.exists() and job.exception() is None:
+    if _shows_up(job.paths.result_pickle) and job.exception() is None:
         return job.result()
     cause = f"its job ended early; see {job.paths.stderr}"
     return [sweeping.describe(run, {"status": "failed", "cause": cause}) for run in runs]

@@ -9,13 +9,14 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
+from jaxatc.core.programs import identity_key
 from jaxatc.ppo import Ppo
 from jaxatc.ppo.trainer import Metrics, TrainState
 from jaxatc.problem.scoring import Player
 from jaxatc.runs import checkpoints, cluster, migration
 from jaxatc.runs.config import RunConfig
 from jaxatc.runs.directory import CURVE, METRICS, RunDirectory
-from jaxatc.runs.loops import Loop, blank_state
+from jaxatc.runs.loops import Loop, Order, blank_state
 from jaxatc.runs.milestones import Milestones
 from jaxatc.runs.policies import save_policy, starting_policy
 
@@ -29,7 +30,7 @@ class Trainee(NamedTuple):
 
 
 def train_together(trainees: Sequence[Trainee], stop: threading.Event) -> list[Result | None]:
-    """Train seeds of one config to the end, each from wherever its directory left off.
+    """Train runs that share a program to the end, each from wherever its directory left off.
 
     A result is None if `stop` came first.
     """
@@ -43,6 +44,7 @@ def train_together(trainees: Sequence[Trainee], stop: threading.Event) -> list[R
                 config, starting_policy(config).params_sha256 if is_new else None
             )
             going[index] = _Run.resume(Milestones(config, budget), directory)
+    loop = None
     while going:
         for index, run in list(going.items()):
             trainees[index].report(run.steps)
@@ -53,23 +55,31 @@ def train_together(trainees: Sequence[Trainee], stop: threading.Event) -> list[R
         if going:
             # In a curriculum, those that are a stage ahead wait for the others.
             last = min(going.values(), key=lambda run: run.steps)
-            _advance([run for run in going.values() if run.learner == last.learner])
+            shared = identity_key(last.learner.program_identity())
+            alike = [
+                r for r in going.values() if identity_key(r.learner.program_identity()) == shared
+            ]
+            loop = _advance(alike, loop)
     return [results[index] for index in range(len(trainees))]
 
 
-def _advance(runs: Sequence["_Run"]) -> None:
-    """One chunk of updates for runs with the same learner."""
-    first = runs[0]
-    cluster.announce(first.milestones, first.steps)
-    loop = Loop(first.learner, first.milestones.config, first.state)
+def _advance(runs: Sequence["_Run"], loop: Loop | None) -> Loop:
+    """One chunk of updates for runs that share a program."""
+    first, states = runs[0], [run.state for run in runs]
+    goes_on = loop is not None and loop.holds(states)
+    cluster.announce(first.milestones, first.steps, goes_on)
+    if loop is None or not goes_on:
+        loop = Loop(first.learner, first.milestones.config, first.state)
+        loop.load(cluster.share(loop.pack(states)))
     started = time.perf_counter()
-    stops = [run.milestones.next_stop(run.steps) for run in runs]
-    outcomes = loop(cluster.share(loop.pack([run.state for run in runs], stops)))
+    orders = [Order.of(run.learner, run.milestones.next_stop(run.steps)) for run in runs]
+    outcomes = loop(cluster.share(loop.pack(orders)), len(runs))
     elapsed_s = time.perf_counter() - started
-    for run, (state, metrics) in zip(runs, outcomes, strict=False):
+    for run, (state, metrics) in zip(runs, outcomes, strict=True):
         run.train_s += elapsed_s
         run.compile_s = max(run.compile_s, loop.program.compile_s)
         run.take(state, metrics)
+    return loop
 
 
 def _divergence(state: TrainState, metrics: Metrics) -> str | None:

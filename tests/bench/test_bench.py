@@ -66,7 +66,7 @@ def test_a_peers_rate_is_summed_over_one_process_a_core(tmp_path, monkeypatch):
     (tmp_path / "peer.py").write_text(PEER.format(scripts=str(rivals.SCRIPTS)))
     monkeypatch.setattr(rivals, "_python", lambda: sys.executable)
     monkeypatch.setattr(rivals, "usable_cores", lambda: 3)
-    peer = rivals.Peer("Rival", tmp_path / "peer.py", {"units": 10})
+    peer = rivals.Peer("Rival", tmp_path / "peer.py", {"units": 10}, "")
     # Its clock ticks when read: 2 pieces begin within 3 ticks, and it stops on the fourth.
     assert rivals.measure_peer(peer, 3, 2) == (15, 15, 15)
     with pytest.raises(InputError, match="Rival failed"):

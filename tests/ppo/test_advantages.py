@@ -4,7 +4,8 @@ import pytest
 
 from jaxatc.ppo import Ppo, PpoConfig
 from jaxatc.ppo.advantages import standardise
-from jaxatc.ppo.rollout import collect, value_of
+from jaxatc.ppo.restarts import Stream
+from jaxatc.ppo.rollout import collect
 from tests.ppo.probes import Scripted, Transparent
 
 DISCOUNT, LAMBDA, ENVS = 0.9, 0.7, 4
@@ -36,10 +37,9 @@ def test_value_targets_are_lambda_returns_through_termination_truncation_and_slo
     @jax.jit
     def experience():
         state = ppo.init(0)
-        episodes, transitions, _ = collect(
-            ppo.env, ppo.network, state.params, state.seed, state.episodes, jax.random.key(0), steps
-        )
-        last_value = value_of(ppo.env, ppo.network, state.params, episodes)
+        stream = Stream(ppo.env, ppo.network, state.params, state.seed)
+        episodes, transitions, _ = collect(stream, state.episodes, jax.random.key(0), steps)
+        last_value = stream.appraise(episodes).value
         return ppo.samples(transitions, last_value)[0], transitions.active
 
     samples, active = jax.device_get(experience())

@@ -11,7 +11,8 @@ from jaxatc.core.errors import InputError
 from jaxatc.core.types import Env
 from jaxatc.networks.memory import Recurrent
 from jaxatc.ppo import Ppo, PpoConfig
-from jaxatc.ppo.rollout import collect, value_of
+from jaxatc.ppo.restarts import Stream
+from jaxatc.ppo.rollout import collect
 from tests.compiling import quick_jit
 from tests.ppo.probes import Mlp, Scripted, SplitMlp, time_step, train
 
@@ -130,10 +131,9 @@ def test_a_truncated_episode_is_valued_with_its_memory_and_its_other_actors(env)
 
     def play(seed):
         state = ppo.init(seed)
-        episodes, transitions, _ = collect(
-            env, ppo.network, state.params, state.seed, state.episodes, jax.random.key(0), 10
-        )
-        return transitions, value_of(env, ppo.network, state.params, episodes)
+        stream = Stream(env, ppo.network, state.params, state.seed)
+        episodes, transitions, _ = collect(stream, state.episodes, jax.random.key(0), 10)
+        return transitions, stream.appraise(episodes).value
 
     transitions, last_value = quick_jit(play)(0)
     episode = [[21, 21, 0], [32, 32, 31], [33, 31, 32], [24, 22, 0], [25, 23, 0]]

@@ -6,6 +6,7 @@ import numpy as np
 from jaxatc.core.actor_critic import act_and_value
 from jaxatc.core.keys import Purpose, derive_key
 from jaxatc.ppo import Ppo, PpoConfig
+from jaxatc.ppo.restarts import Stream
 from jaxatc.ppo.rollout import collect
 from tests.ppo.probes import Mlp, Scripted, Transparent, train
 
@@ -19,7 +20,9 @@ def rollout(network):
     def play(seed):
         state = ppo.init(seed)
         key, steps = jax.random.key(seed), EPISODES * Scripted.length
-        return collect(ppo.env, network, state.params, state.seed, state.episodes, key, steps)[1:]
+        return collect(
+            Stream(ppo.env, network, state.params, state.seed), state.episodes, key, steps
+        )[1:]
 
     return jax.jit(play)
 

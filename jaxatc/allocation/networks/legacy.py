@@ -51,10 +51,10 @@ class LegacyNetwork(nn.Module):
         readout = jnp.hstack(self._readout(flat, nodes[jnp.arange(batch), view.agent], nodes))
 
         widths = [self.config.trunk_width] * 2
-        actor = Mlp(widths, name="actor_trunk")(readout)
+        actor = Mlp(widths, name="actor_trunk")(readout.astype(self.config.precision))
         # One critic design for all readouts, so that only the actor differs between them.
-        critic = Mlp(widths, name="critic_trunk")(flat)
-        return jnp.hstack([actor, critic]), tasks
+        critic = Mlp(widths, name="critic_trunk")(flat.astype(self.config.precision))
+        return jnp.hstack([actor, critic], dtype=jnp.float32), tasks
 
     @nn.compact
     def decode(

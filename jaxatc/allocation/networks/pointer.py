@@ -29,7 +29,7 @@ class SetEncoder(nn.Module):
     @nn.compact
     def __call__(self, seen: Candidates) -> tuple[Array, Array, Float[Array, "batch trunk"]]:
         def encode(features: Array, name: str) -> Array:
-            nodes = Mlp([self.config.width], name=name)(features)
+            nodes = Mlp([self.config.width], name=name)(features.astype(self.config.precision))
             if self.residual:
                 nodes += Mlp([self.config.width], name=f"{name}_residual")(nodes)
             return nodes

@@ -2,13 +2,13 @@
 
 from typing import NamedTuple
 
-import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int
 
 from jaxatc.allocation.env import AllocationEnv, Planning
 from jaxatc.allocation.instance import Coalitions, Instance
 from jaxatc.allocation.rules import Schedule, can_help, join, time_home
+from jaxatc.core.platforms import repeat_while
 
 
 class AgentView(NamedTuple):
@@ -68,7 +68,9 @@ def _cannot_deadlock(
         return grown, (grown > pool).any()
 
     alone = jnp.maximum(free - skills, 0.0).T
-    pool, _ = jax.lax.while_loop(lambda carry: carry[1], release, (alone, jnp.bool(True)))
+    # Every round that adds anything finishes a task, at which at least one agent was waiting.
+    most_rounds = min(len(tasks), len(schedule.waiting))
+    pool, _ = repeat_while(lambda carry: carry[1], release, (alone, jnp.bool(True)), most_rounds)
     return within(pool + skills.T)
 
 

@@ -14,6 +14,7 @@ from jaxtyping import Array, Bool, Float
 from jaxatc.allocation.instance import TINY, Instance, PerAgent, PerTask, over_skills
 from jaxatc.allocation.outlook import Outlook, look_ahead
 from jaxatc.allocation.rules import NO_TASK, Schedule, makespan, time_home
+from jaxatc.core.platforms import computed_once
 from jaxatc.core.types import Axes
 
 # Features level off here, so that a larger instance than any in training looks familiar.
@@ -109,7 +110,7 @@ def _sequence_features(instance: Instance, ahead: Outlook) -> dict[str, Array]:
     chain_end = ahead.start + ahead.chain
     knock_on = jnp.minimum(2 * overlap, 1) * pushes - ahead.clash * ahead.work
     home = _mean(ahead.way_home, ahead.stake * (ahead.worth + 0.01), 1)
-    nearby = jax.lax.optimization_barrier(related / (0.05 + hop * hop) ** 2)
+    nearby = computed_once(related / (0.05 + hop * hop) ** 2)
     remoteness = _mean(hop, related, 0)
     return {
         "way_home": 2 * home,

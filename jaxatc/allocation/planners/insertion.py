@@ -8,6 +8,8 @@ from jaxtyping import Array, Bool, Float
 
 from jaxatc.allocation.instance import TINY, Instance, PerAgent, distance
 from jaxatc.allocation.rules import Plan
+from jaxatc.core.platforms import computed_once
+from jaxatc.core.precision import with_exact_products
 
 # A gap is a place in the plan's order: before the first task, between two, or after the last.
 PerGap = Float[Array, "agents gaps"]
@@ -54,6 +56,7 @@ def back_home(instance: Instance, plan: Plan) -> PerAgent:
     return clock[:, -1] + distance(place[:, -1], instance.home) / instance.speed
 
 
+@with_exact_products
 def insert(instance: Instance, plan: Plan, task: Array, taste: Taste) -> Plan:
     """Give `task`, which has no coalition, its best gap and coalition.
 
@@ -67,7 +70,7 @@ def insert(instance: Instance, plan: Plan, task: Array, taste: Taste) -> Plan:
     there, onward = distance(came_from, place) / speed, distance(going_to, place) / speed
     detour = there + onward - distance(came_from, going_to) / speed
     price = taste.detour_weight * detour + taste.agent_bias[:, None]
-    head, tail, price = jax.lax.optimization_barrier((head + there, tail + onward, price))
+    head, tail, price = computed_once((head + there, tail + onward, price))
     agents, gaps = head.shape
 
     def lateness(head: Array, tail: Array) -> Array:
@@ -94,7 +97,11 @@ def insert(instance: Instance, plan: Plan, task: Array, taste: Taste) -> Plan:
 
     needs = jnp.tile(instance.requirements[task][:, None], gaps)
     nobody = _Crews(jnp.zeros(head.shape, bool), needs, jnp.zeros(gaps), jnp.zeros(gaps))
-    crews = jax.lax.while_loop(lambda crews: crews.lacking.any(), recruit, nobody)
+    _, crews = jax.lax.while_loop(
+        lambda carry: carry[1].lacking.any() & (carry[0] < agents),
+        lambda carry: (carry[0] + 1, recruit(carry[1])),
+        (0, nobody),
+    )
     cost = lateness(crews.head, crews.tail) + (price * crews.members).sum(0) + taste.gap_bias
     gap = cost.argmin()
     return Plan(_moved(plan.order, task, gap), plan.coalitions.at[task].set(crews.members[:, gap]))

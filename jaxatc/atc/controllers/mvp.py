@@ -16,7 +16,7 @@ from jaxatc.atc.rules.motion import ground_velocity_kt
 from jaxatc.atc.rules.pairs import PerPair, most_closed_nm, reduce_pairs
 from jaxatc.atc.rules.separation import Intent, urgency
 from jaxatc.atc.units import SECONDS_PER_HOUR, TINY
-from jaxatc.core.compiling import materialised
+from jaxatc.core.platforms import materialised
 from jaxatc.core.types import select
 
 HEAD_ON_NM = 0.005  # a smaller miss has no side to speak of

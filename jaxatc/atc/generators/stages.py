@@ -215,6 +215,7 @@ class Stage(NamedTuple):
     aircraft: int
 
 
+SHORTEST_STAGE_S = 240.0  # no generated scenario is over sooner, however it is controlled
 STAGES = {
     "atc-stage1": Stage(lone_flight, 1),
     "atc-stage2": Stage(pair_in_conflict, 2),

@@ -13,7 +13,7 @@ from jaxatc.atc.rules.geometry import offset_after, time_to_closest_approach_s
 from jaxatc.atc.rules.pairs import NOTHING_LEFT, PerPair, lowest_above, most_closed_nm, reduce_pairs
 from jaxatc.atc.rules.separation import Intent
 from jaxatc.atc.units import LEVEL_FT
-from jaxatc.core.compiling import materialised
+from jaxatc.core.platforms import materialised
 
 # The threat ranking adds up miss distance, time and levels at these rates of exchange.
 RANKING_LOOKAHEAD_S = 300.0

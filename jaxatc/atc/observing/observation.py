@@ -21,6 +21,7 @@ from jaxatc.atc.rules.geometry import (
 from jaxatc.atc.rules.pairs import as_own
 from jaxatc.atc.rules.separation import Intent, urgency
 from jaxatc.atc.units import LEVEL_FT, SEPARATION_NM
+from jaxatc.core.platforms import computed_once
 from jaxatc.core.types import Tree, masked_mean
 
 OWN_FEATURES = (
@@ -100,14 +101,14 @@ def _with_second_hop(observation: Observation, slots: Int[Array, "aircraft k"]) 
 def _stack(features: dict[str, Scalars], names: tuple[str, ...], mask: Array) -> Array:
     # Stacking on the last axis would stop each feature's arithmetic from vectorising.
     stacked = jnp.stack([features[name] for name in names])
-    return (stacked * jax.lax.optimization_barrier(mask.astype(jnp.float32))).T
+    return (stacked * computed_once(mask.astype(jnp.float32))).T
 
 
 def _gather(tree: Tree, slots: Int[Array, "k aircraft"]) -> Tree:
     """Index every leaf with one gather of whole rows, which is much cheaper than one a leaf."""
     leaves, structure = jax.tree.flatten(tree)
-    rows = jax.lax.optimization_barrier(jnp.stack(leaves, axis=-1)).at[slots].get(mode="clip")
-    columns = jax.lax.optimization_barrier(jnp.unstack(rows, axis=-1))
+    rows = computed_once(jnp.stack(leaves, axis=-1)).at[slots].get(mode="clip")
+    columns = computed_once(jnp.unstack(rows, axis=-1))
     return jax.tree.unflatten(structure, columns)
 
 

@@ -5,11 +5,11 @@ On a CPU, XLA calls the C library for each element of a sine or an arctangent. T
 
 import math
 
-import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
 from jaxatc.atc.units import TINY
+from jaxatc.core.platforms import computed_once
 
 Scalars = Float[Array, "..."]
 
@@ -43,7 +43,7 @@ def sine(angle_deg: Scalars) -> Scalars:
     angle_deg = shortest_turn_deg(angle_deg)
     acute = jnp.deg2rad(jnp.clip(angle_deg, -180 - angle_deg, 180 - angle_deg))
     # The barrier keeps XLA from repeating the series in every kernel that uses the result.
-    return jax.lax.optimization_barrier(acute * _even_series(SINC_TERMS, acute))
+    return computed_once(acute * _even_series(SINC_TERMS, acute))
 
 
 def bearing_deg(east: Scalars, north: Scalars) -> Scalars:
@@ -55,7 +55,7 @@ def bearing_deg(east: Scalars, north: Scalars) -> Scalars:
     angle_deg = jnp.rad2deg(2 * half * _even_series(ARCTAN_TERMS, half))
     angle_deg = jnp.where(across > along, 90 - angle_deg, angle_deg)
     angle_deg = jnp.where(north < 0, 180 - angle_deg, angle_deg)
-    return jax.lax.optimization_barrier(jnp.where(east < 0, -angle_deg, angle_deg))
+    return computed_once(jnp.where(east < 0, -angle_deg, angle_deg))
 
 
 def arcsine_deg(value: Scalars) -> Scalars:

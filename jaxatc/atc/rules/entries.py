@@ -1,6 +1,5 @@
 """Flights take free slots in order, and enter when they are due and clear."""
 
-import jax
 import jax.numpy as jnp
 from jaxtyping import Array
 
@@ -9,7 +8,7 @@ from jaxatc.atc.rules.motion import ground_velocity_kt
 from jaxatc.atc.rules.pairs import NOTHING_LEFT, PerPair, most_closed_nm, reduce_pairs
 from jaxatc.atc.rules.separation import Intent, urgency
 from jaxatc.atc.units import SEPARATION_NM
-from jaxatc.core.compiling import materialised
+from jaxatc.core.platforms import materialised, repeat_while
 from jaxatc.core.types import select, take
 
 CLEAR_FOR_S = 60.0
@@ -70,7 +69,7 @@ def admit(state: Airspace) -> tuple[Airspace, Flags]:
     # a second time only if a flight may have given way to one that is itself held.
     start = (due.any(), due, due)
     if len(due) > MOST_SLOTS_UNLOOPED:
-        *_, entering = jax.lax.while_loop(lambda carry: carry[0], sift, start)
+        *_, entering = repeat_while(lambda carry: carry[0], sift, start, most_rounds=2)
     else:
         *_, entering = sift(sift(start))
     state = state._replace(airborne=state.airborne | entering, waiting=state.waiting & ~entering)

@@ -14,6 +14,7 @@ from jaxtyping import Array, ArrayLike, Bool, Float, Int
 
 from jaxatc.atc.rules.geometry import Vector
 from jaxatc.atc.units import SECONDS_PER_HOUR, TINY
+from jaxatc.core.platforms import computed_once, repeat_while
 from jaxatc.core.types import Tree, take
 
 Result = TypeVar("Result")
@@ -30,11 +31,11 @@ REACH_MARGIN_NM = 0.1
 def as_own(tree: Tree) -> Tree:
     """Pair arrays are [other, own], so that reducing over others vectorises across aircraft."""
     # Without the barrier XLA recomputes each aircraft's values for every pair: 2.5 times slower.
-    return jax.tree.map(lambda leaf: jax.lax.optimization_barrier(leaf)[None, :], tree)
+    return jax.tree.map(lambda leaf: computed_once(leaf)[None, :], tree)
 
 
 def as_other(tree: Tree) -> Tree:
-    return jax.tree.map(lambda leaf: jax.lax.optimization_barrier(leaf)[:, None], tree)
+    return jax.tree.map(lambda leaf: computed_once(leaf)[:, None], tree)
 
 
 def lowest_above(words: Int[Array, "other own"], floor: Int[Array, " own"]) -> Int[Array, " own"]:
@@ -65,7 +66,7 @@ def reduce_pairs(
         (own, own_slot, own_weight), (other, slot, weight) = as_own(own), as_other(other)
         # Weights, since kernels that read flags from memory do not vectorise.
         paired = jnp.where(own_slot == slot, 0.0, own_weight * weight)
-        return kernel(own, other, jax.lax.optimization_barrier(paired))
+        return kernel(own, other, computed_once(paired))
 
     everyone = (traits, jnp.arange(slots), present.astype(jnp.float32))
     if slots <= MOST_SLOTS_UNTILED:
@@ -89,7 +90,9 @@ def reduce_pairs(
         return jax.vmap(merge)(found, more), lowest_above(queues, next_up)
 
     start = (jax.vmap(meet)(tiles, tiles), queues.min(0))
-    found, _ = jax.lax.while_loop(lambda carry: has_more(*carry).any(), one_round, start)
+    found, _ = repeat_while(
+        lambda carry: has_more(*carry).any(), one_round, start, len(members) - 1
+    )
     seat = jnp.zeros(members.size, jnp.int32).at[members.ravel()].set(jnp.arange(members.size))
     return jax.tree.map(
         lambda leaf: jnp.moveaxis(leaf, 0, -2).reshape(*leaf.shape[1:-1], -1)[..., seat[:slots]],

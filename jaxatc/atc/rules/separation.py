@@ -24,7 +24,7 @@ from jaxatc.atc.units import (
     SEPARATION_FT,
     SEPARATION_NM,
 )
-from jaxatc.core.compiling import materialised
+from jaxatc.core.platforms import materialised
 from jaxatc.core.types import Tree
 
 # A loss that starts or ends exactly on a step may leave this much in the neighbouring step.

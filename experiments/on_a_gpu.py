@@ -1,0 +1,127 @@
+"""Check, benchmark and train on this machine's accelerator, and write one JSON file.
+
+    python experiments/on_a_gpu.py gpu.json [--small]
+
+It needs no network. It stops after 10 minutes, and the file holds what was finished by then.
+`--small` shrinks everything, to try the script on a CPU.
+"""
+
+import argparse
+import json
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+import jaxatc
+
+LIMIT_S, TIMED_UPDATES = 590, 5
+FULL = {"env": "atc-stage4", "scenarios": (1024, 4096, 16_384), "trained": 2048, "updates": 100}
+SMALL = {"env": "atc-stage2", "scenarios": (8,), "trained": 16, "updates": 3}
+Figures = dict[str, Any]
+
+
+def batch(scenarios: int, precision: str = "float32") -> Figures:
+    return {
+        "ppo.num_envs": scenarios,
+        "ppo.minibatch_size": 16 * scenarios,
+        "network.precision": precision,
+    }
+
+
+def rules_agree(name: str) -> Figures:
+    """The same scenarios under the same random actions, here and on the CPU."""
+    env = jaxatc.make(name)
+
+    def rewards(key: jax.Array) -> jax.Array:
+        def advance(now: tuple, key: jax.Array) -> tuple:
+            state, step = env.step(now[0], env.sample_action(key, now[1]))
+            return (state, step), step.reward.sum()
+
+        start, *keys = jax.random.split(key, 25)
+        return jax.lax.scan(advance, env.reset(start), jnp.stack(keys))[1].sum()
+
+    keys, play = jax.random.split(jax.random.key(0), 64), jax.jit(jax.vmap(rewards))
+    here, on_cpu = play(keys), play(jax.device_put(keys, jax.devices("cpu")[0]))
+    # Rounding may tip a loss that is on the edge, so a few scenarios may differ.
+    alike = float(np.isclose(here, on_cpu, rtol=1e-3).mean())
+    return {"scenarios_alike": alike, "passed": alike >= 0.9}
+
+
+def training_rate(env: str, scenarios: int, precision: str) -> Figures:
+    ppo = jaxatc.learner(env, "gat", batch(scenarios, precision))
+    run = jaxatc.compiling.jit(lambda state: ppo.run(state, 2**31, TIMED_UPDATES)[0])
+    warm = jax.block_until_ready(run(jaxatc.compiling.jit(ppo.init)(0)))
+    started = time.perf_counter()
+    later = jax.block_until_ready(run(warm))
+    elapsed_s = time.perf_counter() - started
+    finite = all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(later.params))
+    return {"decisions_per_s": int(later.steps - warm.steps) / elapsed_s, "passed": finite}
+
+
+def learning(env: str, scenarios: int, updates: int) -> Figures:
+    steps = updates * scenarios * 16 * jaxatc.make(env).num_actors
+    settings = batch(scenarios) | {"ppo.total_steps": steps, "evaluation.points": 1}
+    with tempfile.TemporaryDirectory() as folder:
+        run = jaxatc.train(env, "gat", settings=settings, directory=folder)
+        uncontrolled = jaxatc.evaluate("direct", env=env)["los_events"].item()
+    removed = 1 - run.evaluation["los_events"] / uncontrolled
+    train_s = run.curve["train_s"].iloc[-1]
+    return {
+        "decisions": steps,
+        "train_s": train_s,
+        "los_removed": removed,
+        "passed": removed > 0.95,
+    }
+
+
+def parts(small: bool) -> dict[str, Callable[[], Figures]]:
+    """The most telling first."""
+    sizes: Figures = SMALL if small else FULL
+    env, rate = sizes["env"], partial(training_rate, sizes["env"])
+    return {
+        f"rules of {env}": partial(rules_agree, env),
+        f"learning {env}": partial(learning, env, sizes["trained"], sizes["updates"]),
+        **{f"{n} scenarios": partial(rate, n, "float32") for n in sizes["scenarios"]},
+        f"{sizes['trained']} scenarios in bfloat16": partial(rate, sizes["trained"], "bfloat16"),
+        "rules of allocation": partial(rules_agree, "allocation"),
+    }
+
+
+def work(out: Path, small: bool) -> None:
+    todo = parts(small)
+    found: Figures = {"device": jax.devices()[0].device_kind, "jax": jax.__version__}
+    found["parts"] = dict.fromkeys(todo)  # null until it is finished
+    out.write_text(json.dumps(found, indent=2))
+    for name, part in todo.items():
+        started = time.perf_counter()
+        try:
+            figures = part()
+        except (jax.errors.JaxRuntimeError, jaxatc.InputError) as error:  # such as out of memory
+            figures = {"error": str(error)[:300], "passed": False}
+        found["parts"][name] = figures | {"seconds": time.perf_counter() - started}
+        out.write_text(json.dumps(found, indent=2))
+        print(name, found["parts"][name], file=sys.stderr)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("out", type=Path)
+    parser.add_argument("--small", action="store_true")
+    parser.add_argument("--no-limit", action="store_true", help="go on after 10 minutes")
+    args = parser.parse_args()
+    if args.no_limit:
+        work(args.out, args.small)
+    else:  # in a process of its own, since nothing else can stop the compiler
+        try:
+            subprocess.run([sys.executable, *sys.argv, "--no-limit"], timeout=LIMIT_S, check=True)
+        except subprocess.TimeoutExpired:
+            sys.exit(f"Time is up. {args.out} holds the parts that were finished.")

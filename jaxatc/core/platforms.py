@@ -1,0 +1,72 @@
+"""What pays on a CPU and costs on an accelerator. Each is chosen when a program is lowered.
+
+A CPU gains by skipping work and by keeping kernels small. On an accelerator, every branch on data
+makes the host wait, and every barrier is another trip through memory.
+"""
+
+import functools
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Bool
+
+from jaxatc.core.types import Tree, select
+
+Outcome = TypeVar("Outcome")
+
+# Where the platform is known while tracing, only its own form need be traced.
+tracing_for = jax.make_user_context(None)
+
+
+def by_platform(
+    *arguments: Any, cpu: Callable[..., Outcome], accelerator: Callable[..., Outcome]
+) -> Outcome:
+    """One of two forms of the same function."""
+    if tracing_for.value is None:
+        return jax.lax.platform_dependent(*arguments, cpu=cpu, default=accelerator)
+    return (cpu if tracing_for.value == "cpu" else accelerator)(*arguments)
+
+
+def _computed_once(tree: Tree) -> Tree:
+    return by_platform(tree, cpu=jax.lax.optimization_barrier, accelerator=lambda tree: tree)
+
+
+_traced_once = jax.jit(_computed_once)
+
+
+def computed_once(tree: Tree) -> Tree:
+    """The same values. Without this, XLA on a CPU works them out again inside each use."""
+    return (_computed_once if tracing_for.value else _traced_once)(tree)
+
+
+def materialised(array: Array) -> Array:
+    """The same values, worked out once and into a buffer of their own.
+
+    On a CPU, a kernel that writes over one of its inputs does not vectorise. XLA reuses a buffer
+    only for the same shape, so the result passes through another.
+    """
+    return computed_once(array[None])[0]
+
+
+def repeat_while(
+    going_on: Callable[[Tree], Bool[Array, ""]],
+    advance: Callable[[Tree], Tree],
+    start: Tree,
+    most_rounds: int,
+) -> Tree:
+    """A `while_loop` with a bound. An accelerator makes every round, and keeps those it needs."""
+
+    def stopping_early(start: Tree) -> Tree:
+        return jax.lax.while_loop(
+            lambda carry: going_on(carry[1]) & (carry[0] < most_rounds),
+            lambda carry: (carry[0] + 1, advance(carry[1])),
+            (jnp.int32(0), start),
+        )[1]
+
+    def one_round(_: Array, now: Tree) -> Tree:
+        return select(going_on(now), advance(now), now)
+
+    every_round = functools.partial(jax.lax.fori_loop, 0, most_rounds, one_round)
+    return by_platform(start, cpu=stopping_early, accelerator=every_round)
