@@ -37,6 +37,17 @@ LEARNING_REWARD_SCALE = 0.05
 RESERVED = ("return", "actors")  # the totals that playing adds
 
 
+# These are most of a step. As jits, they are traced once for all the programs that use them.
+_fly = jax.jit(flight.fly, static_argnames="config")
+_at_entry = jax.jit(Fleet.at_entry, static_argnames="config")
+
+
+@functools.partial(jax.jit, static_argnames="config")
+def _admit_and_observe(state: Airspace, config: AtcConfig) -> tuple:
+    state, entered = entries.admit(entries.skip_empty_sky(state))
+    return state, entered, *observe(state, config)
+
+
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class AtcEnv(Env[Airspace]):
     """Flies the scenarios that `generate` draws, with at most `slots` aircraft to a sector."""
@@ -78,8 +89,11 @@ class AtcEnv(Env[Airspace]):
     def program_identity(self) -> Any:
         if not self.run_time_values():
             return self
-        costless = with_traced(self.config, dict.fromkeys(COSTS))
-        return _code_of(self), self.slots, costless, self.in_entry_order
+        return _code_of(self), self.slots, self._costless, self.in_entry_order
+
+    @property
+    def _costless(self) -> AtcConfig:
+        return with_traced(self.config, dict.fromkeys(COSTS))
 
     def scenario(self, key: PRNGKeyArray, index: ArrayLike | None = None) -> Scenario:
         """What `reset` or `reset_listed` flies, with its flights as they were given."""
@@ -102,7 +116,7 @@ class AtcEnv(Env[Airspace]):
             scenario = jax.tree.map(jnp.asarray, scenario)
             scenario = rearranged(scenario, jnp.argsort(scenario.entry_time_s))
         conditions = Conditions.draw(conditions_key, self.config)
-        schedule = Fleet.at_entry(pilot_key, scenario, conditions, self.config)
+        schedule = _at_entry(pilot_key, scenario, conditions, self._costless)
         slots = self.num_actors
         state = Airspace(
             key=state_key,
@@ -122,7 +136,7 @@ class AtcEnv(Env[Airspace]):
     @in_float32
     def step(self, state: Airspace, action: Action | Mvp) -> tuple[Airspace, TimeStep]:
         state, heard, instructions = self.clear(state, action)
-        state, outcome = flight.fly(state, heard, self.config)
+        state, outcome = _fly(state, heard, self._costless)
         return self.conclude(state, outcome, instructions)
 
     def clear(
@@ -150,9 +164,9 @@ class AtcEnv(Env[Airspace]):
     ) -> tuple[Airspace, TimeStep]:
         """Admit, observe, reward and count."""
         flown = aircraft_of(state, outcome, instructions, self.config.step_s)
+        before, state = state.totals, state._replace(totals={})
         state = entries.fill_slots(state) if refill else state
-        state, entered = entries.admit(entries.skip_empty_sky(state))
-        observation, survey = observe(state, self.config)
+        state, entered, observation, survey = _admit_and_observe(state, self._costless)
         terms = reward_terms(state.fleet, outcome, instructions, survey.threat_load, self.config)
         counts = count_step(state, outcome, instructions, entered, survey, self.config.step_s)
         for name in sorted({*self.rewards} & {*terms} | {*self.metrics} & {*counts, *RESERVED}):
@@ -161,7 +175,7 @@ class AtcEnv(Env[Airspace]):
             )
         terms |= measure(self.rewards, flown, "rewards")
         counts |= {k: v.sum() for k, v in measure(self.metrics, flown, "metrics").items()}
-        totals = {name: state.totals.get(name, 0) + count for name, count in counts.items()}
+        totals = {name: before.get(name, 0) + count for name, count in counts.items()}
         return state._replace(totals=totals), TimeStep(
             observation=observation,
             action_mask=legal_actions(state.fleet.clearance, state.floor_ft, state.ceiling_ft),

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Self
 import jax
 
 from jaxatc.core.errors import unknown
+from jaxatc.core.platforms import tracing_for
 from jaxatc.core.settings import Settings, amend, settings
 from jaxatc.core.types import AnyPolicy, Env, TimeStep
 from jaxatc.networks.registry import Architecture
@@ -120,7 +121,8 @@ def _built(source: Source) -> Env:
 @functools.lru_cache(maxsize=32)
 def _shapes(source: Source) -> tuple[Any, TimeStep]:
     env = source.training_env
-    return jax.eval_shape(lambda: env.reset(jax.random.key(0)))
+    with tracing_for("cpu"):  # shapes are the same everywhere, and one form is quicker to trace
+        return jax.eval_shape(lambda: env.reset(jax.random.key(0)))
 
 
 def stem_of(data: object) -> str:
