@@ -29,12 +29,13 @@ def pytest_configure(config):
 
 @pytest.fixture(autouse=True)
 def forget_what_a_test_registers():
-    from jaxatc.networks.registry import REGISTERED
+    from jaxatc.networks.registry import PASSED, REGISTERED
     from jaxatc.problem import registry
 
     registry.names()
     with (
         mock.patch.dict(REGISTERED),
+        mock.patch.dict(PASSED),
         mock.patch.dict(registry.SOURCES),
         mock.patch.dict(registry.PROBLEMS),
     ):

@@ -10,7 +10,7 @@ import numpy as np
 from jaxatc.core.errors import InputError
 from jaxatc.core.programs import program
 from jaxatc.core.types import Env, PyTree, TimeStep, take
-from jaxatc.problem.registry import make, problem_of
+from jaxatc.problem.registry import make, named, problem_of
 
 try:
     import pettingzoo
@@ -47,7 +47,9 @@ def parallel_env(name: str | Env, *, flat: bool = False, **settings: Any) -> "Pa
     adapter = ParallelSlots if flat else ParallelActors
     if not isinstance(name, Env):
         env = make(name, **settings)
-        return adapter(name, env, (name, env.config))
+        return adapter(
+            name, env, (name, named(name).sha256, repr((named(name).additions.defaults, settings)))
+        )
     if settings:
         raise InputError(f"Settings go with a name, and an Env has its own: drop {min(settings)}.")
     return adapter(type(name).__name__, name, uuid.uuid4())
@@ -73,7 +75,7 @@ class ParallelActors(pettingzoo.ParallelEnv):
         self._state: PyTree = None
 
         self._problem = problem = problem_of(env)
-        count, bound = problem.actor_count(env, state), problem.feature_bound
+        count, bound = self._count_agents(state), problem.feature_bound
         self.possible_agents = [f"{problem.actor_noun}_{index}" for index in range(count)]
         self.agents: list[str] = []
         self.observation_spaces = {
@@ -163,6 +165,9 @@ class ParallelActors(pettingzoo.ParallelEnv):
             legal = tuple(step.action_mask[slot].astype(np.int8))
             infos[agent] = {"action_mask": legal, "active": active}
         return observations, infos
+
+    def _count_agents(self, state: PyTree) -> int:
+        return self._problem.actor_count(self._env, state)
 
     def _live_agents(self, step: TimeStep) -> dict[str, int]:
         actors = np.asarray(self._problem.actor_ids(self._env, self._state))

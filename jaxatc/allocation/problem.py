@@ -12,6 +12,7 @@ from jaxatc.allocation.env import AllocationEnv
 from jaxatc.allocation.networks.config import AllocationNetworkConfig
 from jaxatc.allocation.networks.legacy import LegacyNetwork
 from jaxatc.allocation.networks.pointer import PointerNetwork
+from jaxatc.allocation.orders import ORDERS
 from jaxatc.allocation.planners.greedy import greedy
 from jaxatc.allocation.planners.planner import PlanningConfig
 from jaxatc.allocation.sources import InstanceSource, make_env
@@ -62,6 +63,11 @@ class Allocation(Problem):
     def source_of(self, env: AllocationEnv) -> Source:
         if env.draw:
             raise InputError("This environment trains on your instances. Give them as instances=.")
+        if type(env) not in ORDERS.values():
+            raise InputError(
+                f"{type(env).__name__} changes allocation's environment, which the planners cannot "
+                "follow. Wrap that environment in a jaxatc.Env of your own."
+            )
         return Source(name=self.name, problem=self, make=make_env, config=env.config)
 
     def read(self, data: Any) -> Source:

@@ -12,7 +12,8 @@ import pandas as pd
 
 from jaxatc.core.errors import InputError
 from jaxatc.core.types import Env
-from jaxatc.networks.registry import register
+from jaxatc.networks.registry import PASSED, keep
+from jaxatc.problem.sources import Source
 from jaxatc.runs.candidates import NamedPolicy
 from jaxatc.runs.interactive import TrainedRun
 
@@ -41,8 +42,10 @@ def named_policies(policies: Sequence[PolicyLike]) -> list[NamedPolicy]:
     return named
 
 
-def named_architectures(archs: Sequence[ArchLike] | Mapping[str, Any]) -> list[str]:
-    """A class or module is registered under its own name, in lower case."""
+def named_architectures(
+    source: Source, archs: Sequence[ArchLike] | Mapping[str, Any]
+) -> tuple[Source, list[str]]:
+    """The source with these among its own. A class or module goes by its name, in lower case."""
     if isinstance(archs, Mapping):
         named = dict(archs)
     else:
@@ -51,10 +54,10 @@ def named_architectures(archs: Sequence[ArchLike] | Mapping[str, Any]) -> list[s
             raise InputError('Two of archs have one name. Give them as {"small": a, "large": b}.')
     for name, arch in named.items():
         if not isinstance(arch, str):
-            register(name, arch)
+            source = source.with_architectures({name: keep(name, arch, PASSED)})
         elif name != arch:
             raise InputError(f"archs cannot rename {arch}. Write {{{arch!r}: {arch!r}}}.")
-    return list(named)
+    return source, list(named)
 
 
 def _name_of(arch: ArchLike) -> str:

@@ -60,9 +60,9 @@ def train(
         >>> run.evaluation["flights"]
         8
     """
-    source = _source(env, traffic, instances)
+    source, name = _with_architecture(_source(env, traffic, instances), arch)
     path = Path(directory or tempfile.mkdtemp(prefix="jaxatc-"))
-    run = plan_run(source, _architecture(arch, source), seed, settings or {}, path)
+    run = plan_run(source, name, seed, settings or {}, path)
     check([run])
     (result,), _ = sweep([run], lambda *_: None, baselines=False)
     if result["status"] != "done":
@@ -102,8 +102,7 @@ def learner(
         >>> ppo.config.num_envs, ppo.env.num_actors
         (2048, 50)
     """
-    source = _source(env, traffic, instances)
-    config = resolve(source, _architecture(arch, source), 0, settings or {})
+    config = resolve(*_with_architecture(_source(env, traffic, instances), arch), 0, settings or {})
     for name in ("curriculum", "placement"):
         if (group := getattr(config, name)) != type(group)():
             raise InputError(f"A learner has no {name}. Leave those settings out, or use train.")
@@ -143,7 +142,7 @@ def compare(
     """
     if (archs is not None and not archs) or not seeds:
         raise InputError("compare needs at least one architecture and one seed.")
-    source, names = _source(env, traffic, instances), named_architectures(archs or ())
+    source, names = named_architectures(_source(env, traffic, instances), archs or ())
     out = Path(directory or tempfile.mkdtemp(prefix="jaxatc-"))
     runs = Experiment([source], (), names, seeds, out, settings or {}).plan()
     check(runs)
@@ -224,5 +223,7 @@ def _source(env: EnvLike | None, traffic: Any = None, instances: Any = None) -> 
     return open_source(env, traffic=traffic, instances=instances)
 
 
-def _architecture(arch: ArchLike | None, source: Source) -> str:
-    return source.default_architectures[-1] if arch is None else named_architectures([arch])[0]
+def _with_architecture(source: Source, arch: ArchLike | None) -> tuple[Source, str]:
+    chosen = source.default_architectures[-1] if arch is None else arch
+    source, (name,) = named_architectures(source, [chosen])
+    return source, name

@@ -11,7 +11,7 @@ from jaxatc.atc.env import AtcEnv
 from jaxatc.atc.generators.listed import Listed, slots_for
 from jaxatc.atc.generators.stages import STAGES
 from jaxatc.atc.scenario import Scenario
-from jaxatc.core.errors import InputError, check_name, unknown
+from jaxatc.core.errors import InputError, check_name, require_arguments, unknown
 from jaxatc.core.settings import build, checked
 
 # Up to here every flight has a slot of its own, so none can be kept waiting for one.
@@ -66,6 +66,7 @@ def airspace(
 
 
 def _drawn(generate: Callable[..., Any]) -> tuple[Callable[..., Scenario], int]:
+    require_arguments("airspace: scenarios", generate, "key")
     example = generate(jax.random.key(0))  # with real values, whose units can be checked
     if not isinstance(example, Scenario):
         raise InputError(f"airspace: scenarios gives {type(example).__name__}, not a Scenario.")

@@ -1,14 +1,15 @@
 """Users' own reward terms and metrics, and what those may read."""
 
 from collections.abc import Callable, Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int
 
 from jaxatc.atc.rules.fleet import Airspace, Flags, PerAircraft
 from jaxatc.atc.rules.flight import Outcome
-from jaxatc.core.errors import InputError
+from jaxatc.core.errors import UNTRACEABLE, InputError, require_arguments
 
 
 class Aircraft(NamedTuple):
@@ -86,11 +87,20 @@ def aircraft_of(
 
 
 def measure(terms: Terms, aircraft: Aircraft, argument: str) -> dict[str, PerAircraft]:
-    found = {name: jnp.asarray(term(aircraft), jnp.float32) for name, term in terms.items()}
-    for name, values in found.items():
-        if values.shape != aircraft.flying.shape:
-            raise InputError(
-                f"{argument}[{name!r}] gives the shape {values.shape}. "
-                f"Give one number for each aircraft, {aircraft.flying.shape}."
-            )
-    return {name: jnp.where(aircraft.flying, values, 0.0) for name, values in found.items()}
+    return {
+        name: _measured(f"{argument}[{name!r}]", term, aircraft) for name, term in terms.items()
+    }
+
+
+def _measured(what: str, term: Callable[[Aircraft], Any], aircraft: Aircraft) -> PerAircraft:
+    require_arguments(what, term, "aircraft")
+    try:
+        values = term(aircraft)
+    except jax.errors.JAXTypeError as error:
+        raise InputError(f"{what} {UNTRACEABLE}") from error
+    if (shape := getattr(values, "shape", None)) != aircraft.flying.shape:
+        given = f"{values!r:.40}" if shape is None else f"the shape {shape}"
+        raise InputError(
+            f"{what} gives {given}. Give one number for each aircraft, {aircraft.flying.shape}."
+        )
+    return jnp.where(aircraft.flying, jnp.asarray(values, jnp.float32), 0.0)

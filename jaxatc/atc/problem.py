@@ -1,5 +1,6 @@
 """Air traffic as the general tools see it. Files, views and BlueSky are imported when used."""
 
+import dataclasses
 import math
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -84,7 +85,8 @@ class AirTraffic(Problem):
 
     def source_of(self, env: AtcEnv) -> Source:
         stages = (name for name, stage in STAGES.items() if stage == (env.generate, env.slots))
-        name = None if env.rewards or env.metrics else next(stages, None)
+        own = [type(env)] * (type(env) is not AtcEnv)
+        name = None if own or env.rewards or env.metrics else next(stages, None)
         terms = (
             part for terms in (env.rewards, env.metrics) for part in (*terms, *terms.values(), "")
         )
@@ -93,8 +95,14 @@ class AirTraffic(Problem):
             problem=self,
             make=(STAGE_ENVS[name] if name else env).with_settings,
             config=env.config,
-            sha256=None if name else fingerprint(env.generate, env.slots, *terms),
+            sha256=None if name else fingerprint(env.generate, env.slots, *terms, *own),
         )
+
+    def as_stage(self, stage: Source, main: Source) -> Source:
+        """A user's reward terms are paid from the first stage on."""
+        if not (rewards := main.env.rewards):
+            return stage
+        return self.source_of(dataclasses.replace(stage.env, rewards=rewards | stage.env.rewards))
 
     def read(self, data: Any) -> Source:
         return RecordedSource.read(self, data)

@@ -1,8 +1,11 @@
 """The one error that users are meant to see, and help with wording it."""
 
 import difflib
+import inspect
 import re
 from collections.abc import Iterable
+
+UNTRACEABLE = "cannot be compiled. Write it with jax.numpy, and with jnp.where in place of `if`."
 
 
 class InputError(ValueError):
@@ -36,3 +39,13 @@ def check_name(name: object, purpose: str) -> None:
     """Names become folders and command-line words."""
     if not isinstance(name, str) or not re.fullmatch(r"[a-z][a-z0-9_-]{0,39}", name):
         raise InputError(f"Cannot {purpose} {name!r:.60}. Use lower-case letters, digits, - and _.")
+
+
+def require_arguments(what: str, function: object, *names: str) -> None:
+    """Refuse a user's function that cannot be called with these."""
+    try:
+        inspect.signature(function).bind(*names)  # type: ignore[arg-type]
+    except TypeError:
+        raise InputError(f"{what} should be a function of ({', '.join(names)}).") from None
+    except ValueError:
+        pass  # one written in C has no signature

@@ -6,7 +6,9 @@ import functools
 import hashlib
 import inspect
 import linecache
+import logging
 import site
+import sys
 import sysconfig
 import types
 from collections.abc import Iterator, Mapping
@@ -25,8 +27,8 @@ UNREAD_MEMBERS = ("_abc_impl", "_parent_ref", "_state", "_id", "scope", "parent"
 def fingerprint(*things: Any) -> str:
     """Covers the values, functions and classes that `things` refer to, however far down.
 
-    Comments, docstrings, layout and the file's name do not count. Of installed libraries only
-    the names count, except that the package which defines a thing is read.
+    Comments, docstrings, layout and the file's name do not count. Of installed libraries' code
+    only the names count, except that the package which defines a thing is read.
     """
     parts = (part for thing in things for part in _Reader(thing).parts(thing))
     return hashlib.sha256("\0".join(parts).encode(errors="replace")).hexdigest()
@@ -68,25 +70,39 @@ class _Reader:
             return [thing.__func__, thing.__self__]
         if isinstance(thing, property | functools.cached_property):
             return [getattr(thing, "fget", None), getattr(thing, "func", None)]
-        if isinstance(thing, types.ModuleType):
-            return [thing.__name__]
-        if callable(thing) and not isinstance(thing, type) and hasattr(thing, "__wrapped__"):
+        if isinstance(thing, classmethod | staticmethod):
+            return [thing.__func__]
+        if isinstance(thing, types.ModuleType | logging.Logger):
+            return [getattr(thing, "__name__", "logger")]
+        wraps = callable(thing) and not isinstance(thing, type) and hasattr(thing, "__wrapped__")
+        if wraps and not self._is_own(thing if inspect.isfunction(thing) else type(thing)):
             return [thing.__wrapped__]
         if isinstance(thing, type | types.FunctionType):
             if thing in self.seen:
                 return [f"as number {self.seen[thing]}"]
             self.seen[thing] = len(self.seen)
             return self._of_class(thing) if isinstance(thing, type) else self._of_function(thing)
-        if dataclasses.is_dataclass(thing) or self._is_own(type(thing)):
-            members = getattr(thing, "__dict__", {})
-            return [type(thing), {k: v for k, v in members.items() if k not in UNREAD_MEMBERS}]
-        if hasattr(thing, "__array__"):  # such as a DataFrame
-            return [np.asarray(thing)]
-        return [getattr(thing, "__name__", type(thing).__name__)]
+        return self._of_object(thing)
+
+    def _of_object(self, thing: Any) -> list[Any]:
+        if not dataclasses.is_dataclass(thing) and not self._is_own(type(thing)):
+            if hasattr(thing, "__name__"):  # such as a ufunc
+                return [thing.__name__]
+            if hasattr(thing, "__array__"):  # such as a DataFrame
+                return [np.asarray(thing), *getattr(thing, "columns", ())]
+        slots = (name for cls in type(thing).__mro__ for name in vars(cls).get("__slots__", ()))
+        members = {name: getattr(thing, name, None) for name in slots if not name.startswith("__")}
+        members |= getattr(thing, "__dict__", {})
+        if not members and not dataclasses.is_dataclass(thing) and " at 0x" not in repr(thing):
+            return [type(thing), repr(thing)]  # such as a date or a complex number
+        return [type(thing), {k: v for k, v in members.items() if k not in UNREAD_MEMBERS}]
 
     def _is_own(self, thing: Any) -> bool:
         """Whether a class, function or module is the user's."""
-        module = thing if inspect.ismodule(thing) else inspect.getmodule(thing)
+        if inspect.isfunction(thing):  # `functools.wraps` gives it another function's module
+            module = sys.modules.get(thing.__globals__.get("__name__", ""))
+        else:
+            module = thing if inspect.ismodule(thing) else inspect.getmodule(thing)
         name, file = getattr(module, "__name__", "__main__"), getattr(module, "__file__", None)
         if name == "__main__" or name.partition(".")[0] == self.package:
             return True
@@ -112,8 +128,12 @@ class _Reader:
             return [function.__name__, *closed]
         names = sorted(_names_in(code))
         used = {name: function.__globals__[name] for name in names if name in function.__globals__}
-        for module in [m for m in used.values() if inspect.ismodule(m) and self._is_own(m)]:
-            used |= {f"{module.__name__}.{n}": vars(module)[n] for n in names if n in vars(module)}
+        modules = [m for m in used.values() if inspect.ismodule(m) and self._is_own(m)]
+        for module in modules:  # the list grows by their submodules
+            found = {f"{module.__name__}.{n}": vars(module)[n] for n in names if n in vars(module)}
+            inner = (m for m in found.values() if inspect.ismodule(m) and self._is_own(m))
+            modules += [m for m in inner if m not in modules]
+            used |= found
         return [*_text_of(code), function.__defaults__, function.__kwdefaults__, *closed, used]
 
 
@@ -123,16 +143,37 @@ def _names_in(code: types.CodeType) -> set[str]:
 
 
 def _text_of(code: types.CodeType) -> list[Any]:
-    """The source, which unlike bytecode outlasts a Python version. Code typed in has none."""
+    """The source, which unlike bytecode outlasts a Python version, if it is surely this code's."""
     linecache.checkcache(code.co_filename)
-    texts = []
-    for node in ast.walk(ast.parse("".join(linecache.getlines(code.co_filename)))):
-        if not isinstance(node, ast.FunctionDef | ast.Lambda):
-            continue
+    source = "".join(linecache.getlines(code.co_filename))
+    texts, compiled = _functions_in(source)
+    here = texts.get(code.co_firstlineno, [])
+    # A file may have been edited since it was imported. A notebook's cell cannot have been.
+    if len(here) == 1 and (_essence(code) in compiled or not Path(code.co_filename).is_file()):
+        return here
+    return [_essence(code)]
+
+
+def _essence(code: types.CodeType) -> tuple:
+    constants = (_essence(c) if inspect.iscode(c) else c for c in code.co_consts)
+    return code.co_code, code.co_names, *constants
+
+
+@functools.lru_cache(maxsize=32)
+def _functions_in(source: str) -> tuple[dict[int, list[str]], list[tuple]]:
+    """The text of each function by its first line, and what they all compile to."""
+    try:
+        tree, codes = ast.parse(source), [compile(source, "", "exec", dont_inherit=True)]
+    except SyntaxError:
+        return {}, []
+    for code in codes:
+        codes += filter(inspect.iscode, code.co_consts)
+    functions = [node for node in ast.walk(tree) if isinstance(node, ast.FunctionDef | ast.Lambda)]
+    for node in functions:
+        if isinstance(node, ast.FunctionDef) and ast.get_docstring(node) is not None:
+            node.body = node.body[1:]
+    texts: dict[int, list[str]] = {}
+    for node in functions:
         first = [*getattr(node, "decorator_list", ()), node][0]
-        if first.lineno == code.co_firstlineno:
-            if isinstance(node, ast.FunctionDef) and ast.get_docstring(node) is not None:
-                node.body = node.body[1:]
-            texts.append(ast.unparse(node))
-    constants = [_text_of(c) if inspect.iscode(c) else c for c in code.co_consts if not texts]
-    return texts or [code.co_code, code.co_names, *constants]
+        texts.setdefault(first.lineno, []).append(ast.unparse(node))
+    return texts, list(map(_essence, codes))

@@ -87,6 +87,8 @@ BUILT_IN = {
 }
 FLATTEN = "flatten"
 REGISTERED: dict[str, Architecture] = {}
+# Classes that a call was given in place of a name, kept so that their runs can be opened.
+PASSED: dict[str, Architecture] = {}
 
 
 def register(name: str, pooling: Network) -> None:
@@ -110,10 +112,15 @@ def register(name: str, pooling: Network) -> None:
         >>> jaxatc.networks.register("scaled", Scaled)
         >>> ppo = jaxatc.learner("atc-stage3", "scaled", {"arch.factor": 0.1})
     """
+    keep(name, pooling, REGISTERED)
+
+
+def keep(name: str, network: Network, known: dict[str, Architecture]) -> Architecture:
     check_name(name, "register")
     if name in (*BUILT_IN, FLATTEN):
         raise InputError(f"{name} is built in. Choose another name.")
-    architecture = Architecture.of(name, pooling)
-    if REGISTERED.get(name, architecture).sha256 != architecture.sha256:
+    architecture = Architecture.of(name, network)
+    if any(e.get(name, architecture).sha256 != architecture.sha256 for e in (REGISTERED, PASSED)):
         programs.forget_all()  # the same class may now read other globals
-    REGISTERED[name] = architecture
+    known[name] = architecture
+    return architecture

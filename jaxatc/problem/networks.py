@@ -23,7 +23,13 @@ def make_network(problem: Any, arch: Architecture, config: Any, action_shape: An
 
 def first_step(env: Env) -> TimeStep:
     """Its shapes."""
-    return jax.eval_shape(lambda: env.reset(jax.random.key(0))[1])
+    step = jax.eval_shape(lambda: env.reset(jax.random.key(0))[1])
+    if len(shape := step.action_mask.shape) != 3:
+        raise InputError(
+            f"{type(env).__name__}'s action_mask has the shape {shape}. "
+            "It should be (actors, kinds, choices), even with one kind."
+        )
+    return step
 
 
 def check_network(name: object, network: nn.Module, params: PyTree, env: Env) -> None:
@@ -40,6 +46,10 @@ def check_network(name: object, network: nn.Module, params: PyTree, env: Env) ->
         found = jax.eval_shape(outputs, step)
     except flax.errors.ScopeParamShapeError as error:
         raise InputError(f"{name} was trained on observations of another shape.") from error
+    except flax.errors.InvalidRngError as error:
+        raise InputError(
+            f"{name} draws random numbers, as dropout does. PPO needs a deterministic network."
+        ) from error
     actors, kinds, choices = wanted = step.action_mask.shape
     shapes = [
         getattr(part, "shape", None) for part in (found if isinstance(found, tuple) else [found])

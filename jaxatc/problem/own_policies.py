@@ -3,17 +3,22 @@
 import dataclasses
 from typing import Any
 
+import flax.linen as nn
 import jax
 import jax.numpy as jnp
 from jaxtyping import PRNGKeyArray
 
-from jaxatc.core.errors import InputError
+from jaxatc.core.errors import UNTRACEABLE, InputError, require_arguments
 from jaxatc.core.types import AnyPolicy, PyTree, RecurrentPolicy, TimeStep
 from jaxatc.problem.sources import PolicyMaker
 
 
 def as_rule(name: str, policy: AnyPolicy) -> PolicyMaker:
     """A new object each time, so that no program outlives a change in what the function reads."""
+    if isinstance(policy, nn.Module):
+        raise InputError(f"The policy {name} is a network. Give jaxatc.ppo.as_policy(it, params).")
+    if not isinstance(policy, RecurrentPolicy):
+        require_arguments(f"The policy {name}", policy, "key", "step")
     return lambda env: _Checked(name, policy)
 
 
@@ -34,10 +39,7 @@ class _Checked(RecurrentPolicy):
             else:
                 action = self.policy(key, step)
         except jax.errors.JAXTypeError as error:
-            raise InputError(
-                f"The policy {self.name} cannot be compiled. Write it with jax.numpy, and with "
-                "jnp.where in place of `if`."
-            ) from error
+            raise InputError(f"The policy {self.name} {UNTRACEABLE}") from error
         if hasattr(action, "_fields"):  # an environment's own kind of action, such as MVP's
             return action, memory
         wanted, found = step.action_mask.shape[:-1], getattr(action, "shape", None)

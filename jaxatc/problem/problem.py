@@ -125,6 +125,10 @@ class Problem:
         make = types.MethodType(copy.copy, env)
         return Source(name=self.name.lower(), problem=self, make=make, sha256=fingerprint(env))
 
+    def as_stage(self, stage: Source, main: Source) -> Source:
+        """A stage of a curriculum that leads to `main`."""
+        return stage
+
     def read(self, data: Any) -> Source:
         """For a path, or for the object that such a file would hold."""
         raise NotImplementedError

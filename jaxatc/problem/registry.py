@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import importlib
+import inspect
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
@@ -73,6 +74,11 @@ def register_env(
         SHIPPED.add(name)
     elif name in names() and name in SHIPPED:
         raise InputError(f"{name} is built in. Choose another name.")
+    try:
+        if not isinstance(env, Env):
+            inspect.signature(env).bind()
+    except TypeError as error:
+        raise InputError(f"The env of {name} is {error}. Give each one a default.") from None
     for key in (*(architectures or ()), *(baselines or ())):
         check_name(key, "name an architecture or baseline")
     additions = Additions(

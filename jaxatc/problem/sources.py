@@ -13,7 +13,7 @@ from jaxatc.core.errors import unknown
 from jaxatc.core.platforms import tracing_for
 from jaxatc.core.settings import Settings, amend, settings
 from jaxatc.core.types import AnyPolicy, Env, TimeStep
-from jaxatc.networks.registry import Architecture
+from jaxatc.networks.registry import PASSED, Architecture
 from jaxatc.problem.metrics import Metric, mean_name
 
 if TYPE_CHECKING:
@@ -57,6 +57,15 @@ class Source:
         """With users' values for each of its groups."""
         return dataclasses.replace(self, config=amend(self.config, chosen.get("env", {}), "env."))
 
+    def unusual(self) -> dict[str, Any]:
+        """The `env.` settings that are not at their defaults, as in an object that a user made."""
+        usual = {field.name: field.default for field in dataclasses.fields(self.config)}
+        return {name: value for name, value in vars(self.config).items() if value != usual[name]}
+
+    def unusual_view(self) -> dict[str, Any]:
+        """Those that a network or a stored policy would otherwise choose."""
+        return {k: v for k, v in self.unusual().items() if k in self.problem.observation_settings}
+
     def build(self) -> Env:
         return self.make(**vars(self.config))
 
@@ -88,11 +97,17 @@ class Source:
 
     @property
     def architectures(self) -> dict[str, Architecture]:
-        return self.problem.architectures() | dict(self.additions.architectures)
+        return PASSED | self.problem.architectures() | dict(self.additions.architectures)
 
     @property
     def default_architectures(self) -> tuple[str, ...]:
         return tuple(self.additions.architectures) or self.problem.default_architectures
+
+    def with_architectures(self, own: Mapping[str, Architecture]) -> Self:
+        """These win over any others of their names."""
+        joined = {**self.additions.architectures, **own}
+        additions = dataclasses.replace(self.additions, architectures=joined)
+        return dataclasses.replace(self, additions=additions)
 
     def architecture(self, name: str) -> Architecture:
         if name not in self.architectures:

@@ -2,13 +2,16 @@
 
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from jaxatc.core.errors import InputError
-from jaxatc.core.settings import Settings
+from jaxatc.core.settings import Settings, dotted
 from jaxatc.problem.sources import Source
 from jaxatc.reports.records import SETUPS, Records, read_records
+from jaxatc.runs.baselines import scenario_settings
+from jaxatc.runs.candidates import candidates
 from jaxatc.runs.directory import RunDirectory, source_record
 
 
@@ -24,13 +27,14 @@ def record(
     if not scores.index.is_unique or scores.index.nlevels > 1:
         raise InputError("scores should have one row for each label.")
     figures = scores.select_dtypes("number").to_dict("index")
+    tested = _conditions(source, values)
     records = read_records(out) if (out / SETUPS).exists() else Records()
     for label, path in runs.items():
         run = RunDirectory(Path(path))
         if not run.result_file.is_file():
             raise InputError(f"runs[{label!r}] is {path}, which holds no finished run.")
         made, result = run.record() | source_record(source), run.result()
-        made["settings"] |= values
+        made["settings"] |= tested | {**values}
         if result["status"] == "done" and label not in figures:
             raise InputError(f"scores has no row {label!r}.")
         row = {key: result.get(key) for key in ("status", "cause", "params_sha256")}
@@ -43,3 +47,11 @@ def record(
         newest = {tuple(row[key] for key in keys): row for row in records.rows[table]}
         records.rows[table] = list(newest.values())
     records.write(out)
+
+
+def _conditions(source: Source, values: Settings) -> dict[str, Any]:
+    """What `evaluate` met. A run keeps its own way of observing, unless the user chose one."""
+    (played,) = candidates([("random", "random")], source, values, {})
+    met = dotted(played.source.groups() | {"evaluation": played.evaluation})
+    view = {f"env.{name}": value for name, value in source.unusual_view().items()}
+    return scenario_settings(source.problem, met) | view

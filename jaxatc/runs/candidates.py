@@ -33,6 +33,7 @@ def candidates(
         )
     build(problem.network_config, chosen["network"], "network.")
     options = problem.options(flags, chosen, [p for _, p in policies if isinstance(p, str)])
+    view = source.unusual_view() | chosen["env"]
     source = source.configured(defaults).configured(chosen)
     size = {"scenarios": min(problem.budget(source).test_scenarios, options.most_scenarios)}
     evaluation = build(
@@ -50,7 +51,7 @@ def candidates(
         stored = read_policy(policy, source, chosen["network"])
         trained = {key: stored.trained_with[f"env.{key}"] for key in problem.observation_settings}
         return blank._replace(
-            source=source.configured({"env": trained | chosen["env"]}),
+            source=source.configured({"env": trained | view}),
             player=Player(network=stored.network, sample=options.sample),
             params=stored.params,
             trained_with=stored.trained_with,

@@ -99,7 +99,8 @@ class RunConfig:
         stages = [n for n in registry.names() if registry.named(n).problem == self.source.problem]
         if name not in stages:
             raise unknown("stage in curriculum.stages", name, stages)
-        return registry.named(name).configured({"env": vars(self.source.config)})
+        stage = registry.named(name).configured({"env": vars(self.source.config)})
+        return self.source.problem.as_stage(stage, self.source)
 
     def candidate(self, name: str, player: Player, params: Any = None) -> Candidate:
         """A policy on this run's test scenarios."""
@@ -131,7 +132,8 @@ def resolve(source: Source, arch_name: str, seed: int, values: Settings) -> RunC
     """Check everything that a user chose, and fill in the rest."""
     problem, arch, seed = source.problem, source.architecture(arch_name), check_seed(seed)
     groups = setting_groups(source, arch)
-    values = problem.without_retired({**source.additions.defaults, **values})
+    view = {f"env.{name}": value for name, value in source.unusual_view().items()}
+    values = problem.without_retired({**source.additions.defaults, **view, **values})
     chosen = split_by_group(values, groups)
     network = build(groups["network"], chosen["network"], "network.")
     if not arch.is_pooling and network != groups["network"](memory=network.memory):

@@ -38,6 +38,7 @@ MAY_CHANGE = ("checkpoint.", "placement.")  # settings that leave a run the same
 DIGESTS = {
     "traffic_sha256": "other scenarios or code under the name {env}",
     "arch_sha256": "other code under the name {arch}",
+    "stages_sha256": "other code in its curriculum's stages",
 }
 
 
@@ -99,8 +100,8 @@ class RunDirectory:
 
     def earlier_defaults(self, problem: Problem) -> dict[str, Any]:
         """What its run did before a setting existed, so that the same command still resumes it."""
-        stored = self.record()["settings"] if self.config_file.is_file() else {}
-        return {k: v for k, v in problem.settings_added.items() if stored.get(k) == v}
+        unknown_then = self.record()["predates"] if self.config_file.is_file() else ()
+        return {k: v for k, v in problem.settings_added.items() if k in unknown_then}
 
     def not_finished(self) -> InputError:
         """The error for a folder that was expected to hold a finished run."""
@@ -115,7 +116,12 @@ class RunDirectory:
         record = read_json(self.config_file)
         del record["format_version"]  # if it is written again, it is in today's
         added: dict[str, Any] = {"fitted": {}, "fresh_episodes_at": [], "start_from_sha256": None}
-        return added | upgraded(record)
+        now = upgraded(record)
+        predates = {
+            *record.get("predates", ()),
+            *now["settings"].keys() - record["settings"].keys(),
+        }
+        return added | now | {"predates": sorted(predates)}
 
     def result(self) -> dict[str, Any]:
         """Raises `Damaged` unless it, the tables and the policy are as they were written."""
@@ -221,7 +227,7 @@ class RunDirectory:
 
 @functools.cache
 def _warn_of_columns(path: Path, names: tuple[str, ...]) -> None:
-    log.warning("%s is older than the columns %s, and goes on without.", path, ", ".join(names))
+    log.warning("%s began without the columns %s, and goes on so.", path, ", ".join(names))
 
 
 def source_record(source: Source) -> dict[str, Any]:
@@ -238,7 +244,9 @@ def source_record(source: Source) -> dict[str, Any]:
 
 
 def record_of(config: RunConfig) -> dict[str, Any]:
+    stages = [config.stage(name).sha256 for name in config.curriculum.stages]
     return source_record(config.source) | {
+        "stages_sha256": stages if any(stages) else None,
         "arch": config.arch.name,
         "arch_sha256": config.arch.sha256,
         "seed": config.seed,

@@ -148,7 +148,8 @@ def plan_run(
     """A run that has begun keeps the defaults that it began with, on whatever machine."""
     run = RunDirectory(directory)
     earlier = run.earlier_defaults(source.problem)
-    earlier = {k: v for k, v in earlier.items() if k not in source.additions.defaults}
+    chosen = source.additions.defaults.keys() | {f"env.{name}" for name in source.unusual()}
+    earlier = {key: value for key, value in earlier.items() if key not in chosen}
     fitted = {**(fitted or {})}
     if run.config_file.is_file():
         placed = {key: value for key, value in fitted.items() if key.startswith("placement.")}

@@ -15,6 +15,7 @@ from flax.traverse_util import flatten_dict, unflatten_dict
 from jaxatc.core.errors import InputError, unknown
 from jaxatc.core.settings import Settings, build, dotted, group_values
 from jaxatc.core.types import PyTree
+from jaxatc.networks.registry import PASSED
 from jaxatc.problem.networks import make_network
 from jaxatc.problem.sources import Source
 from jaxatc.runs.config import RunConfig
@@ -74,6 +75,8 @@ def read_policy(name: str | Path, source: Source, network_settings: Settings) ->
             f"{name} has the architecture {record['arch']!r:.60}, which is not registered. "
             "Name the file that defines it with --plugin."
         )
+    if (passed := PASSED.get(arch.name)) and passed.sha256 == record.get("arch_sha256"):
+        arch = passed
     if record.get("arch_sha256", arch.sha256) != arch.sha256:
         raise InputError(
             f"{name} was trained with other code under the name {arch.name}. "

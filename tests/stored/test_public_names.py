@@ -4,6 +4,8 @@ import functools
 import inspect
 import json
 import pkgutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -59,6 +61,11 @@ def test_what_functions_return_keeps_its_fields():
     for name, pinned in PINNED["fields"].items():
         found = pkgutil.resolve_name(f"jaxatc.{name}")
         assert set(pinned) <= {*dir(found), *getattr(found, "__annotations__", ())}, name
+
+
+def test_released_modules_are_there_without_being_imported():
+    code = "import jaxatc; a = jaxatc.envs.atc; a.observation.Observation, a.separation.Conflicts"
+    subprocess.run([sys.executable, "-c", code], check=True)
 
 
 @pytest.mark.parametrize(
