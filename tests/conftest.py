@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 from unittest import mock
@@ -9,6 +10,7 @@ SHARED_DATA = ROOT.parent / "shared" / "data"
 
 # Compiling is most of the suite's time. Workers and subprocesses share what has been compiled.
 os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(ROOT / ".pytest_cache" / "compiled"))
+gc.set_threshold(100_000)  # tracing makes millions of small objects
 
 
 @pytest.fixture(scope="session")

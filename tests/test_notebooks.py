@@ -28,7 +28,7 @@ def draws(notebook):
 
 @pytest.mark.parametrize(
     "name",
-    [pytest.param(name, marks=[pytest.mark.slow] * ("benchmark" in name)) for name in NAMES],
+    [pytest.param(name, marks=[pytest.mark.slow] * ("plan" not in name)) for name in NAMES],
 )
 def test_the_notebook_runs_and_draws(name, tmp_path):
     notebook = nbformat.read(NOTEBOOKS / name, as_version=4)

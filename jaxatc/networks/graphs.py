@@ -152,8 +152,9 @@ def additive_score(
     """LeakyReLU(a . [z_i | z_j | e_ij]), for receiver i and sender j."""
 
     def dot(nodes: Array, a: Array) -> Array:
-        narrow = a.astype(nodes.dtype) if nodes.dtype == jnp.bfloat16 else a
-        return jnp.matmul(nodes, narrow).astype(a.dtype)
+        if nodes.dtype == jnp.bfloat16:
+            return (nodes @ a.astype(nodes.dtype)).astype(jnp.float32)
+        return nodes @ a
 
     total = dot(receiver, a_receiver) + dot(sender, a_sender) + dot(edge, a_edge)
     return jax.nn.leaky_relu(total, ATTENTION_SLOPE)

@@ -47,6 +47,7 @@ def test_a_wrong_shape_or_unit_names_its_argument(wrong, says):
         Scenario.of(**TWO | wrong)
 
 
+@pytest.mark.slow
 def test_tracks_follow_the_plans_as_listed_and_each_scenario_is_flown_once():
     late_first = Scenario.of(
         **TWO, speed_kt=[360, 480], entry_s=[300, 0], level_ft=[30_500, 35_000]
@@ -111,6 +112,7 @@ def test_a_wrong_object_is_named(call, says):
         call()
 
 
+@pytest.mark.slow
 def test_a_function_of_a_key_is_trained_on_and_a_changed_one_is_refused(tmp_path):
     def crossings(widest_deg):
         def draw(key):

@@ -17,6 +17,7 @@ from tests.cli.tiny import TINY, sweep
 BOTH = {"ppo__critic": "central", "network__memory": "gru", "ppo__total_steps": 600}
 
 
+@pytest.mark.slow
 def test_both_together_resume_bit_for_bit_and_play_alike_everywhere(jaxatc_command):
     (run,) = jaxatc_command.json(*sweep(0, **BOTH))["runs"]
     folder = Path(run["dir"])
@@ -55,6 +56,7 @@ def test_a_changed_starting_policy_is_refused(tmp_path):
     train()
 
 
+@pytest.mark.slow
 def test_runs_of_another_loop_are_compared_with_ours(tmp_path):
     few = {key: value for key, value in TINY.items() if key.startswith("evaluation.")}
     jaxatc.compare("atc-stage2", ["gat"], [0, 1], TINY | {"ppo.total_steps": 100}, tmp_path)
@@ -79,6 +81,7 @@ def test_runs_of_another_loop_are_compared_with_ours(tmp_path):
             jaxatc.record_run(tmp_path, "atc-stage2", "mine", *wrong)
 
 
+@pytest.mark.slow
 def test_wide_floats_change_nothing(tmp_path, jaxatc_command):
     words = sweep(0, ppo__total_steps=100)
     done = subprocess.run(
@@ -93,6 +96,7 @@ def test_wide_floats_change_nothing(tmp_path, jaxatc_command):
 
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("name", ["atc-stage2", "allocation"])
+@pytest.mark.slow
 def test_a_users_own_program_may_use_wide_floats(name):
     with jax.enable_x64(True):
         env = jaxatc.make(name)

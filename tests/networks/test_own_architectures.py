@@ -65,6 +65,7 @@ def test_code_without_a_file_has_a_digest_too():
     assert len({typed(f"f = lambda x: {body}") for body in ("x + 1", "x + 2", "x - 1")}) == 3
 
 
+@pytest.mark.slow
 def test_settings_are_swept_and_stored_and_a_changed_class_is_refused(tmp_path):
     load(tmp_path)
     settings = TINY | {"ppo.total_steps": 100, "arch.hidden": [[4], [4, 6]], "arch.label": "Kept"}
@@ -116,6 +117,7 @@ def test_with_layer_norm_the_sum_is_the_mean(pool_norm, agree):
     assert np.allclose(values("deepsets"), values("deepsets-sum"), atol=1e-4) == agree
 
 
+@pytest.mark.slow
 def test_a_whole_actor_critic_is_swept_replayed_and_scored():
     import flax.linen as nn
     import jax.numpy as jnp
