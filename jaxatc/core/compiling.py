@@ -13,6 +13,8 @@ CPU_OPTIONS = {
     "xla_disable_hlo_passes": "cse_barrier_expander",
     # The older code generator compiles these many small kernels faster, and they run no slower.
     "xla_cpu_use_fusion_emitters": False,
+    # Use AVX-512 where there is one; by default XLA stops at half its width.
+    "xla_cpu_prefer_vector_width": 512,
     # Order kernels so that buffers are reused soon, while they are in the cache.
     "xla_cpu_enable_concurrency_optimized_scheduler": False,
 }

@@ -10,7 +10,8 @@ from typing import Any, TypeVar
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Bool
+from jax.experimental.xla_metadata import set_xla_metadata
+from jaxtyping import Array, ArrayLike, Bool
 
 from jaxatc.core.types import Tree, select
 
@@ -29,16 +30,25 @@ def by_platform(
     return (cpu if tracing_for.value == "cpu" else accelerator)(*arguments)
 
 
-def _computed_once(tree: Tree) -> Tree:
-    return by_platform(tree, cpu=jax.lax.optimization_barrier, accelerator=lambda tree: tree)
+_barrier_call = jax.jit(jax.lax.optimization_barrier)
 
 
-_traced_once = jax.jit(_computed_once)
+@jax.jit
+def _barrier_under_any_jit(tree: Tree) -> Tree:
+    """Without `compiling.jit`'s options XLA drops a barrier early, but it keeps such a call."""
+
+    def call(tree: Tree) -> Tree:
+        with set_xla_metadata(inlineable="false"):
+            return _barrier_call(tree)
+
+    return by_platform(tree, cpu=call, accelerator=lambda tree: tree)
 
 
 def computed_once(tree: Tree) -> Tree:
     """The same values. Without this, XLA on a CPU works them out again inside each use."""
-    return (_computed_once if tracing_for.value else _traced_once)(tree)
+    if tracing_for.value is None:
+        return _barrier_under_any_jit(tree)
+    return by_platform(tree, cpu=jax.lax.optimization_barrier, accelerator=lambda tree: tree)
 
 
 def materialised(array: Array) -> Array:
@@ -48,6 +58,19 @@ def materialised(array: Array) -> Array:
     only for the same shape, so the result passes through another.
     """
     return computed_once(array[None])[0]
+
+
+def lesser(first: ArrayLike, second: ArrayLike) -> Array:
+    """`jnp.minimum` for numbers that are never NaN: one instruction on a CPU, and not five."""
+    return jnp.where(jnp.less(first, second), first, second)
+
+
+def greater(first: ArrayLike, second: ArrayLike) -> Array:
+    return jnp.where(jnp.greater(first, second), first, second)
+
+
+def clipped(value: ArrayLike, least: ArrayLike, most: ArrayLike) -> Array:
+    return lesser(greater(value, least), most)
 
 
 def repeat_while(

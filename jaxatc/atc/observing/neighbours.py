@@ -13,7 +13,7 @@ from jaxatc.atc.rules.geometry import offset_after, time_to_closest_approach_s
 from jaxatc.atc.rules.pairs import NOTHING_LEFT, PerPair, lowest_above, most_closed_nm, reduce_pairs
 from jaxatc.atc.rules.separation import Intent
 from jaxatc.atc.units import LEVEL_FT
-from jaxatc.core.platforms import materialised
+from jaxatc.core.platforms import clipped, greater, lesser, materialised
 
 # The threat ranking adds up miss distance, time and levels at these rates of exchange.
 RANKING_LOOKAHEAD_S = 300.0
@@ -57,11 +57,14 @@ def survey(true: Intent, measured: Intent, airborne: Flags, config: AtcConfig) -
     def kernel(own: tuple, other: tuple, paired: PerPair) -> _Found:
         pairs = zip(own[1:], other[1:], strict=True)
         urgency, *_ = urgencies = [materialised(paired * threat(*pair)) for pair in pairs]
-        score_nm = jnp.minimum(score_of(own[-1], other[-1], urgencies[-1]), MAX_SCORE_NM)
-        ticks = jnp.minimum((score_nm / nm_per_tick).astype(jnp.int32), most_ticks)
+        score_nm = lesser(score_of(own[-1], other[-1], urgencies[-1]), MAX_SCORE_NM)
+        ticks = lesser((score_nm / nm_per_tick).astype(jnp.int32), most_ticks)
         words = (ticks << slot_bits | other[0]) << 1 | jnp.where(urgency > 0, 1, 0)
         words = jnp.where(paired > 0, words, NOTHING_LEFT)
-        return _Found(materialised(jnp.ceil(urgency)).sum(0), urgency.sum(0), _lowest(words, count))
+        return _Found(materialised(jnp.ceil(urgency)).sum(0), urgency.sum(0), words)
+
+    def condense(found: _Found) -> _Found:
+        return found._replace(words=_lowest(found.words, count))
 
     def merge(first: _Found, second: _Found) -> _Found:
         words = _lowest(jnp.concatenate([first.words, second.words]), count)
@@ -72,12 +75,12 @@ def survey(true: Intent, measured: Intent, airborne: Flags, config: AtcConfig) -
         to_beat_nm = jnp.where(ticks >= most_ticks, jnp.inf, (ticks + 1) * nm_per_tick)
         if config.ranking == "threat":
             to_beat_nm = _farthest_harmless_nm(to_beat_nm, nm_per_s)
-        return jnp.maximum(to_beat_nm, THREAT_RADIUS_NM + nm_per_s * THREAT_LOOKAHEAD_S) + 2 * error
+        return greater(to_beat_nm, THREAT_RADIUS_NM + nm_per_s * THREAT_LOOKAHEAD_S) + 2 * error
 
     nm_per_s = jnp.max(jnp.array([most_closed_nm(v.velocity_kt, airborne, 1.0) for v in views]))
     error = (measured.position_nm - true.position_nm).length().max()
     traits = (jnp.arange(len(airborne)), *views)
-    found = reduce_pairs(kernel, traits, true.position_nm, airborne, reach_nm, merge)
+    found = reduce_pairs(kernel, traits, true.position_nm, airborne, reach_nm, merge, condense)
     present = found.words != NOTHING_LEFT
     words = jnp.where(present, found.words, 0)
     return Survey(
@@ -105,8 +108,8 @@ def _threat_score_nm(own: Intent, other: Intent, urgency: PerPair) -> PerPair:
     """Predicted conflicts first, then whoever a small change would turn into one."""
     offset_nm = other.position_nm - own.position_nm
     velocity_kt = other.velocity_kt - own.velocity_kt
-    closest_s = jnp.clip(time_to_closest_approach_s(offset_nm, velocity_kt), 0, RANKING_LOOKAHEAD_S)
-    apart_ft = jnp.minimum(
+    closest_s = clipped(time_to_closest_approach_s(offset_nm, velocity_kt), 0, RANKING_LOOKAHEAD_S)
+    apart_ft = lesser(
         jnp.abs(other.altitude_ft - own.altitude_ft), jnp.abs(other.level_ft - own.level_ft)
     )
     return (
@@ -119,7 +122,7 @@ def _threat_score_nm(own: Intent, other: Intent, urgency: PerPair) -> PerPair:
 
 def _farthest_harmless_nm(score_nm: PerAircraft, nm_per_s: Float[Array, ""]) -> PerAircraft:
     """How far off an aircraft that is no threat can be and score this low: head-on, at speed."""
-    spare_nm, nm_per_s = score_nm - NM_IF_NO_THREAT, jnp.maximum(nm_per_s, NM_PER_SECOND_AWAY)
+    spare_nm, nm_per_s = score_nm - NM_IF_NO_THREAT, greater(nm_per_s, NM_PER_SECOND_AWAY)
     if_they_meet = spare_nm / NM_PER_SECOND_AWAY * nm_per_s
     if_still_closing = spare_nm + (nm_per_s - NM_PER_SECOND_AWAY) * RANKING_LOOKAHEAD_S
-    return jnp.minimum(if_they_meet, if_still_closing)
+    return lesser(if_they_meet, if_still_closing)

@@ -21,7 +21,7 @@ from jaxatc.atc.rules.geometry import (
 from jaxatc.atc.rules.pairs import as_own
 from jaxatc.atc.rules.separation import Intent, urgency
 from jaxatc.atc.units import LEVEL_FT, SEPARATION_NM
-from jaxatc.core.platforms import computed_once
+from jaxatc.core.platforms import clipped, computed_once, greater
 from jaxatc.core.types import Tree, masked_mean
 
 OWN_FEATURES = (
@@ -114,7 +114,7 @@ def _gather(tree: Tree, slots: Int[Array, "k aircraft"]) -> Tree:
 
 def _levels(difference_ft: Scalars) -> Scalars:
     """Beyond two levels away all look alike, so the height of the sector does not show."""
-    return jnp.clip(difference_ft / LEVEL_FT, -2, 2)
+    return clipped(difference_ft / LEVEL_FT, -2, 2)
 
 
 def _own_features(state: Airspace) -> dict[str, Scalars]:
@@ -128,12 +128,12 @@ def _own_features(state: Airspace) -> dict[str, Scalars]:
         "off_exit_level": (fleet.exit_level_ft != clearance.level_ft).astype(jnp.float32),
         "level_urgency": forecast.level_urgency(fleet),
         "climb_left": _levels(clearance.level_ft - body.altitude_ft),
-        "turn_left": jnp.clip(shortest_turn_deg(turn_left_deg) / MAX_TURN_DEG, -1, 1),
+        "turn_left": clipped(shortest_turn_deg(turn_left_deg) / MAX_TURN_DEG, -1, 1),
         "turn_in_force": turn_in_force(to_waypoint_nm.length()),
         "can_climb": (clearance.level_ft + LEVEL_FT <= state.ceiling_ft).astype(jnp.float32),
         "can_descend": (clearance.level_ft - LEVEL_FT >= state.floor_ft).astype(jnp.float32),
-        "speed": jnp.clip((body.speed_kt - TYPICAL_SPEED_KT) / 100, -1, 1),
-        "nearness_to_exit": jnp.maximum(1 - fleet.time_to_go_s() / 600, 0),
+        "speed": clipped((body.speed_kt - TYPICAL_SPEED_KT) / 100, -1, 1),
+        "nearness_to_exit": greater(1 - fleet.time_to_go_s() / 600, 0),
     }
 
 
@@ -152,9 +152,9 @@ def _neighbour_features(
     offset_nm = other.position_nm - own.position_nm
     velocity_kt = other.velocity_kt - own.velocity_kt
     distance_nm = offset_nm.length()
-    closest_s = jnp.clip(time_to_closest_approach_s(offset_nm, velocity_kt), 0, LOOKAHEAD_S)
+    closest_s = clipped(time_to_closest_approach_s(offset_nm, velocity_kt), 0, LOOKAHEAD_S)
     miss_nm = offset_after(offset_nm, velocity_kt, closest_s)
-    nearness_at_closest = jnp.maximum(1 - miss_nm.length() / (3 * SEPARATION_NM), 0)
+    nearness_at_closest = greater(1 - miss_nm.length() / (3 * SEPARATION_NM), 0)
     # Positive if the neighbour's bearing drifts to the right: turning left then opens the miss.
     drift_nm = offset_nm.rightward(velocity_kt) / (velocity_kt.length() + 1)
 
@@ -172,10 +172,10 @@ def _neighbour_features(
         "cleared_above": _levels(other.level_ft - own.level_ft) / 2,
         "exit_level_above": _levels(other_exit_level_ft - other.level_ft) / 2,
         # Opposite for the two aircraft of a pair, so they can agree on who gives way.
-        "exits_sooner": jnp.clip((own.ends_in_s - other.ends_in_s) / 10, -1, 1),
+        "exits_sooner": clipped((own.ends_in_s - other.ends_in_s) / 10, -1, 1),
         "time_to_closest": closest_s / LOOKAHEAD_S,
         "nearness_at_closest": nearness_at_closest,
-        "side_at_closest": jnp.clip(drift_nm, -2, 2) * nearness_at_closest,
+        "side_at_closest": clipped(drift_nm, -2, 2) * nearness_at_closest,
         "threat": threat(own),
         "threat_if_up": threat(own._replace(level_ft=own.level_ft + LEVEL_FT)),
         "threat_if_down": threat(own._replace(level_ft=own.level_ft - LEVEL_FT)),

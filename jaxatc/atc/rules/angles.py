@@ -9,7 +9,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float
 
 from jaxatc.atc.units import TINY
-from jaxatc.core.platforms import computed_once
+from jaxatc.core.platforms import clipped, computed_once, greater, lesser
 
 Scalars = Float[Array, "..."]
 
@@ -41,7 +41,7 @@ def chord_share(turn_deg: Scalars) -> Scalars:
 
 def sine(angle_deg: Scalars) -> Scalars:
     angle_deg = shortest_turn_deg(angle_deg)
-    acute = jnp.deg2rad(jnp.clip(angle_deg, -180 - angle_deg, 180 - angle_deg))
+    acute = jnp.deg2rad(clipped(angle_deg, -180 - angle_deg, 180 - angle_deg))
     # The barrier keeps XLA from repeating the series in every kernel that uses the result.
     return computed_once(acute * _even_series(SINC_TERMS, acute))
 
@@ -51,7 +51,7 @@ def bearing_deg(east: Scalars, north: Scalars) -> Scalars:
     across, along = jnp.abs(east), jnp.abs(north)
     # The tangent of half the angle to the nearest axis: at most 0.42, so the series is short.
     radius = jnp.sqrt(east * east + north * north)
-    half = jnp.minimum(across, along) / jnp.maximum(jnp.maximum(across, along) + radius, TINY)
+    half = lesser(across, along) / greater(greater(across, along) + radius, TINY)
     angle_deg = jnp.rad2deg(2 * half * _even_series(ARCTAN_TERMS, half))
     angle_deg = jnp.where(across > along, 90 - angle_deg, angle_deg)
     angle_deg = jnp.where(north < 0, 180 - angle_deg, angle_deg)
@@ -59,5 +59,5 @@ def bearing_deg(east: Scalars, north: Scalars) -> Scalars:
 
 
 def arcsine_deg(value: Scalars) -> Scalars:
-    value = jnp.clip(value, -1, 1)
+    value = clipped(value, -1, 1)
     return bearing_deg(value, jnp.sqrt(1 - value * value))

@@ -10,6 +10,7 @@ from jaxatc.atc.rules.angles import arcsine_deg, shortest_turn_deg, sine
 from jaxatc.atc.rules.geometry import Scalars, Vector
 from jaxatc.atc.rules.motion import Body, Targets, turn_radius_nm
 from jaxatc.atc.units import LEVEL_FT
+from jaxatc.core.platforms import clipped
 from jaxatc.core.types import Action
 
 KINDS = ("lateral", "speed", "level")
@@ -69,8 +70,8 @@ def amend(
     level_ft = clearance.level_ft + LEVEL_FT * _sense(level, Level.UP, Level.DOWN)
     leaves_band = jnp.where(level == Level.UP, level_ft > ceiling_ft, level_ft < floor_ft)
     return Clearance(
-        turn_deg=jnp.clip(turn_deg, -MAX_TURN_DEG, MAX_TURN_DEG),
-        speed_notches=jnp.clip(notches, -MAX_SPEED_NOTCHES, MAX_SPEED_NOTCHES),
+        turn_deg=clipped(turn_deg, -MAX_TURN_DEG, MAX_TURN_DEG),
+        speed_notches=clipped(notches, -MAX_SPEED_NOTCHES, MAX_SPEED_NOTCHES),
         level_ft=jnp.where(leaves_band, clearance.level_ft, level_ft),
     )
 
@@ -89,7 +90,7 @@ def back_to_plan(turn_deg: Scalars, notches: Scalars, exit_above_ft: Scalars) ->
 
 def turn_in_force(waypoint_distance_nm: Scalars) -> Scalars:
     """The share of a cleared turn that is flown. It fades, so that every flight arrives."""
-    return jnp.clip((waypoint_distance_nm - FADE_END_NM) / (FADE_START_NM - FADE_END_NM), 0, 1)
+    return clipped((waypoint_distance_nm - FADE_END_NM) / (FADE_START_NM - FADE_END_NM), 0, 1)
 
 
 def targets_of(

@@ -7,6 +7,7 @@ from jaxtyping import Array, ArrayLike, Float
 from jaxatc.atc.rules import angles
 from jaxatc.atc.rules.angles import Scalars
 from jaxatc.atc.units import SECONDS_PER_HOUR, TINY
+from jaxatc.core.platforms import greater
 
 
 class Vector(struct.PyTreeNode):
@@ -54,7 +55,7 @@ class Vector(struct.PyTreeNode):
 def time_to_closest_approach_s(offset_nm: Vector, velocity_kt: Vector) -> Scalars:
     """t = -(r . v) / |v|^2, for relative position r and relative velocity v."""
     # Aircraft in formation never get closer; the floor makes that t = 0, not NaN.
-    speed_squared = jnp.maximum(velocity_kt.dot(velocity_kt), TINY)
+    speed_squared = greater(velocity_kt.dot(velocity_kt), TINY)
     return -SECONDS_PER_HOUR * offset_nm.dot(velocity_kt) / speed_squared
 
 
@@ -68,8 +69,8 @@ def horizontal_window_s(
     """Start and end of the time spent within `radius_nm`; equal if there is none."""
     closest_s = time_to_closest_approach_s(offset_nm, velocity_kt)
     miss_nm = offset_after(offset_nm, velocity_kt, closest_s)
-    half_chord_squared = jnp.maximum(radius_nm**2 - miss_nm.dot(miss_nm), 0.0)
-    speed_squared = jnp.maximum(velocity_kt.dot(velocity_kt), TINY)
+    half_chord_squared = greater(radius_nm**2 - miss_nm.dot(miss_nm), 0.0)
+    speed_squared = greater(velocity_kt.dot(velocity_kt), TINY)
     half_s = SECONDS_PER_HOUR * jnp.sqrt(half_chord_squared / speed_squared)
     return closest_s - half_s, closest_s + half_s
 

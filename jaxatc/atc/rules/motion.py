@@ -15,6 +15,7 @@ from jaxatc.atc.units import (
     MPS_PER_KT,
     SECONDS_PER_HOUR,
 )
+from jaxatc.core.platforms import clipped
 
 # The longest time flown as one arc, and checked for separation as one straight line. An arc of
 # this length strays under 0.1 NM from its chord.
@@ -45,7 +46,7 @@ def turn_radius_nm(speed_kt: Scalars) -> Scalars:
 
 def approach(value: Scalars, target: Scalars, max_change: Scalars | float) -> Scalars:
     """Move towards `target`, and land on it exactly."""
-    return jnp.clip(target, value - max_change, value + max_change)
+    return clipped(target, value - max_change, value + max_change)
 
 
 def ground_velocity_kt(heading_deg: Scalars, speed_kt: Scalars, wind_kt: Vector) -> Vector:
@@ -73,7 +74,7 @@ def _fly_piece(body: Body, targets: Targets, wind_kt: Vector, duration_s: float)
 
     rate_deg_per_s = jnp.rad2deg(turn_rate_rad_per_s(mean_speed_kt))
     wanted_deg = shortest_turn_deg(targets.heading_deg - body.heading_deg)
-    turned_deg = jnp.clip(wanted_deg, -rate_deg_per_s * duration_s, rate_deg_per_s * duration_s)
+    turned_deg = clipped(wanted_deg, -rate_deg_per_s * duration_s, rate_deg_per_s * duration_s)
     turning_s = jnp.abs(turned_deg) / rate_deg_per_s
     heading_deg = body.heading_deg + turned_deg
 

@@ -21,7 +21,7 @@ Result = TypeVar("Result")
 PerPair = Float[Array, "other own"]
 
 MOST_SLOTS_UNTILED = 256
-TILE = 40  # a CPU does not vectorise loops of 32 or fewer
+TILE = 48  # whole vectors of 16; a CPU does not vectorise loops of 32 or fewer
 GAP_TICKS_PER_NM = 8
 NOTHING_LEFT = jnp.iinfo(jnp.int32).max
 # Covers float32 rounding in any kernel, so that a pair on the edge of its reach is never missed.
@@ -54,11 +54,13 @@ def reduce_pairs(
     present: Bool[Array, " aircraft"],
     reach_nm: Callable[[Result], ArrayLike],
     merge: Callable[[Result, Result], Result] = _add,
+    condense: Callable[[Result], Result] = lambda result: result,
 ) -> Result:
     """`kernel(own, other, paired)` over all others. Its results have `own` as their last axis.
 
     `paired` is 1 for two different aircraft that are present, and else 0. Given an aircraft's
     result so far, `reach_nm` is the distance beyond which no other aircraft could change it.
+    The first meeting's result is condensed, and each later one is merged into that as it comes.
     """
     slots = len(present)
 
@@ -70,7 +72,7 @@ def reduce_pairs(
 
     everyone = (traits, jnp.arange(slots), present.astype(jnp.float32))
     if slots <= MOST_SLOTS_UNTILED:
-        return meet(everyone, everyone)
+        return condense(meet(everyone, everyone))
 
     members = _sort_into_tiles(position_nm, present)
     tiles = jax.tree.map(lambda leaf: leaf.at[members].get(mode="fill", fill_value=0), everyone)
@@ -89,7 +91,7 @@ def reduce_pairs(
         more = jax.vmap(meet)(tiles, (visited, slot, weight))
         return jax.vmap(merge)(found, more), lowest_above(queues, next_up)
 
-    start = (jax.vmap(meet)(tiles, tiles), queues.min(0))
+    start = (jax.vmap(lambda tile: condense(meet(tile, tile)))(tiles), queues.min(0))
     found, _ = repeat_while(
         lambda carry: has_more(*carry).any(), one_round, start, len(members) - 1
     )

@@ -24,7 +24,7 @@ from jaxatc.atc.units import (
     SEPARATION_FT,
     SEPARATION_NM,
 )
-from jaxatc.core.platforms import materialised
+from jaxatc.core.platforms import greater, lesser, materialised
 from jaxatc.core.types import Tree
 
 # A loss that starts or ends exactly on a step may leave this much in the neighbouring step.
@@ -89,8 +89,8 @@ def predict_conflicts(
     level_from_s, level_until_s = vertical_window_s(
         _differences(altitude), rate_ft_per_s, height_ft
     )
-    from_s = jnp.maximum(near_from_s, level_from_s)
-    until_s = jnp.minimum(near_until_s, level_until_s)
+    from_s = greater(near_from_s, level_from_s)
+    until_s = lesser(near_until_s, level_until_s)
     conflict = (from_s < until_s) & (until_s > 0) & (from_s < lookahead_s)
     conflict &= ~jnp.eye(len(altitude), dtype=bool)
     tcpa_s = time_to_closest_approach_s(offset_nm, closing_kt)
@@ -132,9 +132,9 @@ def losses_between(
             radius_nm,
         )
         level_from_s, level_until_s = _level_window_s(own, other)
-        from_s = jnp.maximum(jnp.maximum(near_from_s, level_from_s), 0.0)
-        until_s = jnp.minimum(jnp.minimum(near_until_s, level_until_s), duration_s)
-        seconds = materialised(paired * jnp.maximum(until_s - from_s, 0.0))
+        from_s = greater(greater(near_from_s, level_from_s), 0.0)
+        until_s = lesser(lesser(near_until_s, level_until_s), duration_s)
+        seconds = materialised(paired * greater(until_s - from_s, 0.0))
         # Testing the end state too keeps rounding from losing an event on the boundary of a step.
         now = (seconds > ROUNDING_S) | _in_loss(own.after, other.after, radius_nm)
         began = materialised(
@@ -154,11 +154,11 @@ def _level_window_s(own: _Leg, other: _Leg) -> tuple[PerPair, PerPair]:
     growth_ft = jnp.abs(other_ft - own_ft)
     above_ft = other.before.altitude_ft - own.before.altitude_ft
     start_ft = jnp.where(other_ft >= own_ft, above_ft, -above_ft)
-    both_moving_s = jnp.minimum(jnp.abs(own_ft), jnp.abs(other_ft)) / CLIMB_FT_PER_S
+    both_moving_s = lesser(jnp.abs(own_ft), jnp.abs(other_ft)) / CLIMB_FT_PER_S
 
     def time_to_grow_s(by_ft: PerPair) -> PerPair:
         alone_s = by_ft / CLIMB_FT_PER_S
-        opposed_s = jnp.maximum(alone_s / 2, alone_s - both_moving_s)
+        opposed_s = greater(alone_s / 2, alone_s - both_moving_s)
         return jnp.where(own_ft * other_ft < 0, opposed_s, alone_s + both_moving_s)
 
     enters_ft, leaves_ft = -SEPARATION_FT - start_ft, SEPARATION_FT - start_ft
@@ -191,11 +191,11 @@ def urgency(own: Intent, other: Intent, radius_nm: ArrayLike, lookahead_s: Array
     from_s, until_s = horizontal_window_s(
         other.position_nm - own.position_nm, other.velocity_kt - own.velocity_kt, radius_nm
     )
-    horizon_s = jnp.minimum(jnp.minimum(own.ends_in_s, other.ends_in_s), lookahead_s)
-    from_s, until_s = jnp.maximum(from_s, 0.0), jnp.minimum(until_s, horizon_s)
+    horizon_s = lesser(lesser(own.ends_in_s, other.ends_in_s), lookahead_s)
+    from_s, until_s = greater(from_s, 0.0), lesser(until_s, horizon_s)
     # With one rate of climb for all, the gap is monotonic, so its ends decide.
     first_ft = other.altitude_after_ft(from_s) - own.altitude_after_ft(from_s)
     last_ft = other.altitude_after_ft(until_s) - own.altitude_after_ft(until_s)
-    above = jnp.minimum(first_ft, last_ft) >= SEPARATION_FT
-    below = jnp.maximum(first_ft, last_ft) <= -SEPARATION_FT
+    above = lesser(first_ft, last_ft) >= SEPARATION_FT
+    below = greater(first_ft, last_ft) <= -SEPARATION_FT
     return jnp.where((from_s < until_s) & ~above & ~below, 1 - from_s / lookahead_s, 0.0)
