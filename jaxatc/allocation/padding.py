@@ -7,6 +7,8 @@ import numpy as np
 
 from jaxatc.allocation.instance import ROUNDING_PER_AGENT, Instance
 
+SMALL = 8  # up to this many agents or tasks, padding costs less than another program
+
 
 class Size(NamedTuple):
     agents: int
@@ -24,7 +26,9 @@ class Size(NamedTuple):
 def shared_sizes(instances: Sequence[Instance]) -> list[Size]:
     """Sizes within a factor of two are padded to one, so a mixed file compiles only a few times."""
     sizes = np.array([Size.of(instance) for instance in instances])
-    _, classes = np.unique(np.ceil(np.log2(sizes[:, :2])), axis=0, return_inverse=True)
+    _, classes = np.unique(
+        np.ceil(np.log2(np.maximum(sizes[:, :2], SMALL))), axis=0, return_inverse=True
+    )
     largest = [Size(*sizes[classes == index].max(0)) for index in range(classes.max() + 1)]
     return [largest[index] for index in classes]
 
