@@ -1,9 +1,11 @@
 import gc
 import os
+from importlib.metadata import version
 from pathlib import Path
 from unittest import mock
 
 import pytest
+from packaging.version import Version
 
 ROOT = Path(__file__).resolve().parents[1]
 SHARED_DATA = ROOT.parent / "shared" / "data"
@@ -26,7 +28,10 @@ def shared_data():
 
 def pytest_configure(config):
     if config.option.markexpr == "not slow":  # these programs are tiny, so optimising is waste
-        os.environ.setdefault("XLA_FLAGS", "--xla_backend_optimization_level=0")
+        flags = "--xla_backend_optimization_level=0"
+        if Version(version("jaxlib")) < Version("0.12"):  # the older generator takes half the time
+            flags += " --xla_cpu_use_fusion_emitters=false"
+        os.environ.setdefault("XLA_FLAGS", flags)
 
 
 @pytest.fixture(autouse=True)

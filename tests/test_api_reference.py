@@ -9,7 +9,7 @@ import pytest
 ROOT = Path(__file__).parents[1]
 MAKER = runpy.run_path(str(ROOT / "docs/make_api.py"))
 PAGE = (ROOT / "docs/api.md").read_text("utf-8")
-TRAINING = ("train", "compare", "run", "record_run", "record_scores")
+TRAINING = ("train", "compare", "run", "report", "record_run", "record_scores")
 
 
 def examples():

@@ -26,10 +26,8 @@ def draws(notebook):
     return any("image/png" in output.get("data", {}) for output in outputs_of(notebook))
 
 
-@pytest.mark.parametrize(
-    "name",
-    [pytest.param(name, marks=[pytest.mark.slow] * ("plan" not in name)) for name in NAMES],
-)
+@pytest.mark.slow
+@pytest.mark.parametrize("name", NAMES)
 def test_the_notebook_runs_and_draws(name, tmp_path):
     notebook = nbformat.read(NOTEBOOKS / name, as_version=4)
     for cell in notebook.cells:

@@ -19,6 +19,7 @@ STUDY, RESULTS = ROOT / "experiments/study", ROOT / "experiments/results"
 TRAINED = sorted(path.stem for path in STUDY.glob("*.toml") if (RESULTS / path.stem).is_dir())
 
 
+@pytest.mark.slow
 def test_the_results_page_holds_the_reports_tables(tmp_path):
     copy = shutil.copytree(RESULTS, tmp_path / "results", ignore=shutil.ignore_patterns("report*"))
     jaxatc.report(copy)
@@ -57,6 +58,7 @@ def test_one_architecture_against_itself_shows_no_difference(monkeypatch):
             assert np.mean([each.p_differs() < 0.05 for each in found]) <= 0.075  # 5%, and noise
 
 
+@pytest.mark.slow
 def test_attention_is_tallied_against_the_neighbour_that_is_met_first():
     script = runpy.run_path(str(STUDY / "attention.py"))
     # Flight 1 is the nearest to flight 0, and flies beside it. Flight 2 meets flight 0 head-on.

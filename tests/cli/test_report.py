@@ -23,6 +23,7 @@ def events(path):
         data = data[16 + size :]
 
 
+@pytest.mark.slow
 def test_a_users_architecture_is_swept_and_reported(jaxatc_command, monkeypatch):
     Path("mine.toml").write_text("[tuned.summed]\nppo.learning_rate = 0.001\n")
     words = ["sweep", "mine.toml", *sweep(0, 1)[1:], "--arch", "summed"]
@@ -70,6 +71,7 @@ def test_a_dry_run_finds_a_fault_in_a_plugin(jaxatc_command, monkeypatch):
     assert "Give one score for each pair" in jaxatc_command.refusal(*words, "wrong.py")
 
 
+@pytest.mark.slow
 def test_a_run_starts_from_a_trained_policy(jaxatc_command):
     (first,) = jaxatc_command.json(*sweep(0, out="First"))["runs"]
     words = sweep(1, curriculum__start_from="First/atc-stage2/gat/seed-0")

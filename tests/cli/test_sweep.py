@@ -68,6 +68,7 @@ def test_a_resumed_run_equals_an_unbroken_one(jaxatc_command, alone, monkeypatch
     assert_same_run(run, alone)
 
 
+@pytest.mark.slow
 def test_a_process_that_is_killed_or_terminated_loses_nothing(jaxatc_command, alone, tmp_path):
     kill(sweep(1), tmp_path, chunks=2)
     stopped = kill(sweep(1), tmp_path, chunks=1, how=signal.SIGTERM)

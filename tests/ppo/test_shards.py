@@ -27,13 +27,8 @@ LEARNERS = {
 }
 
 
-@pytest.mark.parametrize(
-    "rows",
-    [
-        "actors",
-        *(pytest.param(rows, marks=pytest.mark.slow) for rows in ("scenarios", "sequences")),
-    ],
-)
+@pytest.mark.slow
+@pytest.mark.parametrize("rows", LEARNERS)
 def test_a_sharded_update_matches_the_unsharded_one(rows):
     command = [sys.executable, "-m", "tests.ppo.test_shards", rows]
     three = os.environ | {"JAX_NUM_CPU_DEVICES": "3", "JAX_PLATFORMS": "cpu"}
