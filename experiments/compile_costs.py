@@ -2,7 +2,7 @@
 
     python experiments/compile_costs.py
 
-It prints JSON, and takes about five minutes. Run nothing beside it.
+It prints JSON, and takes about three minutes. Run nothing beside it.
 """
 
 import json
