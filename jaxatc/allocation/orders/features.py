@@ -163,7 +163,8 @@ def _joining_features(
 
     # [partner, own]: the partner would supply all that is still lacking.
     completes = (skills.T[:, :, None] >= (lacking - given).T[:, None]).all(0)
-    completes &= ~schedule.waiting[:, None] & ~jnp.eye(len(skills), dtype=bool)
+    free = instance.agent_present & ~schedule.waiting
+    completes &= free[:, None] & ~jnp.eye(len(skills), dtype=bool)
     partner_cost = jnp.maximum(delay[:, None] - delay, 0) + ahead.worth[:, None]
     partner_cost -= (lacking - given) @ ahead.price
 
