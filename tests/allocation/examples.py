@@ -1,8 +1,12 @@
 """Instances in the JSON form, and their arrays."""
 
+import jax
 import numpy as np
 
+import jaxatc
+from jaxatc.allocation.generator import generate
 from jaxatc.allocation.instance import Instance
+from tests.compiling import quick_jit
 
 
 def document(agents, tasks):
@@ -33,6 +37,12 @@ def arrays(instance, dtype=np.float32):
 
 def stacked(instances):
     return Instance(*map(np.stack, zip(*map(arrays, instances), strict=True)))
+
+
+def draw(count=200, **settings):
+    config = jaxatc.make("allocation", **settings).config
+    keys = jax.random.split(jax.random.key(0), count)
+    return jax.device_get(quick_jit(jax.vmap(lambda key: generate(key, config)))(keys))
 
 
 def routes(plan):

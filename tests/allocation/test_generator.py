@@ -1,16 +1,8 @@
-import jax
 import numpy as np
 import pytest
 
 import jaxatc
-from jaxatc.allocation.generator import generate
-from tests.compiling import quick_jit
-
-
-def draw(**settings):
-    config = jaxatc.make("allocation", **settings).config
-    keys = jax.random.split(jax.random.key(0), 200)
-    return jax.device_get(quick_jit(jax.vmap(lambda key: generate(key, config)))(keys))
+from tests.allocation.examples import draw
 
 
 def test_the_default_is_four_distinct_species_of_three():

@@ -2,30 +2,26 @@
 
 import jax
 import numpy as np
-import pytest
 
 import jaxatc
-from jaxatc.allocation.generator import generate
 from jaxatc.allocation.padding import Size, pad
+from jaxatc.core.types import take
+from tests.allocation.examples import draw
 from tests.compiling import quick_jit
 
 OWN, LARGER = Size(agents=3, tasks=5, skills=2), Size(agents=7, tasks=8, skills=3)
+EPISODES = 8
 
 
-@pytest.fixture(scope="module")
-def env():
-    return jaxatc.make("allocation", **OWN._asdict(), species_size=1)
-
-
-def test_padding_changes_nothing_that_the_planner_sees_in_a_whole_episode(env):
-    keys = jax.random.split(jax.random.key(0), 8)
-    instances = jax.device_get(quick_jit(jax.vmap(lambda key: generate(key, env.config)))(keys))
+def test_padding_changes_nothing_that_the_planner_sees_in_a_whole_episode():
+    settings = OWN._asdict() | {"species_size": 1}
+    env, instances = jaxatc.make("allocation", **settings), draw(EPISODES, **settings)
     start, advance = quick_jit(env.start), quick_jit(env.step)
     real = np.r_[: OWN.agents, LARGER.agents : LARGER.agents + OWN.tasks]
     random = np.random.default_rng(0)
 
-    for index in range(len(keys)):
-        instance = jax.tree.map(lambda x, index=index: x[index], instances)
+    for index in range(EPISODES):
+        instance = take(instances, index)
         (state, step), (padded_state, padded) = (start(pad(instance, s)) for s in (OWN, LARGER))
         while not step.done:
             seen, also = jax.device_get((step.observation, padded.observation))
