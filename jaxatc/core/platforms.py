@@ -17,6 +17,8 @@ from jaxatc.core.types import Tree, select
 
 Outcome = TypeVar("Outcome")
 
+MOST_FOLDS = 8
+
 # Where the platform is known while tracing, only its own form need be traced.
 tracing_for = jax.make_user_context(None)
 
@@ -58,6 +60,28 @@ def materialised(array: Array) -> Array:
     only for the same shape, so the result passes through another.
     """
     return computed_once(array[None])[0]
+
+
+def reduce_rows(combine: jnp.ufunc, term: Callable[[Array], Array], rows: Array) -> Array:
+    """`combine.reduce(term(rows))`, for `jnp.add` or `jnp.minimum` and an elementwise `term`.
+
+    A CPU would store every term before it reduced them. Combining slices first halves its time.
+    """
+
+    def plain(rows: Array) -> Array:
+        return combine.reduce(term(rows))
+
+    def folded(rows: Array) -> Array:
+        # A minimum is the same if slices overlap, so their number need not divide the rows.
+        fits = (n for n in range(1, MOST_FOLDS + 1) if combine is jnp.minimum or len(rows) % n == 0)
+        size = -(-len(rows) // max(fits))
+        starts = (min(start, len(rows) - size) for start in range(0, len(rows), size))
+        terms = (term(rows[start : start + size]) for start in starts)
+        return combine.reduce(materialised(functools.reduce(combine, terms)))
+
+    return (
+        plain(rows) if len(rows) <= MOST_FOLDS else by_platform(rows, cpu=folded, accelerator=plain)
+    )
 
 
 def lesser(first: ArrayLike, second: ArrayLike) -> Array:

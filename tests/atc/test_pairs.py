@@ -12,7 +12,7 @@ import pytest
 import jaxatc
 from jaxatc.atc.config import AtcConfig
 from jaxatc.atc.observing.neighbours import survey
-from jaxatc.atc.rules import pairs
+from jaxatc.atc.rules import near_pairs, pairs
 from jaxatc.atc.rules.geometry import Vector, offset_after
 from jaxatc.atc.rules.motion import Body
 from jaxatc.atc.rules.separation import Intent, losses_between
@@ -28,6 +28,7 @@ SKIES = {
         0.8,
     ),
     "one airway": lambda draw: (draw.uniform(0, 2000, (2, SLOTS)) * [[0], [1]], 0.8),
+    "across the line": lambda draw: (draw.uniform(0, 900, SLOTS) * np.c_[[-0.28, 0.96]], 1.0),
     "one point": lambda draw: (np.zeros((2, SLOTS)), 0.3),
     "fewer than k": lambda draw: (draw.uniform(0, 2000, (2, SLOTS)), 0.006),
     "empty": lambda draw: (draw.uniform(0, 700, (2, SLOTS)), 0.0),
@@ -87,6 +88,22 @@ def test_the_pairs_compared_grow_linearly_at_equal_density():
         for count in (2000, 20_000)
     )
     assert 9 < large / small < 13
+
+
+def test_near_pairs_are_each_worked_out_once_and_far_ones_never():
+    def compared(position_nm):
+        def count(own, other, paired):
+            near = paired * ((other - own).length() < 9)
+            return (paired, near), (0 * paired, near)
+
+        everyone = jnp.ones(len(position_nm.east), bool)
+        return near_pairs.sum_near_pairs(count, position_nm, position_nm, everyone, 9.0)
+
+    points_nm = np.random.default_rng(0).uniform(0, 700, (SLOTS, 2))
+    worked_out, near = quick_jit(compared)(Vector(*points_nm.T))
+    within = np.linalg.norm(points_nm[:, None] - points_nm, axis=-1) < 9
+    np.testing.assert_array_equal(near, within.sum(0) - 1)
+    assert worked_out.sum() < 0.1 * SLOTS * (SLOTS - 1) / 2
 
 
 def test_sectors_share_a_band_and_enter_in_order():

@@ -13,7 +13,7 @@ from jaxatc.atc.rules.geometry import offset_after, time_to_closest_approach_s
 from jaxatc.atc.rules.pairs import NOTHING_LEFT, PerPair, lowest_above, most_closed_nm, reduce_pairs
 from jaxatc.atc.rules.separation import Intent
 from jaxatc.atc.units import LEVEL_FT
-from jaxatc.core.platforms import clipped, greater, lesser, materialised
+from jaxatc.core.platforms import clipped, greater, lesser, materialised, reduce_rows
 
 # The threat ranking adds up miss distance, time and levels at these rates of exchange.
 RANKING_LOOKAHEAD_S = 300.0
@@ -60,8 +60,9 @@ def survey(true: Intent, measured: Intent, airborne: Flags, config: AtcConfig) -
         score_nm = lesser(score_of(own[-1], other[-1], urgencies[-1]), MAX_SCORE_NM)
         ticks = lesser((score_nm / nm_per_tick).astype(jnp.int32), most_ticks)
         words = (ticks << slot_bits | other[0]) << 1 | jnp.where(urgency > 0, 1, 0)
-        words = jnp.where(paired > 0, words, NOTHING_LEFT)
-        return _Found(materialised(jnp.ceil(urgency)).sum(0), urgency.sum(0), words)
+        words = materialised(jnp.where(paired > 0, words, NOTHING_LEFT))
+        threats = reduce_rows(jnp.add, lambda rows: jnp.where(rows > 0, 1.0, 0.0), urgency)
+        return _Found(threats, urgency.sum(0), words)
 
     def condense(found: _Found) -> _Found:
         return found._replace(words=_lowest(found.words, count))

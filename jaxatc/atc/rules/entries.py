@@ -3,9 +3,10 @@
 import jax.numpy as jnp
 from jaxtyping import Array
 
-from jaxatc.atc.rules.fleet import NEVER, Airspace, Flags, PerAircraft
+from jaxatc.atc.rules.fleet import NEVER, Airspace, Flags
 from jaxatc.atc.rules.motion import ground_velocity_kt
-from jaxatc.atc.rules.pairs import NOTHING_LEFT, PerPair, most_closed_nm, reduce_pairs
+from jaxatc.atc.rules.near_pairs import sum_near_pairs
+from jaxatc.atc.rules.pairs import NOTHING_LEFT, PerPair, most_closed_nm
 from jaxatc.atc.rules.separation import Intent, urgency
 from jaxatc.atc.units import SEPARATION_NM
 from jaxatc.core.platforms import materialised, repeat_while
@@ -50,17 +51,21 @@ def admit(state: Airspace) -> tuple[Airspace, Flags]:
     present = due | state.airborne
     reach_nm = SEPARATION_NM + most_closed_nm(intent.velocity_kt, present, CLEAR_FOR_S)
 
-    def kernel(own: tuple, other: tuple, paired: PerPair) -> tuple[PerAircraft, PerAircraft]:
+    def kernel(own: tuple, other: tuple, paired: PerPair) -> tuple[tuple, tuple]:
         doom = materialised(paired * urgency(own[0], other[0], SEPARATION_NM, CLEAR_FOR_S))
-        by_earlier = materialised(jnp.where(other[1] < own[1], doom, 0.0))
-        return materialised(jnp.where(other[1] < 0, doom, 0.0)).sum(0), by_earlier.sum(0)
+
+        def held(rank: Array, by_rank: Array) -> tuple[PerPair, ...]:
+            """By an airborne flight, and by any that has the right of way."""
+            return tuple(materialised(jnp.where(by_rank < than, doom, 0.0)) for than in (0, rank))
+
+        return held(own[1], other[1]), held(other[1], own[1])
 
     def sift(carry: tuple[Array, Flags, Flags]) -> tuple[Array, Flags, Flags]:
         """A flight gives way to the airborne, and to earlier ones that are clear of those."""
         _, candidates, _ = carry
         rank = jnp.where(state.airborne, -1, jnp.where(candidates, fleet.flight, NOTHING_LEFT))
-        by_airborne, by_any = reduce_pairs(
-            kernel, (intent, rank), body.position_nm, present, lambda _: reach_nm
+        by_airborne, by_any = sum_near_pairs(
+            kernel, (intent, rank), body.position_nm, present, reach_nm
         )
         clear, entering = candidates & (by_airborne == 0), candidates & (by_any == 0)
         return (clear != candidates).any() & (clear != entering).any(), clear, entering

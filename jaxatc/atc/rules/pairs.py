@@ -5,6 +5,7 @@ each tile meets the others, nearest first, until the rest are too far away to ch
 That is exact, and has no capacity to overflow: crowding only takes more rounds.
 """
 
+import functools
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -14,7 +15,7 @@ from jaxtyping import Array, ArrayLike, Bool, Float, Int
 
 from jaxatc.atc.rules.geometry import Vector
 from jaxatc.atc.units import SECONDS_PER_HOUR, TINY
-from jaxatc.core.platforms import computed_once, repeat_while
+from jaxatc.core.platforms import computed_once, reduce_rows, repeat_while
 from jaxatc.core.types import Tree, take
 
 Result = TypeVar("Result")
@@ -40,7 +41,24 @@ def as_other(tree: Tree) -> Tree:
 
 def lowest_above(words: Int[Array, "other own"], floor: Int[Array, " own"]) -> Int[Array, " own"]:
     """The least of each column's words that exceed `floor`, or NOTHING_LEFT."""
-    return jnp.where(words > floor, words, NOTHING_LEFT).min(0)
+    return reduce_rows(jnp.minimum, lambda rows: jnp.where(rows > floor, rows, NOTHING_LEFT), words)
+
+
+def _meet(kernel: Callable[[Tree, Tree, PerPair], Result], own: Any, other: Any) -> Result:
+    (own, own_slot, own_weight), (other, slot, weight) = as_own(own), as_other(other)
+    paired = jnp.where(own_slot == slot, 0.0, own_weight * weight)
+    return kernel(own, other, computed_once(paired))
+
+
+def _labelled(traits: Tree, present: Bool[Array, " aircraft"]) -> tuple[Tree, Array, Array]:
+    # Weights, since kernels that read flags from memory do not vectorise.
+    return traits, jnp.arange(len(present)), present.astype(jnp.float32)
+
+
+def everyone_meets(
+    kernel: Callable[[Tree, Tree, PerPair], Result], traits: Tree, present: Bool[Array, " aircraft"]
+) -> Result:
+    return _meet(kernel, _labelled(traits, present), _labelled(traits, present))
 
 
 def _add(first: Result, second: Result) -> Result:
@@ -63,17 +81,10 @@ def reduce_pairs(
     The first meeting's result is condensed, and each later one is merged into that as it comes.
     """
     slots = len(present)
-
-    def meet(own: Any, other: Any) -> Result:
-        (own, own_slot, own_weight), (other, slot, weight) = as_own(own), as_other(other)
-        # Weights, since kernels that read flags from memory do not vectorise.
-        paired = jnp.where(own_slot == slot, 0.0, own_weight * weight)
-        return kernel(own, other, computed_once(paired))
-
-    everyone = (traits, jnp.arange(slots), present.astype(jnp.float32))
     if slots <= MOST_SLOTS_UNTILED:
-        return condense(meet(everyone, everyone))
+        return condense(everyone_meets(kernel, traits, present))
 
+    everyone, meet = _labelled(traits, present), functools.partial(_meet, kernel)
     members = _sort_into_tiles(position_nm, present)
     tiles = jax.tree.map(lambda leaf: leaf.at[members].get(mode="fill", fill_value=0), everyone)
     occupied = tiles[2] > 0

@@ -16,7 +16,8 @@ from jaxatc.atc.rules.geometry import (
     vertical_window_s,
 )
 from jaxatc.atc.rules.motion import Body, approach
-from jaxatc.atc.rules.pairs import PerPair, as_other, as_own, most_closed_nm, reduce_pairs
+from jaxatc.atc.rules.near_pairs import sum_near_pairs
+from jaxatc.atc.rules.pairs import PerPair, as_other, as_own, most_closed_nm
 from jaxatc.atc.units import (
     CLIMB_FT_PER_S,
     SECONDS_PER_HOUR,
@@ -125,7 +126,7 @@ def losses_between(
     """Losses, however brief, as each aircraft flies straight from one state to the next."""
     velocity_kt = (after.position_nm - before.position_nm) * (SECONDS_PER_HOUR / duration_s)
 
-    def kernel(own: _Leg, other: _Leg, paired: PerPair) -> Losses:
+    def kernel(own: _Leg, other: _Leg, paired: PerPair) -> tuple[Losses, Losses]:
         near_from_s, near_until_s = horizontal_window_s(
             other.before.position_nm - own.before.position_nm,
             other.velocity_kt - own.velocity_kt,
@@ -140,11 +141,11 @@ def losses_between(
         began = materialised(
             jnp.where(now & ~_in_loss(own.before, other.before, radius_nm), paired, 0.0)
         )
-        return Losses(events=began.sum(0), seconds=seconds.sum(0))
+        return Losses(began, seconds), Losses(began, seconds)
 
     reach_nm = radius_nm + most_closed_nm(velocity_kt, airborne, duration_s)
     legs = _Leg(before, after, velocity_kt)
-    return reduce_pairs(kernel, legs, before.position_nm, airborne, lambda _: reach_nm)
+    return sum_near_pairs(kernel, legs, before.position_nm, airborne, reach_nm)
 
 
 def _level_window_s(own: _Leg, other: _Leg) -> tuple[PerPair, PerPair]:
