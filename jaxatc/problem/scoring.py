@@ -88,25 +88,32 @@ def play_all(env: Env, candidate: Candidate, most_decisions: int, brief: bool) -
     count = evaluation.scenarios
     batch = min(count, max(BATCH_SLOTS // env.num_actors, 1))
 
-    def play_batch(params: PyTree, values: PyTree, seed: jax.Array, first: jax.Array) -> tuple:
-        priced = env.with_run_time_values(values)
+    def start_batch(values: PyTree, seed: jax.Array, first: jax.Array) -> tuple:
+        def start_one(index: jax.Array) -> tuple[PyTree, TimeStep, PRNGKeyArray]:
+            scenario_key, action_key = evaluation.keys(seed, index)
+            return *start(env.with_run_time_values(values), scenario_key, index), action_key
 
-        def play_one(index: jax.Array) -> tuple[Totals, jax.Array]:
-            policy, (scenario_key, action_key) = player(env, params), evaluation.keys(seed, index)
-            episode = Episode.begin(policy, *start(priced, scenario_key, index))
-            episode, _ = play(priced, policy, action_key, episode, most_decisions)
+        return jax.vmap(start_one)(first + jnp.arange(batch))
+
+    def play_batch(params: PyTree, values: PyTree, started: tuple) -> tuple:
+        def play_one(state: PyTree, step: TimeStep, key: PRNGKeyArray) -> tuple[Totals, jax.Array]:
+            policy, priced = player(env, params), env.with_run_time_values(values)
+            episode, _ = play(
+                priced, policy, key, Episode.begin(policy, state, step), most_decisions
+            )
             return episode.totals(env), episode.step.done
 
-        return jax.vmap(play_one)(first + jnp.arange(batch))
+        return jax.vmap(play_one)(*started)
 
-    values = jax.tree.map(np.float32, env.run_time_values())
-    arguments = candidate.params, values, np.uint32(evaluation.seed)
-    compiled = program(env.program_identity(), player, evaluation.stream, batch).compile(
-        play_batch, *arguments, np.int32(0)
-    )
+    # Starting is half of what there is to compile. As a program of its own, it serves all players.
+    values, seed = jax.tree.map(np.float32, env.run_time_values()), np.uint32(evaluation.seed)
+    starts = program(env.program_identity(), evaluation.stream, batch)
+    plays = program(env.program_identity(), player, batch)
     batches = []
-    for first in range(0, batch if brief else count, batch):
-        totals, done = jax.device_get(compiled(*arguments, np.int32(first)))
+    for first in np.arange(0, batch if brief else count, batch, dtype=np.int32):
+        started = starts.compile(start_batch, values, seed, first)(values, seed, first)
+        arguments = candidate.params, values, started
+        totals, done = jax.device_get(plays.compile(play_batch, *arguments)(*arguments))
         if not done.all():
             raise InputError(
                 f"An episode of {candidate.source.name} is not done after {most_decisions:,} "
