@@ -1,5 +1,6 @@
 """The `jaxatc` command: arguments in, tables out. Each command is a module with a `run`."""
 
+import gc
 import importlib
 import logging
 import os
@@ -17,6 +18,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     logging.basicConfig(format="jaxatc: %(message)s", level=logging.ERROR)
     logging.getLogger("jaxatc").setLevel(logging.WARNING)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # a scheduler's Ctrl-C
+    # Importing and tracing make millions of lasting objects. Collecting seldom saves 2 s.
+    gc.set_threshold(100_000, 50, 100)
     try:
         args = make_parser().parse_args(argv)
         if args.plugin:
