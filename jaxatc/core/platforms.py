@@ -62,7 +62,7 @@ def materialised(array: Array) -> Array:
     return computed_once(array[None])[0]
 
 
-def reduce_rows(combine: jnp.ufunc, term: Callable[[Array], Array], rows: Array) -> Array:
+def reduce_rows(combine: Any, term: Callable[[Array], Array], rows: Array) -> Array:
     """`combine.reduce(term(rows))`, for `jnp.add` or `jnp.minimum` and an elementwise `term`.
 
     A CPU would store every term before it reduced them. Combining slices first halves its time.

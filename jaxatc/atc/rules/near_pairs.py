@@ -13,23 +13,23 @@ from jaxtyping import Array, ArrayLike, Bool, Float, Int
 
 from jaxatc.atc.rules import pairs
 from jaxatc.atc.rules.geometry import Vector
-from jaxatc.atc.rules.pairs import REACH_MARGIN_NM, PerPair, as_own, everyone_meets
+from jaxatc.atc.rules.pairs import REACH_MARGIN_NM, PerPair, Result, as_own, everyone_meets
 from jaxatc.atc.units import TINY
 from jaxatc.core.platforms import computed_once, materialised, repeat_while
 from jaxatc.core.types import Tree
 
 FOLLOWERS = 16  # met in one round
 # A unit vector. It is oblique, since sectors and airways often line up with the compass.
-LINE = Vector(0.96, 0.28)
+LINE_EAST, LINE_NORTH = 0.96, 0.28
 
 
 def sum_near_pairs(
-    kernel: Callable[[Tree, Tree, PerPair], tuple[Tree, Tree]],
+    kernel: Callable[[Tree, Tree, PerPair], tuple[Result, Result]],
     traits: Tree,
     position_nm: Vector,
     present: Bool[Array, " aircraft"],
     reach_nm: ArrayLike,
-) -> Tree:
+) -> Result:
     """Each aircraft's total of `kernel(own, other, paired)`, which is zero beyond `reach_nm`.
 
     The kernel gives what a pair adds for `own`, and what it adds for `other`. `paired` is 1 for
@@ -53,7 +53,7 @@ def sum_near_pairs(
         gap_nm = (next_tick - tick - 1) * nm_per_tick
         return ((next_tick >= 0) & (gap_nm <= reach_nm + REACH_MARGIN_NM)).any()
 
-    def meet(first: ArrayLike) -> tuple[Tree, Tree]:
+    def meet(first: ArrayLike) -> tuple[Result, Result]:
         other, weight = unpack(_followers(queue, first, slots))
         return kernel(own, other, computed_once(own_weight * weight))
 
@@ -64,10 +64,11 @@ def sum_near_pairs(
         theirs = jax.lax.dynamic_update_slice_in_dim(room, _sum_by_follower(for_other), first, 1)
         return first + FOLLOWERS, totals + for_own.sum(1) + theirs[:, :slots]
 
-    structure = jax.tree.structure(jax.eval_shape(meet, 1)[0])
-    start = jnp.int32(1), jnp.zeros((structure.num_leaves, slots))
+    leaves, structure = jax.tree.flatten(jax.eval_shape(meet, 1)[0])
+    start = jnp.int32(1), jnp.zeros((len(leaves), slots))
     _, totals = repeat_while(in_reach, one_round, start, rounds)
-    return structure.unflatten(totals[:, jnp.zeros_like(order).at[order].set(jnp.arange(slots))])
+    place = jnp.zeros_like(order).at[order].set(jnp.arange(slots))
+    return jax.tree.unflatten(structure, totals[:, place])
 
 
 def _sort_along_line(
@@ -76,7 +77,9 @@ def _sort_along_line(
     """The slots in order, with the absent last; their places in ticks; and the length of a tick."""
     index_bits = (len(present) - 1).bit_length()
     last_tick = 2 ** min(31 - index_bits, 20) - 1
-    along_nm = jnp.where(present, position_nm.dot(LINE), 0.0)
+    along_nm = jnp.where(
+        present, LINE_EAST * position_nm.east + LINE_NORTH * position_nm.north, 0.0
+    )
     nm_per_tick = jnp.maximum(jnp.ptp(along_nm), TINY) / (last_tick - 1)
     tick = jnp.minimum(((along_nm - along_nm.min()) / nm_per_tick).astype(jnp.int32), last_tick - 1)
     words = jnp.where(present, tick, last_tick) << index_bits | jnp.arange(len(present))
@@ -85,11 +88,12 @@ def _sort_along_line(
 
 
 def _as_table(tree: Tree) -> tuple[Int[Array, "leaves aircraft"], Callable[[Array], Tree]]:
-    """The bits of every leaf as a row, so that one kernel moves them all; and the way back."""
+    """The 32 bits of every leaf as a row, so that one kernel moves them all; and the way back."""
     leaves, structure = jax.tree.flatten(tree)
 
     def unpack(table: Array) -> Tree:
-        return structure.unflatten(table[i].view(leaf.dtype) for i, leaf in enumerate(leaves))
+        rows = (table[i].view(leaf.dtype) for i, leaf in enumerate(leaves))
+        return jax.tree.unflatten(structure, rows)
 
     return jnp.stack([leaf.view(jnp.int32) for leaf in leaves]), unpack
 
