@@ -6,7 +6,7 @@ from pydantic import Field, model_validator
 
 from jaxatc.core.settings import Integer, Names, settings
 
-Order = Literal["task-first", "agent-first"]
+Order = Literal["task-first", "agent-first", "simultaneous"]
 Team = Literal["generalists", "specialists", "identical"]
 MAX_COUNT = 500
 Count = Annotated[Integer, Field(ge=1, le=MAX_COUNT)]

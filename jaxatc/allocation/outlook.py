@@ -102,11 +102,17 @@ def _earliest_members(instance: Instance, schedule: Schedule, arrival: PerPair) 
     """Take free agents in order of arrival, each if it adds something that is still lacking."""
     offered = instance.capabilities * ~schedule.waiting[:, None]
     needed = schedule.lacking - instance.tolerance
-    recruit = recruit_by_comparing if len(offered) <= MOST_AGENTS_COMPARED else recruit_by_sorting
     recruits = recruit(offered, needed, arrival)
     surplus = recruits @ offered - needed
     essential = (offered.T[:, None] > surplus.T[..., None]).any(0)
     return recruits * jnp.where(essential, 1.0, 0.5) + schedule.coalitions
+
+
+def recruit(
+    offered: Float[Array, "agents skills"], needed: Float[Array, "tasks skills"], arrival: PerPair
+) -> Coalitions:
+    few = len(offered) <= MOST_AGENTS_COMPARED
+    return (recruit_by_comparing if few else recruit_by_sorting)(offered, needed, arrival)
 
 
 def recruit_by_comparing(

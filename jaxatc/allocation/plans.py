@@ -55,6 +55,7 @@ class Plans(NamedTuple):
                 "routes": plan.timetable.routes,
                 "start_times": plan.timetable.start.tolist(),
                 "proved_optimal": plan.proved_optimal,
+                "finished_by_greedy": plan.finished_by_greedy,
             }
             for named, plan in zip(self.instances, self.planned, strict=True)
         ]
@@ -82,7 +83,7 @@ def check_size(candidate: Candidate) -> None:
 
 
 def serves_one_size(trained_with: Settings) -> bool:
-    return trained_with["env.order"] == "agent-first" or not trained_with["is_pooling"]
+    return trained_with["env.order"] != "task-first" or not trained_with["is_pooling"]
 
 
 def _planner(candidate: Candidate) -> Planner:

@@ -1,7 +1,7 @@
 """Task allocation as the general tools see it. Files and views are imported when used."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -10,7 +10,7 @@ import flax.linen as nn
 from jaxatc.allocation import plans
 from jaxatc.allocation.env import AllocationEnv
 from jaxatc.allocation.networks.config import AllocationNetworkConfig
-from jaxatc.allocation.networks.legacy import LegacyNetwork
+from jaxatc.allocation.networks.legacy import LegacyNetwork, TeamNetwork
 from jaxatc.allocation.networks.pointer import PointerNetwork
 from jaxatc.allocation.orders import ORDERS
 from jaxatc.allocation.planners.greedy import greedy
@@ -27,6 +27,28 @@ from jaxatc.problem.scoring import Candidate, Scores
 from jaxatc.problem.sources import Source
 
 MAKESPAN = "mean_makespan"
+DEFAULTS = {
+    "ppo.num_envs": 64,
+    "ppo.rollout_steps": 64,
+    "ppo.block_size": 64,
+    "ppo.optimiser": "adam",
+    "ppo.learning_rate": 0.002,
+    "ppo.discount": 1.0,
+    "ppo.gae_lambda": 0.93,
+    "ppo.entropy_weight": 0.01,
+    "ppo.barrier_weight": 0.0,
+}
+POINTER_DEFAULTS = {"ppo.optimiser": "soap", "ppo.learning_rate": 0.007}
+SIMULTANEOUS_DEFAULTS = {
+    "network.readout": "pooled",
+    "ppo.rollout_steps": 16,
+    "ppo.block_size": 384,
+    "ppo.minibatch_size": 1536,
+    "ppo.learning_rate": 0.005,
+    "ppo.entropy_weight": 0.03,
+    "ppo.discount": 0.9,
+    "ppo.gae_lambda": 0.8,
+}
 
 
 def _greedy(env: AllocationEnv) -> Policy:
@@ -52,6 +74,7 @@ class Allocation(Problem):
     default_architectures = ("deepsets", "gat")
     baselines: ClassVar = {"greedy": _greedy, **Problem.baselines}
     other_policies = (plans.UNTRAINED, plans.SOLVER)
+    shipped = ("legacy-gat",)
     option_groups: ClassVar = {"planning": PlanningConfig}
     # The return is minus the makespan, so it is not shown beside it.
     metrics: ClassVar = {MAKESPAN: Metric("Makespan", 2, False, bounds=(0, math.inf))}
@@ -79,7 +102,8 @@ class Allocation(Problem):
         return inspect(path, values)
 
     def budget(self, source: Source) -> Budget:
-        return Budget(500_000, source.listed or 100)
+        decisions = 2_000_000 if source.config.order == "simultaneous" else 500_000
+        return Budget(decisions, source.listed or 100)
 
     def architectures(self) -> dict[str, Architecture]:
         return BUILT_IN | REGISTERED
@@ -87,23 +111,23 @@ class Allocation(Problem):
     def network(self, pooling: Architecture, config: Any, action_shape: Any = ()) -> nn.Module:
         return (PointerNetwork if config.readout == "pointer" else LegacyNetwork)(pooling, config)
 
+    def network_in(
+        self, settings: Settings, pooling: Architecture, config: Any, action_shape: Any
+    ) -> nn.Module:
+        if settings["env.order"] == "simultaneous":
+            return TeamNetwork(pooling, config)
+        return self.network(pooling, config)
+
     def defaults(self, network: AllocationNetworkConfig, chosen: Settings) -> Settings:
-        if chosen.get("env.order", network.order) != network.order:
+        order = chosen.get("env.order", network.order)
+        if order == "simultaneous" and chosen.get("network.readout") != "pointer":
+            return DEFAULTS | SIMULTANEOUS_DEFAULTS
+        if order != network.order:
+            orders = "task-first" if network.readout == "pointer" else "agent-first or simultaneous"
             raise InputError(
-                f"The {network.readout} readout decides {network.order}. Leave env.order out."
+                f"The {network.readout} readout decides {orders}. Leave env.order out."
             )
-        return {
-            "env.order": network.order,
-            "ppo.num_envs": 64,
-            "ppo.rollout_steps": 64,
-            "ppo.block_size": 64,
-            "ppo.optimiser": "soap" if network.readout == "pointer" else "adam",
-            "ppo.learning_rate": 0.007 if network.readout == "pointer" else 0.002,
-            "ppo.discount": 1.0,
-            "ppo.gae_lambda": 0.93,
-            "ppo.entropy_weight": 0.01,
-            "ppo.barrier_weight": 0.0,
-        }
+        return DEFAULTS | {"env.order": order} | (POINTER_DEFAULTS if order == "task-first" else {})
 
     def fixed_by_training(self, trained_with: Settings) -> tuple[str, ...]:
         return ("order", *plans.SIZES * plans.serves_one_size(trained_with))
@@ -138,12 +162,13 @@ class Allocation(Problem):
         return replay(candidates, chosen, path)
 
     def columns(self, baselines: Mapping[str, Result]) -> list[Column]:
-        def proved(result: Result) -> int | None:
-            return sum(plan["proved_optimal"] for plan in result.get("plans", ())) or None
+        def count(flag: str) -> Callable[[Result], int | None]:
+            return lambda result: sum(plan.get(flag, 0) for plan in result.get("plans", ())) or None
 
         return [
             Column("mean\nmakespan", ".3f", lambda r: r[MAKESPAN]),
-            Column("proved\noptimal", ".0f", proved),
+            Column("proved\noptimal", ".0f", count("proved_optimal")),
+            Column("finished\nby greedy", ".0f", count("finished_by_greedy")),
             Column("seconds\nan instance", ".3f", lambda r: r.get("seconds_per_instance")),
         ]
 

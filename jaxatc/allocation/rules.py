@@ -1,4 +1,4 @@
-"""The timing that both decision orders share: one agent joins one task."""
+"""The timing that all decision orders share."""
 
 from typing import NamedTuple
 
@@ -80,6 +80,21 @@ def join(instance: Instance, schedule: Schedule, agent: Array, task: Array) -> S
         lacking=jnp.where(is_task[:, None], left, schedule.lacking),
         coalitions=schedule.coalitions | (is_task[:, None] & is_agent),
         covered_as=jnp.where(is_task & covered, covered_before, schedule.covered_as),
+    )
+
+
+def cover(instance: Instance, schedule: Schedule, coalitions: Coalitions) -> Schedule:
+    """`join` for whole coalitions of free agents, each of which covers a task of its own."""
+    is_task, is_agent, task = coalitions.any(1), coalitions.any(0), coalitions.argmax(0)
+    arrival = schedule.clock + instance.travel_times(schedule.location)
+    end = arrival.max(1, where=coalitions, initial=0.0) + instance.duration
+    rank = (schedule.covered_as < len(is_task)).sum() + jnp.cumsum(is_task) - 1
+    return schedule._replace(
+        location=jnp.where(is_agent[:, None], instance.position[task], schedule.location),
+        clock=jnp.where(is_agent, end[task], schedule.clock),
+        lacking=jnp.where(is_task[:, None], 0.0, schedule.lacking),
+        coalitions=schedule.coalitions | coalitions,
+        covered_as=jnp.where(is_task, rank, schedule.covered_as),
     )
 
 

@@ -8,16 +8,21 @@ import jax
 
 from jaxatc.core.actor_critic import ActorCritic, initial_memory, initial_params
 from jaxatc.core.errors import InputError
+from jaxatc.core.settings import Settings
 from jaxatc.core.types import Env, PyTree, TimeStep
 from jaxatc.networks.memory import Recurrent
 from jaxatc.networks.registry import Architecture
 
 
-def make_network(problem: Any, arch: Architecture, config: Any, action_shape: Any) -> nn.Module:
+def make_network(
+    problem: Any, arch: Architecture, config: Any, action_shape: Any, settings: Settings
+) -> nn.Module:
+    """`settings` are the run's own, dotted."""
     shape = tuple(action_shape)
-    network = (
-        problem.network(arch, config, shape) if arch.is_pooling else arch.build(action_shape=shape)
-    )
+    if arch.is_pooling:
+        network = problem.network_in(settings, arch, config, shape)
+    else:
+        network = arch.build(action_shape=shape)
     return Recurrent(network) if config.memory == "gru" else network
 
 

@@ -96,6 +96,7 @@ class Problem:
     caveats: ClassVar[Mapping[str, str]] = {}  # by architecture, for tables and reports
     baselines: ClassVar[Mapping[str, PolicyMaker]] = {"random": lambda env: env.sample_action}
     other_policies: ClassVar[tuple[str, ...]] = ()  # that only `score` can play
+    shipped: ClassVar[tuple[str, ...]] = ()  # trained policies, besides `pretrained`
     option_groups: ClassVar[Mapping[str, type]] = {}  # settings of `evaluate` and `replay` alone
     most_decisions: ClassVar[int] = 100_000  # in an episode
 
@@ -150,6 +151,12 @@ class Problem:
     ) -> nn.Module:
         """The problem's network around a pooling."""
         raise InputError(f"{self.name} has no network around {pooling.name}. Give a whole one.")
+
+    def network_in(
+        self, settings: Settings, pooling: Architecture, config: Any, action_shape: tuple[int, ...]
+    ) -> nn.Module:
+        """`network`, for a problem whose choice of one depends on a run's dotted `settings`."""
+        return self.network(pooling, config, action_shape)
 
     def defaults(self, network: Any, chosen: Settings) -> Settings:
         """Choose the settings that suit a network. It may refuse those that the user chose.

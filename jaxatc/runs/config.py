@@ -92,7 +92,8 @@ class RunConfig:
         return self.source.shapes[1].action_mask.shape[1:]
 
     def make_network(self) -> nn.Module:
-        return make_network(self.source.problem, self.arch, self.network, self.action_shape())
+        problem, shape = self.source.problem, self.action_shape()
+        return make_network(problem, self.arch, self.network, shape, self.settings())
 
     def stage(self, name: str) -> Source:
         """A stage of the curriculum, with this run's `env.` settings."""
@@ -139,6 +140,7 @@ def resolve(source: Source, arch_name: str, seed: int, values: Settings) -> RunC
     if not arch.is_pooling and network != groups["network"](memory=network.memory):
         _warn_of_whole_network(arch.name)
     chosen = split_by_group({**problem.defaults(network, values), **values}, groups)
+    network = build(groups["network"], chosen["network"], "network.")
 
     def fill(group: str, **defaults: Any) -> Any:
         return build(groups[group], defaults | chosen[group], f"{group}.")

@@ -91,7 +91,7 @@ def read_policy(name: str | Path, source: Source, network_settings: Settings) ->
     config: Any = build(problem.network_config, group_values(trained_with, "network"), "network.")
     return StoredPolicy(
         arch.name,
-        make_network(problem, arch, config, record.get("action_shape", ())),
+        make_network(problem, arch, config, record.get("action_shape", ()), trained_with),
         unflatten_dict(arrays, sep="/"),
         record["params_sha256"],
         trained_with | {"is_pooling": arch.is_pooling},
@@ -113,7 +113,9 @@ def starting_policy(config: RunConfig) -> StoredPolicy:
 
 
 def _policy_file(name: str | Path, source: Source) -> Path:
-    path = SHIPPED / f"{source.problem.name}.safetensors" if name == PRETRAINED else Path(name)
+    problem = source.problem
+    stems = {PRETRAINED: problem.name} | {shipped: shipped for shipped in problem.shipped}
+    path = SHIPPED / f"{stems[str(name)]}.safetensors" if name in stems else Path(name)
     if name == PRETRAINED and not path.is_file():
         raise InputError(f"No policy is shipped for {source.name}. Give a run directory.")
     if path.is_file():
@@ -123,7 +125,7 @@ def _policy_file(name: str | Path, source: Source) -> Path:
         known = (
             nearby
             if len(path.parts) > 1 and nearby
-            else [*source.baselines, PRETRAINED, *source.problem.other_policies, "a run directory"]
+            else [*source.baselines, *stems, *problem.other_policies, "a run directory"]
         )
         raise unknown("policy", str(name), known)
     run = RunDirectory(path)

@@ -9,8 +9,9 @@ from jaxatc.networks.config import PoolingNetworkConfig
 
 @settings
 class AllocationNetworkConfig(PoolingNetworkConfig):
-    # The first four are the Legacy GAT's, whose graph layers have fixed widths.
-    readout: Literal["pooled", "gat", "cat", "gated", "pointer"] = "pointer"
+    # The first four are the Legacy GAT's, whose graph layers have fixed widths. `flat` is their
+    # MLP with no graph.
+    readout: Literal["pooled", "gat", "cat", "gated", "flat", "pointer"] = "pointer"
 
     @property
     def order(self) -> Order:

@@ -1,11 +1,19 @@
-"""The Legacy GAT: two graph layers, one of four readouts, and an MLP to one logit a task."""
+"""The Legacy GAT: two graph layers, one of four readouts, and an MLP to one logit a task.
+
+The MLP's widths follow the numbers of agents, tasks and skills, so it serves one size only.
+"""
+
+from typing import Any
 
 import flax.linen as nn
 import jax.numpy as jnp
-from jaxtyping import Array, Float
+from jaxtyping import Array, Bool, Float, Int
 
 from jaxatc.allocation.networks.config import AllocationNetworkConfig
 from jaxatc.allocation.orders.agent_first import AgentView
+from jaxatc.allocation.orders.team_view import TeamView, team_nodes
+from jaxatc.core.actor_critic import ActorCritic, Outputs, Sequences, as_rows, from_rows
+from jaxatc.core.types import PyTree, take
 from jaxatc.networks.layers import Dense, Mlp
 from jaxatc.networks.registry import Architecture
 from jaxatc.networks.team_graph import GraphLayer, legacy_graph
@@ -30,8 +38,73 @@ class LegacyEncoder(nn.Module):
         return second(graph._replace(nodes=nn.relu(first(graph, agents))), agents)
 
 
+def _flat(*parts: Array) -> Float[Array, "rows features"]:
+    return jnp.hstack([part.reshape(len(part), -1) for part in parts])
+
+
+def _trunks(
+    network: "LegacyNetwork | TeamNetwork",
+    flat: Float[Array, "rows features"],
+    nodes: tuple[Array, Array],
+    deciding: Int[Array, "graphs deciding"],
+) -> Float[Array, "rows features"]:
+    """The actor's features beside the critic's, in a row for each graph's deciding agents."""
+    config, readout = network.config, [flat]
+    if config.readout != "flat":
+        encoded = LegacyEncoder(network.arch, config, name="encoder")(*nodes)
+        own = encoded[jnp.arange(len(encoded))[:, None], deciding].reshape(len(flat), -1)
+        if config.readout == "gated":
+            own *= jnp.tanh(network.param("gate", nn.initializers.zeros, ()))
+        readout = [own] if config.readout == "gat" else [flat, own]
+        if config.readout == "pooled":
+            readout.append(encoded.mean(1).repeat(deciding.shape[-1], axis=0))
+
+    widths = [config.trunk_width] * 2
+    actor = Mlp(widths, name="actor_trunk")(jnp.hstack(readout).astype(config.precision))
+    # One critic design for all readouts, so that only the actor differs between them.
+    critic = Mlp(widths, name="critic_trunk")(flat.astype(config.precision))
+    return jnp.hstack([actor, critic], dtype=jnp.float32)
+
+
+def _heads(
+    features: Float[Array, "rows features"], tasks: int
+) -> tuple[Float[Array, "rows 1 tasks"], Float[Array, " rows"]]:
+    (actor, critic), small = jnp.hsplit(features, 2), nn.initializers.normal(0.01)
+    logits = Dense(tasks, kernel_init=small, name="actor")(actor)
+    return logits[:, None], Dense(1, kernel_init=small, name="critic")(critic)[:, 0]
+
+
+class TeamNetwork(ActorCritic):
+    """For the simultaneous order: one pass over one graph gives every agent its distribution."""
+
+    arch: Architecture
+    config: AllocationNetworkConfig
+
+    def __call__(
+        self, observation: TeamView, active: Bool[Array, " agents"], memory: None
+    ) -> tuple[Float[Array, "agents 1 tasks"], Float[Array, " agents"], None]:
+        logits, value, _ = self.of_teams(*take((observation, active), None))
+        return logits, value, None
+
+    @nn.nowrap
+    def apply_to_sequences(
+        self, params: PyTree, seen: Sequences, memory: None
+    ) -> tuple[Outputs, None]:
+        teams = as_rows((seen.observation, seen.active), seen.active.shape[:-1])
+        outputs: Any = self.apply({"params": params}, *teams, method="of_teams")
+        return from_rows(outputs, seen.active.shape), None
+
+    @nn.compact
+    def of_teams(self, view: TeamView, active: Bool[Array, "teams agents"]) -> Outputs:
+        """A row for each agent of each team."""
+        flat = _flat(*as_rows((view["ego"], view["tasks"], view["others"]), active.shape))
+        everyone = jnp.arange(active.shape[1])[None]
+        features = _trunks(self, flat, team_nodes(view, active), everyone)
+        return Outputs(*_heads(features, view["tasks"].shape[2]), features)
+
+
 class LegacyNetwork(nn.Module):
-    """Its widths follow the numbers of agents, tasks and skills, so it serves one size only."""
+    """For the agent-first order, in which each decision takes a graph pass of its own."""
 
     arch: Architecture
     config: AllocationNetworkConfig
@@ -43,34 +116,11 @@ class LegacyNetwork(nn.Module):
 
     @nn.compact
     def encode(self, view: AgentView) -> tuple[Float[Array, "batch features"], int]:
-        """The actor's features beside the critic's, and the number of tasks."""
-        batch, tasks, _ = view.tasks.shape
-        flat = jnp.hstack([part.reshape(batch, -1) for part in (view.ego, view.tasks, view.others)])
-        encoder = LegacyEncoder(self.arch, self.config, name="encoder")
-        nodes = encoder(view.agent_nodes, view.task_nodes)
-        readout = jnp.hstack(self._readout(flat, nodes[jnp.arange(batch), view.agent], nodes))
-
-        widths = [self.config.trunk_width] * 2
-        actor = Mlp(widths, name="actor_trunk")(readout.astype(self.config.precision))
-        # One critic design for all readouts, so that only the actor differs between them.
-        critic = Mlp(widths, name="critic_trunk")(flat.astype(self.config.precision))
-        return jnp.hstack([actor, critic], dtype=jnp.float32), tasks
+        flat, nodes = _flat(view.ego, view.tasks, view.others), (view.agent_nodes, view.task_nodes)
+        return _trunks(self, flat, nodes, view.agent[:, None]), view.tasks.shape[1]
 
     @nn.compact
     def decode(
         self, features: Float[Array, "batch features"], tasks: int
     ) -> tuple[Float[Array, "batch 1 tasks"], Float[Array, " batch"]]:
-        (actor, critic), small = jnp.hsplit(features, 2), nn.initializers.normal(0.01)
-        logits = Dense(tasks, kernel_init=small, name="actor")(actor)
-        return logits[:, None], Dense(1, kernel_init=small, name="critic")(critic)[:, 0]
-
-    def _readout(self, flat: Array, own: Array, nodes: Array) -> list[Array]:
-        match self.config.readout:
-            case "pooled":
-                return [flat, own, nodes.mean(1)]
-            case "cat":
-                return [flat, own]
-            case "gated":
-                return [flat, jnp.tanh(self.param("gate", nn.initializers.zeros, ())) * own]
-            case _:
-                return [own]
+        return _heads(features, tasks)

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int
 
-from jaxatc.allocation.env import AllocationEnv, Planning
 from jaxatc.allocation.instance import Coalitions, Instance
+from jaxatc.allocation.orders.one_at_a_time import OneAtATimeEnv, Planning
 from jaxatc.allocation.rules import Schedule, can_help, join, time_home
 from jaxatc.core.platforms import repeat_while
 
@@ -26,7 +26,7 @@ class AgentView(NamedTuple):
     agent: Int[Array, ""]
 
 
-class AgentFirstEnv(AllocationEnv):
+class AgentFirstEnv(OneAtATimeEnv):
     """A choice is a task."""
 
     def _decide(self, state: Planning, choice: Array) -> Planning:

@@ -3,13 +3,13 @@
 import jax.numpy as jnp
 from jaxtyping import Array, Bool
 
-from jaxatc.allocation.env import AllocationEnv, Planning
 from jaxatc.allocation.orders.features import Candidates, describe
+from jaxatc.allocation.orders.one_at_a_time import OneAtATimeEnv, Planning
 from jaxatc.allocation.rules import NO_TASK, can_help, join
 from jaxatc.core.types import select
 
 
-class TaskFirstEnv(AllocationEnv):
+class TaskFirstEnv(OneAtATimeEnv):
     """A choice is a node of the graph: the agents come first, then the tasks."""
 
     def _decide(self, state: Planning, choice: Array) -> Planning:

@@ -16,7 +16,7 @@ from jaxatc.allocation.env import AllocationEnv
 from jaxatc.allocation.instance import Instance
 from jaxatc.allocation.padding import Size, centred, pad, shared_sizes, with_rounding_slack
 from jaxatc.allocation.planners import cpsat, search
-from jaxatc.allocation.planners.sampling import best_of
+from jaxatc.allocation.planners.sampling import Rollout, best_of
 from jaxatc.allocation.planners.timetable import Timetable, timetable
 from jaxatc.allocation.rules import Plan
 from jaxatc.core.keys import Purpose, derive_key
@@ -40,6 +40,7 @@ class Planned(NamedTuple):
     timetable: Timetable
     seconds: float  # compiling apart
     proved_optimal: bool
+    finished_by_greedy: bool = False  # since the policy stalled
 
 
 @dataclasses.dataclass(frozen=True)
@@ -53,8 +54,9 @@ class Planner:
     def plan_all(self, instances: Sequence[Instance], params: PyTree, seed: int) -> list[Planned]:
         params = jax.device_put(params)
         sizes = [self.fixed_size or size for size in shared_sizes(instances)]
-        # A policy of fixed size reads the coordinates themselves, so they may not be moved.
-        moved = instances if self.fixed_size else map(centred, instances)
+        # A policy of fixed size may read the coordinates themselves, so they may not be moved.
+        in_place = self.fixed_size and self.env.config.order != "simultaneous"
+        moved = instances if in_place else map(centred, instances)
         padded = map(jax.device_put, map(pad, map(with_rounding_slack, moved), sizes))
         return [
             self._plan(*versions, params, seed, index)
@@ -70,18 +72,20 @@ class Planner:
         fixed = (self.env, self.player, config.samples or 1)
         first_plan = _compiled(_first_plan, fixed, params, padded, policy_key)
         if self.use_solver or config.search:
-            trim = _compiled(search.trim, (), padded, first_plan.out_info)
+            trim = _compiled(search.trim, (), padded, first_plan.out_info.plan)
         if config.search and not self.use_solver:
-            improve = _Improver(padded, first_plan.out_info, search_key)
+            improve = _Improver(padded, first_plan.out_info.plan, search_key)
 
         started = time.perf_counter()
-        plan = jax.device_get(first_plan(params, padded, policy_key))
+        plan, _, stalled = jax.device_get(first_plan(params, padded, policy_key))
         if self.use_solver:
             plan, proved = cpsat.solve(instance, plan, config.seconds, seed)
             plan = trim(padded, plan)
         elif config.search:
             plan = trim(padded, improve.until(started + config.seconds, plan))
-        return Planned(timetable(instance, plan), time.perf_counter() - started, proved)
+        return Planned(
+            timetable(instance, plan), time.perf_counter() - started, proved, bool(stalled)
+        )
 
 
 def _first_plan(
@@ -91,7 +95,7 @@ def _first_plan(
     params: PyTree,
     instance: Instance,
     key: PRNGKeyArray,
-) -> Plan:
+) -> Rollout:
     return best_of(env, functools.partial(player, env, params), instance, key, samples)
 
 

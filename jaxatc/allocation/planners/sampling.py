@@ -1,15 +1,16 @@
 """Whole plans from a policy."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float, PRNGKeyArray
+from jaxtyping import Array, Bool, Float, PRNGKeyArray
 
 from jaxatc.allocation.env import AllocationEnv
 from jaxatc.allocation.instance import Instance
-from jaxatc.allocation.rules import Plan
+from jaxatc.allocation.rules import Plan, makespan
 from jaxatc.core.play import Episode, play
 from jaxatc.core.types import AnyPolicy, take
 
@@ -21,16 +22,21 @@ COLDEST, HOTTEST = 0.5, 4.0
 NEAR_ZERO = 1e-4
 
 
+class Rollout(NamedTuple):
+    plan: Plan
+    makespan: Float[Array, ""]
+    finished_by_greedy: Bool[Array, ""]
+
+
 def roll_out(
     env: AllocationEnv, policy: AnyPolicy, instance: Instance, key: PRNGKeyArray
-) -> tuple[Plan, Float[Array, ""]]:
-    """One episode's plan and makespan."""
+) -> Rollout:
     # An impossible instance must not hang.
-    most_decisions = len(instance.duration) * (len(instance.speed) + 1)
-    (state, step, *_), _ = play(
-        env, policy, key, Episode.begin(policy, *env.start(instance)), most_decisions
-    )
-    return state.schedule.plan, jnp.where(step.done, state.makespan, jnp.inf)
+    begun = Episode.begin(policy, *env.start(instance))
+    (state, step, *_), _ = play(env, policy, key, begun, env.most_decisions(instance))
+    schedule = env.finished(state)
+    length = jnp.where(schedule.open.any(), jnp.inf, makespan(instance, schedule))
+    return Rollout(schedule.plan, length, step.truncated)
 
 
 def best_of(
@@ -39,17 +45,19 @@ def best_of(
     instance: Instance,
     key: PRNGKeyArray,
     samples: int,
-) -> Plan:
-    """The shortest plan of `samples` rollouts, each by the policy at its own temperature."""
+) -> Rollout:
+    """The shortest of `samples` rollouts, each by the policy at its own temperature."""
     room = max(PAIRS_AT_ONCE // (len(instance.speed) + len(instance.duration)) ** 2, 1)
     # A divisor, since a remainder would be compiled a second time.
     at_once = max(size for size in range(1, room + 1) if samples % size == 0)
-    plans, makespans = jax.lax.map(
+    found = jax.lax.map(
         lambda draw: roll_out(env, policy_at(draw[0]), instance, draw[1]),
         (_temperatures(samples), jax.random.split(key, samples)),
         batch_size=at_once,
     )
-    return take(plans, makespans.argmin())
+    # One that the policy finished itself comes first, so that it gets no credit for `greedy`.
+    passed_over = found.finished_by_greedy & ~found.finished_by_greedy.all()
+    return take(found, jnp.where(passed_over, jnp.inf, found.makespan).argmin())
 
 
 def _temperatures(samples: int) -> Float[Array, " samples"]:

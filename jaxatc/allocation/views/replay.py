@@ -65,7 +65,9 @@ class PlanReplay:
         return {"policy": self.policy} | self.plans.result()
 
     def summary(self) -> str:
-        return f"{len(self.plans.planned)} of {counted(self.instances, 'instance')}"
+        stalled = sum(plan.finished_by_greedy for plan in self.plans.planned)
+        note = f", {stalled} finished by greedy" if stalled else ""
+        return f"{len(self.plans.planned)} of {counted(self.instances, 'instance')}{note}"
 
     def _repr_html_(self) -> str:
         return "\n".join(map(_markup, self._shown))
