@@ -46,3 +46,14 @@ def test_jraph_trains_each_readout_as_the_dense_back_end_does(readout, tmp_path)
     assert (jraph["approx_kl"] > 1e-6).all()  # the policy moved
     columns = ["approx_kl", "policy_loss", "value_loss"]
     np.testing.assert_allclose(jraph[columns][:1], dense[columns][:1], rtol=0.02, atol=1e-5)
+
+
+@pytest.mark.parametrize("readout", ["pooled", "cat", "gated"])
+def test_simultaneous_readouts_beat_a_fixed_order_of_the_tasks(readout, tmp_path):
+    def first_open_task(key, step):
+        return step.action_mask.argmax(-1)
+
+    env = jaxatc.make("allocation", order="simultaneous")
+    fixed = jaxatc.evaluate(first_open_task, env=env)["mean_makespan"].item()
+    settings = {"env.order": "simultaneous", "network.readout": readout}
+    assert trained(tmp_path, 2_000_000, **settings) < 0.93 * fixed

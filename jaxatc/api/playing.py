@@ -134,7 +134,7 @@ def load_policy(name: str | Path, env: Env, *, sample: bool = False) -> AnyPolic
     """A baseline or a trained policy as a pure function.
 
     Args:
-        name: A baseline's name, "pretrained", or a run directory.
+        name: A baseline's name, "pretrained", "legacy-gat", or a run directory.
         env: The environment that it will play.
         sample: Whether a trained policy draws its actions. By default it takes the likeliest.
 

@@ -47,6 +47,11 @@ def _many_scenarios(count: int) -> Benchmark:
     return Benchmark("decisions", lambda: random_play(make("atc-stage3"), count, 48))
 
 
+def _legacy_training(order: str) -> Benchmark:
+    chosen = {"env.order": order, "network.readout": "pooled", "checkpoint.updates_per_chunk": 1}
+    return Benchmark("decisions", partial(learning.training, "allocation", "gat", chosen))
+
+
 _pyg = partial(Peer, "PyTorch Geometric", "pyg_gat.py", learning.LEGACY_SIZES)
 _gym = partial(Peer, "bluesky-gym with Stable-Baselines3", "bluesky_gym_training.py", {})
 
@@ -57,6 +62,7 @@ BENCHMARKS = {
     "env-5000": _airspace(100, 1),
     "env-allocation": _environment("allocation", 32, 200),
     "env-allocation-agent-first": _environment("allocation", 32, 200, order="agent-first"),
+    "env-allocation-simultaneous": _environment("allocation", 32, 200, order="simultaneous"),
     "scenarios-1000": _many_scenarios(1000),
     "scenarios-10000": _many_scenarios(10_000),
     **{
@@ -89,4 +95,6 @@ BENCHMARKS = {
         ),
     ),
     "train-allocation": Benchmark("decisions", partial(learning.training, "allocation", "gat")),
+    "train-legacy-gat": _legacy_training("simultaneous"),
+    "train-legacy-gat-agent-first": _legacy_training("agent-first"),
 }

@@ -15,9 +15,10 @@ from jaxatc.atc.network import AtcNetwork, AtcNetworkConfig
 from jaxatc.atc.rules.clearances import KINDS, NUM_CHOICES
 from jaxatc.bench.arithmetic import matrix_flop
 from jaxatc.bench.timing import Work, batch_size
-from jaxatc.core.actor_critic import flat_features
+from jaxatc.core.actor_critic import ActorCritic, flat_features
 from jaxatc.core.programs import program
-from jaxatc.core.types import PyTree
+from jaxatc.core.settings import Settings
+from jaxatc.core.types import PyTree, take
 from jaxatc.core.workers import default_workers
 from jaxatc.networks.layers import Dense
 from jaxatc.networks.registry import BUILT_IN
@@ -80,12 +81,13 @@ def _passes(network: nn.Module, *inputs: PyTree) -> Work:
     return Work(work, program(network), matrix_flop(gradient, variables, *inputs) / rows)
 
 
-def training(env: str, arch: str) -> Work:
+def training(env: str, arch: str, chosen: Settings | None = None) -> Work:
     """The sweep's own loop with default settings, a seed on each core or device."""
-    config = resolve(named(env), arch, 0, {})
+    chosen = dict(chosen or {})
+    config = resolve(named(env), arch, 0, chosen)
     if found := Accelerators.found():
-        config = resolve(config.source, arch, 0, scenarios := found.scenarios(config))
-        config = resolve(config.source, arch, 0, scenarios | found.minibatch(config))
+        config = resolve(config.source, arch, 0, chosen := chosen | found.scenarios(config))
+        config = resolve(config.source, arch, 0, chosen | found.minibatch(config))
     return _updates(Milestones(config, config.ppo.total_steps).learner_at(0), config)
 
 
@@ -131,11 +133,10 @@ def _updates(learner: Ppo, config: RunConfig) -> Work:
 def flop_per_decision(learner: Ppo) -> float:
     """A forward pass to act, and a forward and backward pass in each epoch."""
     state, network = jax.eval_shape(learner.init, 0), learner.network
-    seen = jax.tree.map(
-        lambda x: jax.ShapeDtypeStruct((1, *x.shape[2:]), x.dtype), state.episodes.step.observation
-    )
+    step = jax.eval_shape(lambda step: take(step, 0), state.episodes.step)
+    rest = (step.active, None) * isinstance(network, ActorCritic)
     forward, both = (
-        matrix_flop(function, {"params": state.params}, seen)
+        matrix_flop(function, {"params": state.params}, step.observation, *rest)
         for function in (network.apply, _gradient(network))
     )
-    return forward + learner.config.epochs * both
+    return (forward + learner.config.epochs * both) / learner.env.num_actors

@@ -206,7 +206,12 @@ class _RememberingPolicy(RecurrentPolicy):
 
 
 def as_policy(
-    network: nn.Module, params: PyTree, *, sample: bool = False, temperature: ArrayLike = 1.0
+    network: nn.Module,
+    params: PyTree,
+    *,
+    sample: bool = False,
+    temperature: ArrayLike = 1.0,
+    bias: ArrayLike | None = None,
 ) -> AnyPolicy:
     """The policy that a network stands for.
 
@@ -215,6 +220,7 @@ def as_policy(
         params: Its parameters. Those of a central critic may be among them, and are not used.
         sample: Whether to draw actions, or to take the likeliest.
         temperature: Divides the logits before a draw.
+        bias: Is added to every actor's logits first. It has a number for each choice.
 
     Returns:
         `policy(key, step) -> action`, or a `RecurrentPolicy` if the network has a memory.
@@ -239,6 +245,8 @@ def as_policy(
             choices, memory = masked_choices(outputs.logits, step.action_mask), take(memory, 0)
         else:
             choices, _ = act_and_value(network, params, step.observation, step.action_mask)
+        if bias is not None:
+            choices = distrax.Categorical(logits=choices.logits + bias)
         if not sample:
             return choices.mode(), memory
         return distrax.Categorical(logits=choices.logits / temperature).sample(seed=key), memory

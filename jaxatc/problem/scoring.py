@@ -50,11 +50,12 @@ class Player:
     network: nn.Module | None = None
     sample: bool = False
 
-    def __call__(self, env: Env, params: PyTree, temperature: ArrayLike = 1.0) -> AnyPolicy:
+    def __call__(self, env: Env, params: PyTree, **drawing: Any) -> AnyPolicy:
+        """`drawing` are arguments of `as_policy`, which a rule has no use for."""
         if self.rule is not None:
             return self.rule(env)
         assert self.network is not None
-        return as_policy(self.network, params, sample=self.sample, temperature=temperature)
+        return as_policy(self.network, params, **{"sample": self.sample} | drawing)
 
 
 class Candidate(NamedTuple):

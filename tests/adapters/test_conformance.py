@@ -42,6 +42,10 @@ def test_agent_first_keeps_every_rule():
     check_env(registry.make("allocation", order="agent-first"))
 
 
+def test_the_simultaneous_order_keeps_every_rule_with_padding_too():
+    check_env(registry.make("allocation", order="simultaneous", min_agents=3, min_tasks=2))
+
+
 @pytest.mark.parametrize("reuse", [False, True])
 def test_a_truncating_environment_keeps_every_rule(reuse):
     check_env(Corridor(reuse=reuse))
@@ -170,7 +174,7 @@ def test_every_rule_has_a_broken_environment():
     assert {rule for rule, _ in BROKEN} == set(RULES)
 
 
-@pytest.mark.parametrize("order", ORDERS)
+@pytest.mark.parametrize("order", ["task-first", "agent-first"])
 def test_an_allocation_that_carries_out_illegal_choices_is_caught(order):
     class Trusting(ORDERS[order]):
         def step(self, state, action):

@@ -61,6 +61,15 @@ def test_any_env_passes_pettingzoos_own_checks(flat):
     parallel_api_test(parallel_env("allocation", flat=flat, order="agent-first", tasks=3))
 
 
+def test_every_robot_is_an_agent_with_the_notes_dictionary():
+    env = parallel_env("allocation", order="simultaneous")
+    parallel_api_test(env)
+    seen = env.reset(seed=0)[0]
+    assert len(seen) == 12 and seen["actor_11"] in env.observation_space("actor_11")
+    shapes = {name: part.shape for name, part in seen["actor_11"].items()}
+    assert shapes == {"ego": (11,), "tasks": (10, 8), "others": (12, 11)}
+
+
 def test_every_leaf_of_an_observation_lies_in_its_space():
     env = parallel_env("allocation", order="agent-first", tasks=3)
     assert env.reset(seed=0)[0]["actor_0"] in env.observation_space("actor_0")

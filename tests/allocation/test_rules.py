@@ -102,7 +102,7 @@ def test_an_illegal_choice_stands_for_the_first_legal_one(env):
 def test_greedy_reproduces_the_stored_makespans(shared_data, name):
     instances = load(shared_data, name)
     play = jax.vmap(lambda instance: roll_out(TASK_FIRST, greedy, instance, jax.random.key(0)))
-    plans, _ = jax.device_get(jit(play)(stacked(instances)))
+    plans = jax.device_get(jit(play)(stacked(instances))).plan
     for index, instance in enumerate(instances):
         makespan, _ = score(instance, routes(take(plans, index)))
         assert makespan == pytest.approx(instance["solutions"]["greedy"]["makespan"], abs=1e-9)
@@ -184,7 +184,7 @@ def test_the_agent_first_observation_is_the_legacy_gats():
 def test_ten_tenths_cover_a_whole_and_nine_do_not():
     play = quick_jit(lambda instance: roll_out(TASK_FIRST, greedy, instance, jax.random.key(0)))
     instance = arrays(document([([0, 0], [0.1], 1)] * 11, [([3, 4], [1], 2)]))
-    plan, makespan = play(instance)
+    plan, makespan, _ = play(instance)
     assert (plan.coalitions.sum(), makespan) == (10, 12)
     nine = instance.capabilities * (np.arange(11) < 9)[:, None]
     assert play(instance._replace(capabilities=nine))[1] == np.inf

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 import jaxatc
+from jaxatc.allocation.orders import ORDERS
 from jaxatc.allocation.planners import search
 from jaxatc.atc.generators.stages import STAGES
 from jaxatc.atc.rules.clearances import Speed
@@ -104,7 +105,7 @@ def test_a_plain_jit_takes_the_form_of_the_platform_that_it_is_lowered_for():
 
 @pytest.mark.parametrize(
     "env",
-    [("atc-stage4", {}), ("allocation", {}), ("allocation", {"order": "agent-first"})],
+    [("atc-stage4", {}), *(("allocation", {"order": order}) for order in ORDERS)],
     ids=str,
 )
 def test_rules_use_no_rounded_product(env):

@@ -20,6 +20,7 @@ PAIRS_AT_ONCE = 65_536
 # less variety than a small one. So the samples span these temperatures.
 COLDEST, HOTTEST = 0.5, 4.0
 NEAR_ZERO = 1e-4
+NOISE = 2**31 - 1  # a decision that no episode reaches, whose key is free
 
 
 class Rollout(NamedTuple):
@@ -41,7 +42,7 @@ def roll_out(
 
 def best_of(
     env: AllocationEnv,
-    policy_at: Callable[[Array], AnyPolicy],
+    policy_with: Callable[..., AnyPolicy],
     instance: Instance,
     key: PRNGKeyArray,
     samples: int,
@@ -50,8 +51,17 @@ def best_of(
     room = max(PAIRS_AT_ONCE // (len(instance.speed) + len(instance.duration)) ** 2, 1)
     # A divisor, since a remainder would be compiled a second time.
     at_once = max(size for size in range(1, room + 1) if samples % size == 0)
+
+    def draw(temperature: Array, key: PRNGKeyArray) -> Rollout:
+        if samples == 1 or env.config.order != "simultaneous":
+            return roll_out(env, policy_with(temperature=temperature), instance, key)
+        # Agents that each draw at every tick only dither. With the same Gumbel noise for all of
+        # them throughout, the odds are the policy's own, but the team tries another order.
+        noise = jax.random.gumbel(jax.random.fold_in(key, NOISE), instance.duration.shape)
+        return roll_out(env, policy_with(sample=False, bias=temperature * noise), instance, key)
+
     found = jax.lax.map(
-        lambda draw: roll_out(env, policy_at(draw[0]), instance, draw[1]),
+        lambda pair: draw(*pair),
         (_temperatures(samples), jax.random.split(key, samples)),
         batch_size=at_once,
     )
