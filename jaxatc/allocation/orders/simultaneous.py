@@ -13,7 +13,7 @@ from jaxtyping import Array, Bool, Float, Int
 
 from jaxatc.allocation.env import AllocationEnv
 from jaxatc.allocation.instance import TINY, Coalitions, Instance, distance
-from jaxatc.allocation.orders.team_view import observe, soonest_coalitions
+from jaxatc.allocation.orders.team_view import TeamView, observe, soonest_coalitions
 from jaxatc.allocation.outlook import forecast
 from jaxatc.allocation.rules import NO_TASK, Schedule, can_help, cover, makespan, without_spares
 from jaxatc.core.platforms import repeat_while
@@ -66,9 +66,11 @@ class Underway(NamedTuple):
 
 
 class SimultaneousEnv(AllocationEnv):
-    """Each agent is an actor, and its choice is an open task that it has a skill for.
+    """The `Env` that `jaxatc.make("allocation", order="simultaneous")` gives.
 
-    An episode that stalls is truncated, and `finished` completes its plan as `greedy` would.
+    Each agent is an actor, and its choice is an open task that it has a skill for. An episode that
+    stalls is truncated. Its `totals` then give the `makespan` of the plan as `greedy` would finish
+    it, and a `finished_by_greedy` of 1.
     """
 
     def _size_up(self) -> None:
@@ -81,6 +83,15 @@ class SimultaneousEnv(AllocationEnv):
     @in_float32
     @with_exact_products
     def start(self, instance: Instance) -> tuple[Underway, TimeStep]:
+        """Begin on a given instance, of any size.
+
+        Args:
+            instance: As a state's `instance`. That is a named tuple of the agents' `home`, `speed`
+                and `capabilities`, and the tasks' `position`, `requirements` and `duration`.
+
+        Returns:
+            As `reset` does.
+        """
         schedule, zero = Schedule.empty(instance), jnp.float32(0)
         state = Underway(
             instance=instance,
@@ -106,15 +117,27 @@ class SimultaneousEnv(AllocationEnv):
         after = select(state.done, state, _appraised(_tick(state, target)))
         return after, self._time_step(state, after, state.instance.agent_present & ~state.done)
 
+    @in_float32
+    @with_exact_products
+    def observe(self, state: Underway) -> TeamView:
+        """What the agents see.
+
+        Args:
+            state: From `reset`, `start` or `step`.
+
+        Returns:
+            The `TimeStep.observation` that comes with it.
+        """
+        schedules = state.schedule, state.as_it_stands
+        return observe(state.instance, *schedules, state.target, state.time_unit)
+
     def _time_step(self, before: Underway, state: Underway, acted: Array) -> TimeStep:
         instance, done = state.instance, state.done
         reward = (before.charged - state.charged) * acted
         started = state.schedule.coalitions & ~before.schedule.coalitions
         share = (started / jnp.maximum(started.sum(1, keepdims=True), 1)).sum(0)
         return TimeStep(
-            observation=observe(
-                instance, state.schedule, state.as_it_stands, state.target, state.time_unit
-            ),
+            observation=self.observe(state),
             action_mask=(_legal(state) | done)[:, None],
             active=instance.agent_present & ~done,
             reward=reward,

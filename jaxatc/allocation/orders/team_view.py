@@ -88,14 +88,30 @@ def observe(
 
 
 def team_nodes(
-    view: TeamView, active: Bool[Array, "teams agents"]
-) -> tuple[Float[Array, "teams agents skills+5"], Float[Array, "teams tasks skills+5"]]:
-    """An agent's node is the start of its `ego`. A task's is the agents' mean row, and its number.
+    view: TeamView, active: Bool[Array, "*teams agents"]
+) -> tuple[Float[Array, "*teams agents skills+5"], Float[Array, "*teams tasks skills+5"]]:
+    """The nodes of the Legacy GAT's graph, from the observations of all the agents.
 
-    Without the number, the `gat` readout could not name a task.
+    An agent's node is the start of its `ego`. A task's node is the mean of the agents' rows for it,
+    then its number, without which the `gat` readout could not name it.
+
+    Args:
+        view: `TimeStep.observation` in the simultaneous order, under any leading axes.
+        active: `TimeStep.active`. The other agents get a node of zeros.
+
+    Returns:
+        The agents' nodes and the tasks' nodes, each of width skills + 5.
+
+    Example:
+        >>> import jax, jaxatc
+        >>> env = jaxatc.make("allocation", order="simultaneous")
+        >>> _, step = jax.eval_shape(env.reset, jax.random.key(0))
+        >>> build = jaxatc.envs.allocation.team_nodes
+        >>> [nodes.shape for nodes in jax.eval_shape(build, step.observation, step.active)]
+        [(12, 9), (10, 9)]
     """
-    tasks = masked_mean(view["tasks"], active[..., None, None], axis=1)
-    teams, count, width = tasks.shape
-    number = jnp.broadcast_to(jnp.arange(1, count + 1)[:, None] / count, (teams, count, 1))
+    tasks = masked_mean(view["tasks"], active[..., None, None], axis=-3)
+    *teams, count, width = tasks.shape
+    number = jnp.broadcast_to(jnp.arange(1, count + 1)[:, None] / count, (*teams, count, 1))
     agents = jnp.where(active[..., None], view["ego"][..., : width + 1], 0.0)
     return agents, jnp.concatenate([tasks, number], axis=-1)

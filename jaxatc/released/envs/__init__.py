@@ -1,3 +1,3 @@
-from jaxatc.envs import atc
+from jaxatc.envs import allocation, atc
 
-__all__ = ["atc"]
+__all__ = ["allocation", "atc"]
