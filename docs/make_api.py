@@ -16,6 +16,7 @@ PAGE = ROOT / "docs/api.md"
 MODULES = (
     "jaxatc",
     "jaxatc.envs.atc",
+    "jaxatc.envs.allocation",
     "jaxatc.networks",
     "jaxatc.ppo",
     "jaxatc.adapters",
@@ -28,6 +29,7 @@ RESULTS = (
     "jaxatc.reports.report.Report",
     "jaxatc.atc.views.replay.Replay",
     "jaxatc.allocation.views.replay.PlanReplay",
+    "jaxatc.allocation.orders.simultaneous.SimultaneousEnv",
     "jaxatc.atc.observing.observation.Observation",
     "jaxatc.atc.rules.separation.Conflicts",
     "jaxatc.core.specs.ActionSpec",

@@ -88,6 +88,49 @@ def test_a_legacy_readout_trains_and_plans_instances_up_to_its_size(jaxatc_comma
         jaxatc.load_policy(run["dir"], jaxatc.make("allocation", order="agent-first"))
 
 
+def test_the_shipped_legacy_gat_plans_a_smaller_site_and_refuses_a_larger(jaxatc_command, site):
+    (result,) = jaxatc_command.json("evaluate", "legacy-gat", "--instances", site)["results"]
+    (plan,) = result["plans"]
+    assert plan["makespan"] == pytest.approx(score(small(0), plan["routes"])[0])
+    assert plan["finished_by_greedy"] is False
+    refusal = jaxatc_command.refusal(
+        "evaluate", "legacy-gat", "--env=allocation", "--set=env.tasks=11"
+    )
+    assert "at most 12 agents, 10 tasks and 4 skills" in refusal
+    with pytest.raises(jaxatc.InputError, match="made with order='simultaneous'"):
+        jaxatc.load_policy("legacy-gat", jaxatc.make("allocation"))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("flags", "most"), [([], 1.22), (["--samples", 128], 1.08)])
+def test_the_shipped_legacy_gat_is_near_the_optimum(jaxatc_command, shared_data, flags, most):
+    path, instances = (
+        shared_data / "allocation/optimal_12x10.json",
+        load(shared_data, "optimal_12x10"),
+    )
+    (result,) = jaxatc_command.json("evaluate", "legacy-gat", "--instances", path, *flags)[
+        "results"
+    ]
+    plans = result["plans"]
+    found = sum(score(i, plan["routes"])[0] for i, plan in zip(instances, plans, strict=True))
+    assert found <= most * sum(i["solutions"]["cpsat"]["makespan"] for i in instances)
+    assert np.mean([plan["finished_by_greedy"] for plan in plans]) <= 0.02
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("arch", "backend"), [("gat", "jraph"), ("deepsets", "dense"), ("gcn", "dense")]
+)
+def test_every_pooling_trains_in_the_simultaneous_order(arch, backend, site, tmp_path):
+    env = jaxatc.make("allocation", order="simultaneous", agents=3, tasks=4, skills=2)
+    settings = {k: v for k, v in TINY_RUN.items() if not k.startswith("env.")}
+    settings |= {"network.backend": backend, "ppo.critic": "central", "ppo.minibatch_size": 24}
+    run = jaxatc.train(env, arch, settings=settings, directory=tmp_path / "run")
+    assert (run.metrics["approx_kl"] > 0).all()
+    (plan,) = jaxatc.evaluate(run, instances=site)["plans"].item()
+    assert plan["makespan"] == pytest.approx(score(small(0), plan["routes"])[0])
+
+
 def test_replay_writes_the_plan_that_evaluate_prints(jaxatc_command, site):
     (result,) = jaxatc_command.json("evaluate", "greedy", "--instances", site)["results"]
     jaxatc_command("replay", "greedy", "--instances", site, "--out", "plans/site.csv")
