@@ -55,5 +55,7 @@ def test_simultaneous_readouts_beat_a_fixed_order_of_the_tasks(readout, tmp_path
 
     env = jaxatc.make("allocation", order="simultaneous")
     fixed = jaxatc.evaluate(first_open_task, env=env)["mean_makespan"].item()
-    settings = {"env.order": "simultaneous", "network.readout": readout}
-    assert trained(tmp_path, 2_000_000, **settings) < 0.93 * fixed
+    settings = {"network.readout": readout, "evaluation.points": 1}
+    scores = jaxatc.train(env, "gat", settings=settings, directory=tmp_path).evaluation
+    # A policy that always stalls would have greedy's makespan.
+    assert scores["mean_makespan"] < 0.93 * fixed and scores["finished_by_greedy"] <= 5

@@ -3,7 +3,7 @@
     python experiments/legacy-gat/ablations.py [NAME...]
 
 The network is the readouts' MLP without the graph, which learns as well and three times as fast.
-Nothing is tuned for a variant. It takes about ten minutes of one core.
+Nothing is tuned for a variant. It takes about twenty minutes of one core.
 """
 
 import dataclasses
@@ -62,7 +62,7 @@ def imitate(ppo: Ppo, params: Any, seed: jax.Array) -> Any:
         params, moments, state, step = carry
         gradient, logits = jax.grad(loss, has_aux=True)(params, step)
         change, moments = optimiser.update(gradient, moments)
-        later = jax.vmap(env.step)(state, jax.random.categorical(key, logits))
+        later = jax.vmap(env.step)(state, jax.random.categorical(key, logits))[:2]
         return (optax.apply_updates(params, change), moments, *later), None
 
     keys = jax.random.split(jax.random.key(seed), IMITATING_ENVS + IMITATED_TICKS)
@@ -86,7 +86,9 @@ def row(label: str, ppo: Ppo, imitation: bool = False, reinforcement: bool = Tru
 ROWS = {
     "defaults": lambda: row("the defaults", learner()),
     "features": lambda: row("without `needs_me`, `soon` and `needed_by`", learner(NoLookAhead)),
-    "reward": lambda: row("the makespan as reward", learner(MakespanReward, ppo_discount=0.99)),
+    "reward": lambda: row(
+        "the makespan / 5 as reward, discounted by 0.99", learner(MakespanReward, ppo_discount=0.99)
+    ),
     "critic": lambda: row("with the central critic", learner(ppo_critic="central")),
     "imitation": lambda: row("imitation of the rule alone", learner(), True, False),
     "warm": lambda: row("imitation, then PPO", learner(), True),

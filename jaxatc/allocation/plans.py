@@ -29,6 +29,7 @@ from jaxatc.networks.registry import BUILT_IN
 from jaxatc.problem.scoring import Candidate, EvaluationConfig, Player
 
 SOLVER, UNTRAINED = "cpsat", "untrained"
+STALLED = "finished_by_greedy"
 SIZES = ("agents", "tasks", "skills")
 
 
@@ -37,10 +38,12 @@ class Plans(NamedTuple):
 
     instances: Sequence[NamedInstance]
     planned: list[Planned]
+    may_stall: bool = False
 
     def summary(self) -> dict[str, Any]:
         mean = statistics.fmean(plan.timetable.makespan for plan in self.planned)
-        return {
+        stalled = sum(plan.finished_by_greedy for plan in self.planned)
+        return ({STALLED: stalled} if self.may_stall else {}) | {
             "instances": len(self.planned),
             "mean_makespan": mean,
             "mean_return": -mean,
@@ -55,7 +58,7 @@ class Plans(NamedTuple):
                 "routes": plan.timetable.routes,
                 "start_times": plan.timetable.start.tolist(),
                 "proved_optimal": plan.proved_optimal,
-                "finished_by_greedy": plan.finished_by_greedy,
+                STALLED: plan.finished_by_greedy,
             }
             for named, plan in zip(self.instances, self.planned, strict=True)
         ]
@@ -66,7 +69,8 @@ def plan_instances(candidate: Candidate) -> Plans:
     planner, instances = _planner(candidate), _instances(candidate)
     params = _untrained_params() if candidate.player == UNTRAINED else candidate.params
     arrays = [named.instance for named in instances]
-    return Plans(instances, planner.plan_all(arrays, params, candidate.evaluation.seed))
+    planned = planner.plan_all(arrays, params, candidate.evaluation.seed)
+    return Plans(instances, planned, may_stall=planner.env.config.order == "simultaneous")
 
 
 def check_size(candidate: Candidate) -> None:

@@ -1,7 +1,7 @@
 """Task allocation as the general tools see it. Files and views are imported when used."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -78,7 +78,8 @@ class Allocation(Problem):
     option_groups: ClassVar = {"planning": PlanningConfig}
     # The return is minus the makespan, so it is not shown beside it.
     metrics: ClassVar = {MAKESPAN: Metric("Makespan", 2, False, bounds=(0, math.inf))}
-    stored_figures = ("instances", MAKESPAN, RETURN)
+    stored_figures = ("instances", MAKESPAN, RETURN, plans.STALLED)
+    doubtful_figures: ClassVar = {plans.STALLED: "stalled, and greedy finished their plans"}
     passing_figures = ("plans", "seconds_per_instance")
     curve_sign, curve_label = -1, "Makespan"
     data_kind = "instances"
@@ -120,6 +121,8 @@ class Allocation(Problem):
 
     def defaults(self, network: AllocationNetworkConfig, chosen: Settings) -> Settings:
         order = chosen.get("env.order", network.order)
+        if order == "simultaneous" and network.memory != "none":
+            raise InputError("The simultaneous order has no memory. Leave network.memory out.")
         if order == "simultaneous" and chosen.get("network.readout") != "pointer":
             return DEFAULTS | SIMULTANEOUS_DEFAULTS
         if order != network.order:
@@ -162,13 +165,13 @@ class Allocation(Problem):
         return replay(candidates, chosen, path)
 
     def columns(self, baselines: Mapping[str, Result]) -> list[Column]:
-        def count(flag: str) -> Callable[[Result], int | None]:
-            return lambda result: sum(plan.get(flag, 0) for plan in result.get("plans", ())) or None
+        def proved(result: Result) -> int | None:
+            return sum(plan["proved_optimal"] for plan in result.get("plans", ())) or None
 
         return [
             Column("mean\nmakespan", ".3f", lambda r: r[MAKESPAN]),
-            Column("proved\noptimal", ".0f", count("proved_optimal")),
-            Column("finished\nby greedy", ".0f", count("finished_by_greedy")),
+            Column("proved\noptimal", ".0f", proved),
+            Column("finished\nby greedy", ".0f", lambda r: r.get(plans.STALLED) or None),
             Column("seconds\nan instance", ".3f", lambda r: r.get("seconds_per_instance")),
         ]
 

@@ -102,6 +102,8 @@ class Problem:
 
     metrics: ClassVar[Mapping[str, Metric]] = {RETURN: Metric("Return")}
     stored_figures: ClassVar[tuple[str, ...]] = ("scenarios", RETURN)  # kept in a report's data
+    # Stored counts of scenarios that cast doubt on a score, each with what became of those.
+    doubtful_figures: ClassVar[Mapping[str, str]] = {}
     passing_figures: ClassVar[tuple[str, ...]] = ()  # that hold timings, and so are not verified
     curve_sign: ClassVar[int] = 1  # -1 draws the return as a cost
     curve_label: ClassVar[str] = "Return"
@@ -205,7 +207,10 @@ class Problem:
     def check_readable(self, name: object, trained_with: Settings | None, config: Any) -> None:
         for key in self.fixed_by_training(trained_with) if trained_with else ():
             if trained_with and (trained := trained_with[f"env.{key}"]) != getattr(config, key):
-                raise InputError(f"{name} needs an environment made with {key}={trained!r}.")
+                raise InputError(
+                    f"{name} needs an environment made with {key}={trained!r}. "
+                    f"In a sweep, that is --set env.{key}={trained}."
+                )
 
     def score(self, candidate: Candidate, brief: bool = False) -> Scores:
         """Over every scenario or, if `brief`, over as many as a learning curve takes."""

@@ -51,6 +51,10 @@ def _of_contender(section: Section, contender: Contender) -> Iterator[str]:
     for name, count in gaps.items():
         if count:
             yield f"{name} is missing for {count} of {len(contender.done)} finished runs."
+    for figure, fate in section.problem.doubtful_figures.items():
+        if count := contender.done[figure].sum():
+            played = contender.done[section.problem.stored_figures[0]].sum()
+            yield f"{count:,.0f} of {played:,.0f} test episodes {fate}."
     if contender.arch in section.problem.caveats:
         yield section.problem.caveats[contender.arch]
     if contender.setup.get(OUTSIDE):

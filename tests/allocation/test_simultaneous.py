@@ -14,7 +14,7 @@ from jaxatc.allocation.networks.config import AllocationNetworkConfig
 from jaxatc.allocation.networks.legacy import LegacyEncoder, TeamNetwork
 from jaxatc.allocation.orders.team_view import TASK_FEATURES, team_nodes
 from jaxatc.allocation.padding import Size, pad
-from jaxatc.allocation.planners.sampling import roll_out
+from jaxatc.allocation.planners.sampling import best_of, roll_out
 from jaxatc.bench.arithmetic import matrix_flop
 from jaxatc.core.actor_critic import Sequences
 from jaxatc.core.types import take
@@ -109,6 +109,28 @@ def test_a_planner_says_that_greedy_finished():
 
     found = quick_jit(lambda i: roll_out(ENV, farthest, i, jax.random.key(0)))(padded(LINE))
     assert found.finished_by_greedy and found.makespan == pytest.approx(34)
+
+
+def test_the_best_sample_is_one_that_the_policy_finished_itself():
+    instance = document([([0, 0], [1, 0], 1)], [([x, 0], [1, 0], 3) for x in (7, -7, 8)])
+
+    def policy_with(sample, bias):
+        def policy(key, step):
+            near = step.observation["tasks"][:, None, :, -2]
+            # The coldest sample dithers, and the others take a poor order.
+            rank = jnp.where(jnp.abs(bias).max() < 0.01, near, jnp.arange(4))
+            return jnp.where(step.action_mask, rank, jnp.inf).argmin(-1)
+
+        return policy
+
+    best = quick_jit(lambda i: best_of(ENV, policy_with, i, jax.random.key(0), 3))(padded(instance))
+    assert not best.finished_by_greedy and best.makespan == pytest.approx(7 + 14 + 15 + 8 + 9)
+
+
+def test_the_long_trip_of_a_slow_agent_is_no_stall():
+    agents = [([0, 0], [1, 0], 100), ([0, 0], [1, 0], 100), ([0, 0], [0, 1], 1)]
+    state, steps = episode(document(agents, [([30, 0], [1, 1], 1)]), lambda *_: np.zeros(3))
+    assert not steps[-1].truncated and state.makespan == pytest.approx(61)
 
 
 def test_a_task_row_says_whether_it_needs_me_and_how_soon():

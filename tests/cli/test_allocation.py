@@ -127,6 +127,8 @@ def test_every_pooling_trains_in_the_simultaneous_order(arch, backend, site, tmp
     settings |= {"network.backend": backend, "ppo.critic": "central", "ppo.minibatch_size": 24}
     run = jaxatc.train(env, arch, settings=settings, directory=tmp_path / "run")
     assert (run.metrics["approx_kl"] > 0).all()
+    stalled = sum(plan["finished_by_greedy"] for plan in run.evaluation["plans"])
+    assert run.evaluation["finished_by_greedy"] == stalled
     (plan,) = jaxatc.evaluate(run, instances=site)["plans"].item()
     assert plan["makespan"] == pytest.approx(score(small(0), plan["routes"])[0])
 
@@ -157,6 +159,10 @@ def test_inspect_shows_what_was_read(jaxatc_command, site):
         ("evaluate greedy --instances site.json --seconds 5", "time for --search or cpsat"),
         ("evaluate direct --env atc-stage1 --search", "--search does not apply to atc"),
         ("replay greedy --instances site.json --out plan.scn", ".html, .csv"),
+        (
+            "sweep --env allocation --set env.order=simultaneous --set network.memory=gru",
+            "Leave network.memory out",
+        ),
         ("sweep --env allocation --arch flatten", "Unknown architecture 'flatten'"),
         (
             "sweep --env allocation --set env.order=agent-first",

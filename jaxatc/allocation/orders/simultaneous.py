@@ -23,11 +23,14 @@ from jaxatc.core.types import Action, TimeStep, select
 TICKS_PER_TIME_UNIT = 5
 # An episode has stalled once every agent has been free for this long. A typical trip takes 3 ticks.
 PATIENCE_TICKS = 15
+# Ticks are longer where a trip would take more than this, so that none is taken for a stall.
+MOST_TRIP_TICKS = PATIENCE_TICKS - 2
 
 
 class Underway(NamedTuple):
     instance: Instance
     time_unit: Float[Array, ""]
+    tick: Float[Array, ""]
     schedule: Schedule  # of the tasks that have started, timed exactly
     makespan: Float[Array, ""]
     forecast: Float[Array, ""]
@@ -35,10 +38,6 @@ class Underway(NamedTuple):
     location: Float[Array, "agents 2"]  # with its detours and changes of mind
     free_at: Float[Array, " agents"]  # the end of its last task, with everyone's detours
     target: Int[Array, " agents"]  # its last choice, or NO_TASK
-
-    @property
-    def tick(self) -> Float[Array, ""]:
-        return self.time_unit / TICKS_PER_TIME_UNIT
 
     @property
     def now(self) -> Float[Array, ""]:
@@ -92,10 +91,11 @@ class SimultaneousEnv(AllocationEnv):
         Returns:
             As `reset` does.
         """
-        schedule, zero = Schedule.empty(instance), jnp.float32(0)
+        schedule, unit, zero = Schedule.empty(instance), instance.time_unit(), jnp.float32(0)
         state = Underway(
             instance=instance,
-            time_unit=instance.time_unit(),
+            time_unit=unit,
+            tick=jnp.maximum(unit / TICKS_PER_TIME_UNIT, _longest_trip(instance) / MOST_TRIP_TICKS),
             schedule=schedule,
             makespan=zero,
             forecast=zero,
@@ -169,6 +169,14 @@ class SimultaneousEnv(AllocationEnv):
             "makespan": jnp.where(state.done, whole, state.makespan),
             "finished_by_greedy": state.stalled.astype(jnp.float32),
         }
+
+
+def _longest_trip(instance: Instance) -> Float[Array, ""]:
+    tasks, agents = instance.task_present, instance.agent_present
+    across = distance(instance.position[:, None], instance.position)
+    across = across.max(where=tasks[:, None] & tasks, initial=0.0)
+    trips = jnp.maximum(instance.travel_times(instance.home), across / instance.speed)
+    return trips.max(where=tasks[:, None] & agents, initial=0.0)
 
 
 def _legal(state: Underway) -> Bool[Array, "agents tasks"]:

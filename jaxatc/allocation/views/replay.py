@@ -36,7 +36,8 @@ class PlanReplay:
 
     @property
     def _shown(self) -> list[Shown]:
-        return [(named, plan.timetable) for named, plan in zip(*self.plans, strict=True)]
+        pairs = zip(self.plans.instances, self.plans.planned, strict=True)
+        return [(named, plan.timetable) for named, plan in pairs]
 
     def save(self, path: str | Path) -> None:
         """Write them to a file.
