@@ -11,6 +11,7 @@ TINY = "ENV, SEEDS, DECISIONS = 'atc-stage2', range(1), 20_000"
 SMALL = {
     "benchmark.ipynb": "NAMES = ['network-deepsets-dense']",
     "fly_and_watch.ipynb": "",
+    "legacy_gat.ipynb": "DECISIONS = 20_000",
     "train_and_compare.ipynb": f"{TINY}; ARCHS = ['gat']",
     "your_own_architecture.ipynb": f"{TINY}; KEY_SIZES, RIVALS = [2], []",
     "your_own_scenario.ipynb": "DECISIONS = 10_000",

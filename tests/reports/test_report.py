@@ -6,9 +6,12 @@ import pandas as pd
 import pytest
 
 import jaxatc
+from jaxatc.reports.caveats import caveats
 from jaxatc.reports.figures import shortened
+from jaxatc.reports.plan import Plan
 from jaxatc.reports.records import read_records
-from tests.reports.synthetic import Sweep
+from jaxatc.reports.sorting import Sorter
+from tests.reports.synthetic import Sweep, record
 
 HOSTILE = "=<script>x</script> $\\y_{ & |"
 PLAN = """
@@ -148,3 +151,14 @@ def test_a_question_that_compares_no_speed_has_no_default_threshold(folder):
 def test_a_difference_that_rounds_to_zero_keeps_its_sign(tmp_path):
     Sweep().runs("deepsets", [470.01] * 10, 4e5).runs("gat", [470.0] * 10, 4e5).write(tmp_path)
     assert jaxatc.report(tmp_path).comparisons["estimate_text"][0] == "-0.0 (-0.0 to -0.0)"
+
+
+def test_a_report_says_how_many_plans_greedy_finished():
+    sweep = Sweep()
+    for seed, stalled in enumerate([3, 4]):
+        scores = {"instances": 50, "mean_makespan": 22.0, "mean_return": -22.0}
+        made = record("gat", seed, "allocation") | {"settings": {"ppo.total_steps": 1}}
+        row = {"run": f"seed-{seed}", "status": "done", "finished_by_greedy": stalled}
+        sweep.add("runs", made, row | scores)
+    (section,) = (s for s in Sorter(sweep).sections(Plan()) if s.env == "allocation")
+    assert any("7 of 100 test episodes stalled" in text for text in caveats(section))
