@@ -12,7 +12,14 @@ from jaxtyping import Array, Bool, Float, Int
 from jaxatc.allocation.networks.config import AllocationNetworkConfig
 from jaxatc.allocation.orders.agent_first import AgentView
 from jaxatc.allocation.orders.team_view import TeamView, team_nodes
-from jaxatc.core.actor_critic import ActorCritic, Outputs, Sequences, as_rows, from_rows
+from jaxatc.core.actor_critic import (
+    ActorCritic,
+    Outputs,
+    Sequences,
+    as_rows,
+    flat_features,
+    from_rows,
+)
 from jaxatc.core.types import PyTree, take
 from jaxatc.networks.layers import Dense, Mlp
 from jaxatc.networks.registry import Architecture
@@ -36,10 +43,6 @@ class LegacyEncoder(nn.Module):
         first = GraphLayer(self.arch, self.config, HIDDEN_WIDTH, name="first")
         second = GraphLayer(self.arch, self.config, OUTPUT_WIDTH, name="second")
         return second(graph._replace(nodes=nn.relu(first(graph, agents))), agents)
-
-
-def _flat(*parts: Array) -> Float[Array, "rows features"]:
-    return jnp.hstack([part.reshape(len(part), -1) for part in parts])
 
 
 def _trunks(
@@ -97,7 +100,7 @@ class TeamNetwork(ActorCritic):
     @nn.compact
     def of_teams(self, view: TeamView, active: Bool[Array, "teams agents"]) -> Outputs:
         """A row for each agent of each team."""
-        flat = _flat(*as_rows((view["ego"], view["tasks"], view["others"]), active.shape))
+        flat = flat_features(as_rows((view["ego"], view["tasks"], view["others"]), active.shape))
         everyone = jnp.arange(active.shape[1])[None]
         features = _trunks(self, flat, team_nodes(view, active), everyone)
         return Outputs(*_heads(features, view["tasks"].shape[2]), features)
@@ -116,7 +119,8 @@ class LegacyNetwork(nn.Module):
 
     @nn.compact
     def encode(self, view: AgentView) -> tuple[Float[Array, "batch features"], int]:
-        flat, nodes = _flat(view.ego, view.tasks, view.others), (view.agent_nodes, view.task_nodes)
+        flat = flat_features((view.ego, view.tasks, view.others))
+        nodes = view.agent_nodes, view.task_nodes
         return _trunks(self, flat, nodes, view.agent[:, None]), view.tasks.shape[1]
 
     @nn.compact
