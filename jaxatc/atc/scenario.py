@@ -2,14 +2,36 @@
 
 from typing import Any, NamedTuple
 
+import jax
 import numpy as np
-from jaxtyping import Array, Float
+from jaxtyping import Array, Bool, Float, Int
 
 from jaxatc.atc.flight_plans import one_number, scenario_arrays
 from jaxatc.atc.units import LEVEL_FT, SECONDS_PER_HOUR
 from jaxatc.core.errors import InputError
 
 Values = Array | np.ndarray
+
+
+# A speed schedule has a value at each of these altitudes, and is straight in between.
+SCHEDULE_FT = np.arange(0.0, 45_001, 2_500)
+SHARED_FIELDS = ("floor_ft", "ceiling_ft", "sector_nm", "areas", "performance")  # by all flights
+
+
+class Areas(NamedTuple):
+    """Places to keep out of, as they lie at time 0. An area whose ring is one point is padding."""
+
+    ring_nm: Float[Values, "areas corners 2"]  # anticlockwise, padded by repeating the last corner
+    floor_ft: Float[Values, " areas"]
+    ceiling_ft: Float[Values, " areas"]  # finite
+    velocity_kt: Float[Values, "areas 2"]
+
+
+class Profile(NamedTuple):
+    """The plans of flights that climb out or descend."""
+
+    speed_kt: Float[Values, "flights altitudes"]  # the planned true airspeed at `SCHEDULE_FT`
+    cruise_level_ft: Float[Values, " flights"]  # wanted until it is time to make for the exit level
 
 
 class Scenario(NamedTuple):
@@ -28,6 +50,13 @@ class Scenario(NamedTuple):
     # The lowest and highest level that may be cleared.
     floor_ft: Float[Values, ""]
     ceiling_ft: Float[Values, ""]
+    # What is None costs nothing.
+    sector_nm: Float[Values, "corners 2"] | None = None  # a ring, like those of `Areas`
+    areas: Areas | None = None
+    uncontrolled: Bool[Values, " flights"] | None = None
+    performance: Any = None  # a `Performance`, with a row for each type of aircraft
+    type_index: Int[Values, " flights"] | None = None
+    profile: Profile | None = None
 
     @classmethod
     def of(
@@ -133,4 +162,5 @@ def peak_airborne(scenario: Scenario) -> int:
 
 def rearranged(scenario: Scenario, flights: Any) -> Scenario:
     """The flights with these indices."""
-    return Scenario(*(leaf[flights] if np.ndim(leaf) else leaf for leaf in scenario))
+    each = {k: v for k, v in scenario._asdict().items() if k not in SHARED_FIELDS}
+    return scenario._replace(**jax.tree.map(lambda leaf: leaf[flights], each))

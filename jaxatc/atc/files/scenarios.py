@@ -1,5 +1,6 @@
 """Traffic on the globe to a scenario on the plane."""
 
+import jax
 import numpy as np
 from jaxtyping import Float
 
@@ -55,7 +56,7 @@ def to_scenario(traffic: Traffic, config: TrafficConfig) -> Scenario:
         floor_ft=np.maximum(levels_ft.min() - LEVEL_FT, 0),
         ceiling_ft=levels_ft.max() + LEVEL_FT,
     )
-    return Scenario(*(np.asarray(leaf, np.float32) for leaf in scenario))
+    return jax.tree.map(lambda leaf: np.asarray(leaf, np.float32), scenario)
 
 
 def _paths(flights: list[Flight]) -> Float[np.ndarray, "2 flights points"]:

@@ -38,7 +38,7 @@ class Listed:
             )
 
         def padded(scenario: Scenario) -> Scenario:
-            scenario = Scenario(*(np.asarray(leaf, np.float32) for leaf in scenario))
+            scenario = jax.tree.map(np.asarray, scenario)
             count, points = scenario.waypoints_nm.shape[:2]
             grown = rearranged(scenario, np.arange(flights).clip(max=count - 1))
             return grown._replace(
