@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from jaxatc.api.training import compare, learner, record_run, record_scores, train
     from jaxatc.atc.airspace import airspace
     from jaxatc.atc.own_terms import Aircraft
+    from jaxatc.atc.polygons import Area
     from jaxatc.atc.scenario import Scenario
     from jaxatc.core.types import Env, RecurrentPolicy, TimeStep
     from jaxatc.problem.metrics import Metric
@@ -25,6 +26,7 @@ __path__.append(str(Path(__file__).with_name("released")))
 __version__ = importlib.metadata.version("jaxatc")
 __all__ = [
     "Aircraft",
+    "Area",
     "Env",
     "InputError",
     "Metric",
@@ -53,6 +55,7 @@ _HOMES = {
     "api.training": ("compare", "learner", "record_run", "record_scores", "train"),
     "atc.airspace": ("airspace",),
     "atc.own_terms": ("Aircraft",),
+    "atc.polygons": ("Area",),
     "atc.scenario": ("Scenario",),
     "core.types": ("Env", "RecurrentPolicy", "TimeStep"),
     "problem.metrics": ("Metric",),

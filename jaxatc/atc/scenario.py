@@ -6,7 +6,9 @@ import jax
 import numpy as np
 from jaxtyping import Array, Bool, Float, Int
 
-from jaxatc.atc.flight_plans import one_number, scenario_arrays
+from jaxatc.atc.flight_plans import one_number, scenario_arrays, type_arrays, uncontrolled_mask
+from jaxatc.atc.polygons import Areas, sector_of, typed_in_areas
+from jaxatc.atc.rules.performance import Performance
 from jaxatc.atc.units import LEVEL_FT, SECONDS_PER_HOUR
 from jaxatc.core.errors import InputError
 
@@ -16,15 +18,6 @@ Values = Array | np.ndarray
 # A speed schedule has a value at each of these altitudes, and is straight in between.
 SCHEDULE_FT = np.arange(0.0, 45_001, 2_500)
 SHARED_FIELDS = ("floor_ft", "ceiling_ft", "sector_nm", "areas", "performance")  # by all flights
-
-
-class Areas(NamedTuple):
-    """Places to keep out of, as they lie at time 0. An area whose ring is one point is padding."""
-
-    ring_nm: Float[Values, "areas corners 2"]  # anticlockwise, padded by repeating the last corner
-    floor_ft: Float[Values, " areas"]
-    ceiling_ft: Float[Values, " areas"]  # finite
-    velocity_kt: Float[Values, "areas 2"]
 
 
 class Profile(NamedTuple):
@@ -54,7 +47,7 @@ class Scenario(NamedTuple):
     sector_nm: Float[Values, "corners 2"] | None = None  # a ring, like those of `Areas`
     areas: Areas | None = None
     uncontrolled: Bool[Values, " flights"] | None = None
-    performance: Any = None  # a `Performance`, with a row for each type of aircraft
+    performance: Performance | None = None  # with a row for each type of aircraft
     type_index: Int[Values, " flights"] | None = None
     profile: Profile | None = None
 
@@ -68,6 +61,10 @@ class Scenario(NamedTuple):
         entry_s: Any = 0,
         exit_level_ft: Any = None,
         band_ft: Any = None,
+        types: Any = None,
+        sector: Any = None,
+        avoid: Any = (),
+        uncontrolled: Any = (),
     ) -> "Scenario":
         """Your own flights. Each enters heading for its first waypoint. It can be jitted.
 
@@ -79,7 +76,13 @@ class Scenario(NamedTuple):
             entry_s: When each flight is due, in any order.
             exit_level_ft: The level to leave at. By default, that of entry.
             band_ft: The lowest and highest level that may be cleared. (x, x) holds all to one.
-                By default, one level beyond those in use.
+                By default, one level beyond those in use. No level under 1,000 ft is cleared.
+            types: An ICAO type such as "A320" for all flights, or one for each. It needs
+                `jaxatc[openap]`. By default, all aircraft are alike and burn no fuel.
+            sector: The ring to stay inside, as a row [x, y] for each corner.
+            avoid: An `Area` to keep out of, or a list of them.
+            uncontrolled: The flights that take no instructions, as their indices from 0, or as
+                True or False for each flight.
 
         Returns:
             The scenario, for `jaxatc.airspace`.
@@ -94,7 +97,14 @@ class Scenario(NamedTuple):
         """
         each = {"speed_kt": speed_kt, "level_ft": level_ft, "entry_s": entry_s}
         each["exit_level_ft"] = level_ft if exit_level_ft is None else exit_level_ft
-        return cls(**scenario_arrays(start_nm, route_nm, band_ft, **each))
+        plans = scenario_arrays(start_nm, route_nm, band_ft, **each)
+        return cls(
+            **plans,
+            **type_arrays(types, plans),
+            sector_nm=None if sector is None else sector_of(sector),
+            areas=typed_in_areas(avoid),
+            uncontrolled=uncontrolled_mask(uncontrolled, len(plans["speed_kt"])),
+        )
 
     @classmethod
     def circle(cls, aircraft: int = 8, radius_nm: Any = 60, **plans: Any) -> "Scenario":

@@ -9,7 +9,9 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import ArrayLike, Int, PRNGKeyArray
 
+from jaxatc.atc.generators.padding import stacked
 from jaxatc.atc.scenario import Scenario, peak_airborne, rearranged
+from jaxatc.atc.units import SECONDS_PER_HOUR
 from jaxatc.core.errors import InputError
 
 # Detours and held entries keep more aircraft in the sector than the plans do.
@@ -36,17 +38,7 @@ class Listed:
                 f"{len(scenarios):,} scenarios x {flights:,} flights x {waypoints:,} waypoints is "
                 f"over {MAX_LISTED_POINTS:,}. Split the list."
             )
-
-        def padded(scenario: Scenario) -> Scenario:
-            scenario = jax.tree.map(np.asarray, scenario)
-            count, points = scenario.waypoints_nm.shape[:2]
-            grown = rearranged(scenario, np.arange(flights).clip(max=count - 1))
-            return grown._replace(
-                entry_time_s=np.where(np.arange(flights) < count, grown.entry_time_s, np.inf),
-                waypoints_nm=grown.waypoints_nm[:, np.arange(waypoints).clip(max=points - 1)],
-            )
-
-        return cls(jax.tree.map(lambda *leaves: np.stack(leaves), *map(padded, scenarios)))
+        return cls(stacked(scenarios))
 
     def __len__(self) -> int:
         return len(self.stacked.floor_ft)
@@ -82,5 +74,9 @@ class Windows:
         first = jax.random.randint(key, (), 0, len(self.ends))
         flights, end = first + jnp.arange(self.flights), jnp.asarray(self.ends)[first]
         window = rearranged(jax.tree.map(jnp.asarray, self.whole), jnp.minimum(flights, end - 1))
-        since_s = window.entry_time_s - window.entry_time_s[0]
+        start_s = window.entry_time_s[0]
+        if (areas := window.areas) is not None:
+            drift_nm = areas.velocity_kt[:, None] * (start_s / SECONDS_PER_HOUR)
+            window = window._replace(areas=areas._replace(ring_nm=areas.ring_nm + drift_nm))
+        since_s = window.entry_time_s - start_s
         return window._replace(entry_time_s=jnp.where(flights < end, since_s, jnp.inf))

@@ -8,10 +8,18 @@ import jax.numpy as jnp
 from jaxtyping import PRNGKeyArray
 
 from jaxatc.atc.scenario import Scenario
+from jaxatc.core.errors import InputError
 from jaxatc.core.types import take
 
 # A square of this side has about the area of a stage-4 sector, so neighbours overlap a little.
 SPACING_NM = 160.0
+# These belong to one place or to particular levels, so they cannot be moved and lifted.
+UNMOVABLE = {
+    "sector_nm": "a sector",
+    "areas": "areas to avoid",
+    "performance": "aircraft types",
+    "profile": "speed schedules",
+}
 
 
 def side_by_side(
@@ -22,6 +30,9 @@ def side_by_side(
     grid = jnp.stack(jnp.divmod(jnp.arange(sectors), columns), axis=-1)
     centres_nm = SPACING_NM * (grid - grid.mean(0))
     drawn = jax.vmap(generate)(jax.random.split(key, sectors))
+    for field, what in UNMOVABLE.items():
+        if getattr(drawn, field) is not None:
+            raise InputError(f"env.sectors cannot repeat a scenario that has {what}. Set it to 1.")
     lift_ft = (drawn.floor_ft[0] - drawn.floor_ft)[:, None]
     moved = drawn._replace(
         position_nm=drawn.position_nm + centres_nm[:, None],
