@@ -26,7 +26,7 @@ MAX_DRIFT_KT = 200.0
 LEAST_AREA_NM2 = 1e-6
 # A ring that is narrower than this, and lies where longitudes and latitudes do, is in degrees.
 NARROWEST_AREA_NM, NARROWEST_SECTOR_NM = 0.25, 10.0
-DOUBTFUL_AREA_NM = 2.0
+DOUBTFUL_AREA_NM = 5.0  # real areas can be this small, so it only earns a warning
 
 
 @jax.tree_util.register_dataclass
@@ -158,7 +158,10 @@ def _labelled(areas: Any) -> list[tuple[str, Area]]:
     found = list(areas) if isinstance(areas, Iterable) else [areas]
     for other in found:
         if not isinstance(other, Area):
-            raise InputError(f"avoid holds {other!r:.60}. Give a list of jaxatc.Area(ring_nm).")
+            raise InputError(
+                f"avoid holds {' '.join(repr(other).split()):.60}. "
+                "Give a list of jaxatc.Area(ring_nm)."
+            )
     return [(f"Area {area.name or index}", area) for index, area in enumerate(found)]
 
 

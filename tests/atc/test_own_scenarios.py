@@ -7,12 +7,15 @@ import pandas as pd
 import pytest
 
 import jaxatc
-from jaxatc import Scenario
-from jaxatc.atc.generators.listed import Windows
+from jaxatc import Area, Scenario
+from jaxatc.atc.generators.listed import Listed, Windows
+from jaxatc.atc.generators.sectors import side_by_side
+from jaxatc.atc.scenario import SCHEDULE_FT, Profile
 from jaxatc.problem.registry import open_source
 from tests.compiling import quick_jit
 
 TWO = {"start_nm": [[-60, 0], [0, -60]], "route_nm": [[[60, 0]], [[0, 0], [20, 60]]]}
+TRIANGLE, SQUARE = [[0, 0], [20, 0], [0, 20]], [[-70, -70], [70, -70], [70, 70], [-70, 70]]
 
 
 def silent(key, step):
@@ -40,11 +43,70 @@ def silent(key, step):
         ({"exit_level_ft": 35_500}, "exit_level_ft cannot be cleared"),
         ({"band_ft": (36_000, 38_000)}, "level_ft is outside band_ft"),
         ({"band_ft": 35_000}, "band_ft has the shape"),
+        ({"uncontrolled": [2]}, r"uncontrolled is \[2\].*from 0 to 1"),
+        ({"uncontrolled": [1, 1]}, "each once"),
+        ({"uncontrolled": [True]}, "True or False for each flight"),
+        ({"uncontrolled": ["AC01"]}, "uncontrolled is"),
     ],
 )
 def test_a_wrong_shape_or_unit_names_its_argument(wrong, says):
     with pytest.raises(jaxatc.InputError, match=says):
         Scenario.of(**TWO | wrong)
+
+
+@pytest.mark.parametrize("given", [[1], 1, [False, True], np.array([False, True])])
+def test_uncontrolled_flights_are_given_by_index_or_by_mask(given):
+    def mask(uncontrolled):
+        return Scenario.of(**TWO, uncontrolled=uncontrolled).uncontrolled
+
+    assert mask(given).tolist() == jax.jit(mask)(given).tolist() == [False, True]
+
+
+@pytest.mark.parametrize("band_ft", [None, (0, 5_000)])
+def test_no_level_under_1000_ft_may_be_cleared(band_ft):
+    assert Scenario.of(**TWO, level_ft=1_000, band_ft=band_ft).floor_ft == 1_000
+
+
+def test_a_list_is_padded_with_what_changes_no_flight():
+    schedule = Profile(np.full((3, len(SCHEDULE_FT)), 300.0), np.full(3, 36_000))
+    full = Scenario.circle(3, sector=TRIANGLE, avoid=[Area(SQUARE)] * 2, uncontrolled=[0])
+    plain = Scenario.of(**TWO, speed_kt=[400, 420], exit_level_ft=33_000)
+    scenarios = [full._replace(profile=schedule), Scenario.crossing(avoid=Area(TRIANGLE)), plain]
+    stacked = Listed.of(scenarios).stacked
+
+    assert {leaf.dtype.name for leaf in jax.tree.leaves(stacked)} == {"float32", "bool"}
+    assert stacked.sector_nm[0].tolist() == stacked.areas.ring_nm[1, 0].tolist()
+    assert stacked.sector_nm[0].tolist() == [*TRIANGLE, TRIANGLE[-1]]
+    assert np.abs(stacked.sector_nm[1:]).min() > 10_000
+    padding = np.ptp(stacked.areas.ring_nm, axis=2).max(-1) == 0
+    assert padding.tolist() == [[False, False], [False, True], [True, True]]
+    assert {*stacked.areas.floor_ft[padding], *stacked.areas.ceiling_ft[padding]} == {-1e5}
+    assert np.argwhere(stacked.uncontrolled).tolist() == [[0, 0]]
+    assert (stacked.profile.speed_kt[2, :2].T == [400, 420]).all()
+    assert stacked.profile.cruise_level_ft[:, 0].tolist() == [36_000, 35_000, 33_000]
+    assert len(jax.tree.leaves(Listed.of([plain]).stacked)) == len(jax.tree.leaves(plain))
+
+
+def test_a_window_starts_with_the_weather_where_it_has_drifted_to():
+    storm = Area(TRIANGLE, velocity_kt=(20, -10))
+    whole = Scenario.circle(3, entry_s=[0, 1800, 3600], speed_kt=[400, 401, 402], avoid=storm)
+    drawn = quick_jit(jax.vmap(Windows.of(whole, 600)))(jax.random.split(jax.random.key(0), 20))
+    hours = (np.asarray(drawn.speed_kt) - 400) / 2
+    assert set(hours[:, 0]) == {0, 0.5, 1}
+    expected_nm = TRIANGLE + (hours * [20, -10])[:, None]
+    np.testing.assert_allclose(drawn.areas.ring_nm[:, 0], expected_nm, atol=1e-4)
+
+
+def test_sectors_side_by_side_keep_uncontrolled_flights_and_refuse_polygons():
+    def repeated(**plans):
+        scenario = Scenario.crossing(speed_kt=[400, 420], entry_s=[60, 0], **plans)
+        return quick_jit(lambda key: side_by_side(lambda _: scenario, 3, key))(jax.random.key(0))
+
+    many = repeated(uncontrolled=[0])
+    assert many.uncontrolled.tolist() == (many.speed_kt == 400).tolist() == [False] * 3 + [True] * 3
+    for plans, says in (({"sector": SQUARE}, "a sector"), ({"avoid": Area(SQUARE)}, "areas")):
+        with pytest.raises(jaxatc.InputError, match=f"env.sectors.*{says}"):
+            repeated(**plans)
 
 
 @pytest.mark.slow
