@@ -3,15 +3,17 @@
 import dataclasses
 import functools
 import hashlib
+import itertools
 import logging
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
+from jaxatc.atc import aircraft_types
 from jaxatc.atc.config import AtcConfig
 from jaxatc.atc.env import AtcEnv
-from jaxatc.atc.files.config import TrafficConfig
-from jaxatc.atc.files.traffic import Flight, Traffic
+from jaxatc.atc.files.config import FOR_FILES, TrafficConfig
+from jaxatc.atc.files.traffic import Flight, Layout, Shape, Traffic
 from jaxatc.atc.generators.listed import Listed, Windows, slots_for
 from jaxatc.core.errors import InputError
 from jaxatc.core.settings import Settings, amend
@@ -23,8 +25,6 @@ if TYPE_CHECKING:
     from jaxatc.atc.files.recording import Recording
 
 log = logging.getLogger(__name__)
-
-WINDOW_S = 900.0
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -44,6 +44,8 @@ class AtcSource(Source):
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class RecordedSource(AtcSource):
     recording: "Recording" = dataclasses.field(compare=False, repr=False)
+    # What the GeoJSON files held when `sha256` was taken.
+    layout: Layout = dataclasses.field(default=Layout(), compare=False, repr=False)
 
     @classmethod
     def read(cls, problem: Problem, data: Any) -> "RecordedSource":
@@ -65,12 +67,21 @@ class RecordedSource(AtcSource):
             problem=problem,
             make=AtcEnv,
             config=AtcConfig(),
-            # Of the flights, not the bytes, so that saving the file another way changes nothing.
-            sha256=hashlib.sha256(repr(list(map(_essence, traffic.flights))).encode()).hexdigest(),
+            sha256=_sha256(recording, Layout(), FOR_FILES.types, FOR_FILES.schedules),
             path=data if isinstance(data, Path) else None,
-            traffic=TrafficConfig(window_s=WINDOW_S),
+            traffic=FOR_FILES,
             recording=recording,
         )
+
+    def configured(self, chosen: Mapping[str, Settings]) -> Self:
+        from jaxatc.atc.files.geojson import read_layout
+
+        source = super().configured(chosen)
+        if not chosen.get("traffic"):
+            return source
+        config, layout = source.traffic, read_layout(source.traffic)
+        sha256 = _sha256(self.recording, layout, config.types, config.schedules)
+        return dataclasses.replace(source, layout=layout, sha256=sha256)
 
     @property
     def title(self) -> str:
@@ -78,7 +89,7 @@ class RecordedSource(AtcSource):
 
     @property
     def flights(self) -> Traffic:
-        return self.recording.traffic(self.traffic)
+        return self.recording.traffic(self.traffic, self.layout)
 
     def build(self) -> AtcEnv:
         # The flights are one object under all `env.` settings, so that programs can be shared.
@@ -113,7 +124,34 @@ def _in_windows(env: Any, window_s: float) -> AtcEnv:
     return AtcEnv(windows, min(env.slots, windows.flights), env.config)
 
 
+@functools.lru_cache(maxsize=32)
+def _sha256(recording: "Recording", added: Layout, types: bool, schedules: bool) -> str:
+    """Of what is flown, not of the bytes, so that saving a file another way changes nothing."""
+    traffic = recording.traffic()
+    flights, layout = traffic.flights, traffic.layout.overlaid(added)
+    parts: list[Any] = list(map(_essence, flights))
+    # Each is added only if it applies, so that the runs of earlier releases resume.
+    if types and any(f.typecode for f in flights) and aircraft_types.is_installed():
+        parts.append(("types", [f.typecode for f in flights]))
+    if schedules and any(f.schedule_kt for f in flights):
+        parts.append(("schedules", [_rounded(*f.schedule_kt, f.cruise_alt_ft) for f in flights]))
+    if layout.sector:
+        parts.append(("sector", _outline(layout.sector)))
+    if layout.areas:
+        parts.append(("areas", list(map(_outline, layout.areas))))
+    return hashlib.sha256(repr(parts).encode()).hexdigest()
+
+
+def _outline(shape: Shape) -> tuple:
+    corners = itertools.chain(*shape.ring)
+    return _rounded(shape.floor_ft, shape.ceiling_ft, *shape.velocity_kt, *corners)
+
+
 def _essence(f: Flight) -> tuple:
-    """Rounded, since the last bits of what was worked out may differ between machines."""
     values = (f.time_s, f.lat, f.lon, f.alt_ft, f.hdg_deg, f.tas_kt, f.exit_alt_ft)
-    return f.callsign, *(round(1e4 * value) for value in (*values, *sum(f.path, ())))
+    return f.callsign, *_rounded(*values, *sum(f.path, ()))
+
+
+def _rounded(*values: float | None) -> tuple:
+    """The last bits of what was worked out may differ between machines."""
+    return tuple(None if value is None else round(1e4 * value) for value in values)

@@ -5,6 +5,7 @@ import pandas as pd
 
 from jaxatc.atc.files.glitches import first_sound, possible
 from jaxatc.atc.files.globe import course_and_distance
+from jaxatc.atc.files.schedules import LEAST_SPAN_FT, with_recorded_speeds
 from jaxatc.atc.files.traffic import MIN_FLYING_KT, Flight, Skipped
 from jaxatc.atc.units import SECONDS_PER_HOUR, WAYPOINT_REACH_NM
 
@@ -16,14 +17,25 @@ WILD_JUMP_NM = 300.0
 
 
 def flights_of(reports: pd.DataFrame) -> tuple[list[Flight], list[Skipped]]:
-    if reports.empty:
+    """Each is flown from its first report that is `in_sector` to its last."""
+    if not reports.in_sector.any():
         return [], []
     reports = reports.assign(time_s=(reports.time_s - reports.time_s.min()).round(3))
-    plans = _plans(_number_flights(reports))
+    reports = _within_sector(_number_flights(reports))
+    plans = _plans(reports)
     problems = _problems(plans)
     reasons = (plans.callsign + ": " + problems)[problems != ""]
     skipped = map(Skipped, plans.line[reasons.index].tolist(), reasons)
-    return _flights(plans[problems == ""]), list(skipped)
+    return _flights(plans[problems == ""], reports), list(skipped)
+
+
+def _within_sector(reports: pd.DataFrame) -> pd.DataFrame:
+    """What a flight does between leaving and coming back is kept, so that it stays one flight."""
+    if reports.in_sector.all():
+        return reports
+    inside_s = reports.time_s.where(reports.in_sector).groupby(reports.flight)
+    reports = reports[reports.time_s.between(inside_s.transform("min"), inside_s.transform("max"))]
+    return reports.assign(time_s=(reports.time_s - reports.time_s.min()).round(3))
 
 
 def _stretches(reports: pd.DataFrame, names: list[str]) -> pd.Series:
@@ -43,13 +55,16 @@ def _number_flights(reports: pd.DataFrame) -> pd.DataFrame:
             reports[name] = reports[name].fillna(stretch.ffill()).fillna(stretch.bfill())
     reports["callsign"] = reports.callsign.fillna(reports.icao24)
     reports["flight"] = _stretches(reports, ["icao24", "callsign"])
-    reports = reports.drop_duplicates(reports.columns.drop(["line", "icao24", "callsign"]))
+    reports["typecode"] = reports.typecode.groupby(reports.flight).transform("first")
+    labels = ["line", "icao24", "callsign", "typecode"]
+    reports = reports.drop_duplicates(reports.columns.drop(labels))
     return reports.sort_values("flight", kind="stable")
 
 
 def _plans(reports: pd.DataFrame) -> pd.DataFrame:
     """One row a flight: its entry and its exit."""
-    plans = first_sound(reports, "position")[["line", "callsign", "time_s", "lat", "lon"]]
+    first = first_sound(reports, "position")
+    plans = first[["line", "callsign", "typecode", "time_s", "lat", "lon"]]
     last = first_sound(reports[::-1], "position")
     plans = plans.assign(exit_time_s=last.time_s, exit_lat=last.lat, exit_lon=last.lon)
 
@@ -110,9 +125,9 @@ def _problems(plans: pd.DataFrame) -> pd.Series:
     return failed.idxmax(axis=1).where(failed.any(axis=1), "")
 
 
-def _flights(plans: pd.DataFrame) -> list[Flight]:
-    return [
-        Flight(
+def _flights(plans: pd.DataFrame, reports: pd.DataFrame) -> list[Flight]:
+    flights = {
+        number: Flight(
             callsign=plan["callsign"],
             time_s=plan["time_s"],
             lat=plan["lat"],
@@ -123,6 +138,12 @@ def _flights(plans: pd.DataFrame) -> list[Flight]:
             route=((plan["exit_lat"], plan["exit_lon"]),),
             exit_alt_ft=plan["exit_alt_ft"],
             path=((plan["exit_lat"], plan["exit_lon"]),),
+            typecode=plan["typecode"] if isinstance(plan["typecode"], str) else "",
         )
-        for plan in plans.to_dict("records")
-    ]
+        for number, plan in plans.to_dict("index").items()
+    }
+    altitudes = reports.alt_ft.groupby(reports.flight)
+    tall = altitudes.transform("max") - altitudes.transform("min") > LEAST_SPAN_FT
+    for number, own in reports[tall & reports.flight.isin(plans.index)].groupby("flight"):
+        flights[number] = with_recorded_speeds(flights[number], own)
+    return list(flights.values())

@@ -56,6 +56,10 @@ COLUMNS = {
     "track_deg": _with("track truetrack heading", ("", "deg")),
     "icao24": ("icao24",),
     "callsign": ("callsign",),
+    "typecode": (
+        *("typecode", "icaotype", "icaotypecode", "icaoaircrafttype", "typedesignator"),
+        *("aircrafttype", "aircrafttypecode", "actype", "acfttype", "type"),
+    ),
     "on_ground": ("onground",),
 }
 KNOWN_NAMES = frozenset(itertools.chain(*COLUMNS.values()))

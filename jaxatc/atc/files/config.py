@@ -2,12 +2,13 @@
 
 import datetime
 import math
+import os
 import re
 from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BeforeValidator, model_validator
 
-from jaxatc.core.settings import Names, NonNegative, Positive, Real, settings
+from jaxatc.core.settings import AS_TYPED, Names, NonNegative, Positive, Real, settings
 
 CLOCK = re.compile(r"(\d{1,3}):([0-5]\d)(?::([0-5]\d))?")
 SECONDS = re.compile(r"\d{1,9}(\.\d+)?")
@@ -41,6 +42,31 @@ def _as_area(edges: tuple[float, ...]) -> tuple[float, ...]:
     return edges
 
 
+def _as_file(value: Any) -> str | None:
+    """Absolute, so that a stored run finds it from any working directory."""
+    if value is None or value == "":
+        return None
+    if not isinstance(value, str | os.PathLike):
+        raise ValueError("give the path of a GeoJSON file")
+    # Unlike those of `Path`, these never raise for an odd name, which the reader then refuses.
+    return os.path.abspath(os.path.expanduser(value))  # noqa: PTH100, PTH111
+
+
+def _as_files(value: Any) -> tuple[str, ...]:
+    if isinstance(value, str) and not os.path.exists(value):  # noqa: PTH110
+        value = [part.strip() for part in value.split(",")]
+    values = value if isinstance(value, list | tuple) else [value]
+    return tuple(dict.fromkeys(filter(None, map(_as_file, values))))
+
+
+def _as_callsigns(value: Any) -> tuple[str, ...]:
+    """The command line makes a number of a callsign that is all digits."""
+    values = value if isinstance(value, list | tuple | set) else [value]
+    if not all(isinstance(name, str | int) for name in values):
+        raise ValueError("give callsigns, as in [KL204,SWR12]")
+    return tuple(sorted({str(name).strip().upper() for name in values}))
+
+
 Moment = Annotated[str, BeforeValidator(_as_moment)]
 
 
@@ -56,6 +82,12 @@ class TrafficConfig:
     area: Annotated[tuple[Real, ...], Names, AfterValidator(_as_area)] = ()
     floor_ft: Real | None = None
     ceiling_ft: Real | None = None
+    sector: Annotated[str | None, AS_TYPED, BeforeValidator(_as_file)] = None  # a GeoJSON file
+
+    avoid: Annotated[tuple[str, ...], AS_TYPED, BeforeValidator(_as_files)] = ()  # GeoJSON files
+    uncontrolled: Annotated[tuple[str, ...], BeforeValidator(_as_callsigns), Names] = ()
+    types: bool = False  # each aircraft flies as its type does
+    schedules: bool = False  # a flight that climbs out or descends changes its speed
 
     @property
     def band_ft(self) -> tuple[float, float]:
@@ -69,3 +101,7 @@ class TrafficConfig:
         if self.band_ft[0] > self.band_ft[1]:
             raise ValueError("traffic.floor_ft is above traffic.ceiling_ft. Swap them")
         return self
+
+
+# The class's own defaults are what a generated environment records, having no file.
+FOR_FILES = TrafficConfig(window_s=900.0, types=True, schedules=True)

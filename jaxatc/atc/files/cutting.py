@@ -1,10 +1,10 @@
-"""Which reports or entries lie in the time window, area and band that the settings ask for."""
+"""Which reports or entries lie in the time window, area, band and sector of the settings."""
 
 import pandas as pd
 
 from jaxatc.atc.files.config import TrafficConfig, moment_s
-
-LEVEL_WANDER_FT = 100.0  # a flight on the floor or ceiling reads a little either side of it
+from jaxatc.atc.files.shapes import LEVEL_WANDER_FT, holds
+from jaxatc.atc.files.traffic import Shape
 
 
 def inside(points: pd.DataFrame, config: TrafficConfig, first_s: float) -> pd.Series:
@@ -22,3 +22,10 @@ def inside(points: pd.DataFrame, config: TrafficConfig, first_s: float) -> pd.Se
         floor_ft, ceiling_ft = config.band_ft
         kept &= points.alt_ft.between(floor_ft - LEVEL_WANDER_FT, ceiling_ft + LEVEL_WANDER_FT)
     return kept
+
+
+def in_sector(points: pd.DataFrame, sector: Shape | None) -> pd.Series:
+    if sector is None:
+        return pd.Series(True, points.index)
+    lat, lon, alt_ft = points[["lat", "lon", "alt_ft"]].to_numpy(float).T
+    return pd.Series(holds(sector, lat, lon, alt_ft), points.index)

@@ -1,7 +1,9 @@
 """A file or DataFrame of traffic, read once, from which sectors can be cut."""
 
 import dataclasses
+import difflib
 import functools
+import logging
 from collections.abc import Callable
 from pathlib import Path
 
@@ -10,22 +12,27 @@ import pandas as pd
 from jaxatc.atc.files import adsb
 from jaxatc.atc.files.columns import KNOWN_NAMES
 from jaxatc.atc.files.config import CLOCK, SECONDS, TrafficConfig
-from jaxatc.atc.files.cutting import inside
+from jaxatc.atc.files.cutting import in_sector, inside
+from jaxatc.atc.files.geojson import LON_FIRST, read_layout
 from jaxatc.atc.files.reports import Reports, read_reports
 from jaxatc.atc.files.scn.reader import read_scn
 from jaxatc.atc.files.scn.syntax import looks_like_scn
-from jaxatc.atc.files.traffic import Traffic
+from jaxatc.atc.files.shapes import swapped
+from jaxatc.atc.files.traffic import Layout, Shape, Traffic, listed
 from jaxatc.core.errors import InputError
 from jaxatc.tables.opening import FRAME, open_table
 from jaxatc.tables.parquet import is_parquet
 
+log = logging.getLogger(__name__)
+
 WHOLE = TrafficConfig()
+CUTS = ("start", "end", "area", "floor_ft", "ceiling_ft")
 
 
 class Recording:
     def __init__(self, data: Path | pd.DataFrame) -> None:
         self.path = path = data if isinstance(data, Path) else FRAME
-        cut: Callable[[TrafficConfig], Traffic]
+        cut: Callable[[TrafficConfig, Shape | None], Traffic]
         if isinstance(data, Path) and not is_parquet(path) and looks_like_scn(path):
             cut, self._dated = functools.partial(_entering, read_scn(path)), False
             self._advice = "A scenario needs a line such as 0:00:00>CRE A1 B744 52 4 90 FL300 280."
@@ -35,32 +42,63 @@ class Recording:
             self._advice = "A flight needs airborne reports at two times, a few NM apart."
         self._cut = functools.cache(cut)
 
-    def traffic(self, config: TrafficConfig = WHOLE) -> Traffic:
-        """The flights within the cut, of which there is at least one, and what was left out."""
-        config = dataclasses.replace(config, density=1.0, window_s=0.0)
+    def traffic(self, config: TrafficConfig = WHOLE, layout: Layout | None = None) -> Traffic:
+        """The flights within the cut, of which there is at least one, and what was left out.
+
+        `layout` is what the GeoJSON files of `config` hold, if they have been read already.
+        """
+        layout = layout or read_layout(config)
+        cuts = TrafficConfig(**{name: getattr(config, name) for name in CUTS})
         for moment in filter(None, (config.start, config.end)):
             if not (self._dated or CLOCK.fullmatch(moment) or SECONDS.fullmatch(moment)):
                 raise InputError(f"{self.path} has no sure date. Write {moment} as HH:MM alone.")
-        traffic = self._cut(config)
-        if traffic.flights:
-            return traffic
-        if config != WHOLE and self._cut(WHOLE).flights:
-            raise InputError(
+        traffic = self._cut(cuts, layout.sector)
+        if not traffic.flights:
+            raise self._nothing_left(cuts, layout.sector)
+        self._check_callsigns(config.uncontrolled, traffic)
+        return dataclasses.replace(traffic, layout=traffic.layout.overlaid(layout))
+
+    def _nothing_left(self, cuts: TrafficConfig, sector: Shape | None) -> InputError:
+        if sector and self._cut(cuts, None).flights:
+            advice = "Check where it lies, and its floor and ceiling."
+            if (meant := swapped(sector)) and self._cut(cuts, meant).flights:
+                advice = f"Its latitudes and longitudes seem to be swapped. {LON_FIRST}"
+            return InputError(f"{self.path}: no flight is in the sector {sector.file}. {advice}")
+        if (traffic := self._cut(WHOLE, None)).flights:
+            return InputError(
                 f"{self.path}: no flight is left within traffic.start, end, area, floor_ft and "
                 "ceiling_ft. Widen them; `jaxatc inspect` without them lists every flight."
             )
         why = "".join(f" (line {first.line}: {first.reason})" for first in traffic.skipped[:1])
-        raise InputError(f"{self.path}: no usable flight{why}. {self._advice}")
+        return InputError(f"{self.path}: no usable flight{why}. {self._advice}")
+
+    def _check_callsigns(self, wanted: tuple[str, ...], traffic: Traffic) -> None:
+        if not (absent := sorted(set(wanted) - {f.callsign.upper() for f in traffic.flights})):
+            return
+        known = {flight.callsign.upper() for flight in self._cut(WHOLE, None).flights}
+        for callsign in (name for name in absent if name not in known):
+            near = " or ".join(difflib.get_close_matches(callsign, known))
+            advice = f"Did you mean {near}?" if near else "`jaxatc inspect` lists the callsigns."
+            raise InputError(
+                f"traffic.uncontrolled: {self.path} has no flight {callsign!r:.40}. {advice}"
+            )
+        _warn_of_absent(listed(absent))
 
 
-def _reported(reports: Reports, config: TrafficConfig) -> Traffic:
-    rows = reports.rows
-    flights, skipped = adsb.flights_of(rows[inside(rows, config, rows.time_s.min())])
+@functools.cache
+def _warn_of_absent(callsigns: str) -> None:
+    log.warning("traffic.uncontrolled: the cut leaves out %s.", callsigns)
+
+
+def _reported(reports: Reports, config: TrafficConfig, sector: Shape | None) -> Traffic:
+    rows = reports.rows[inside(reports.rows, config, reports.rows.time_s.min())]
+    flights, skipped = adsb.flights_of(rows.assign(in_sector=in_sector(rows, sector)))
     return Traffic.of(flights, reports.skipped + skipped)
 
 
-def _entering(traffic: Traffic, config: TrafficConfig) -> Traffic:
+def _entering(traffic: Traffic, config: TrafficConfig, sector: Shape | None) -> Traffic:
     """The aircraft that are created within the cut, with their whole routes."""
     entries = [(f.time_s, f.lat, f.lon, f.alt_ft) for f in traffic.flights]
-    kept = inside(pd.DataFrame(entries, columns=["time_s", "lat", "lon", "alt_ft"]), config, 0)
-    return Traffic.of((traffic.flights[index] for index in kept.index[kept]), traffic.skipped)
+    points = pd.DataFrame(entries, columns=["time_s", "lat", "lon", "alt_ft"])
+    kept = inside(points, config, 0) & in_sector(points, sector)
+    return dataclasses.replace(traffic, flights=tuple(traffic.flights[i] for i in kept.index[kept]))

@@ -22,6 +22,7 @@ RANGES = {
     "track_deg": (-360, 360),
 }
 TRUE = ("true", "t", "yes", "y", "1", "1.0", "wahr", "vrai", "verdadero", "vero")
+DESIGNATOR, MESSAGE_TYPES = r"[A-Za-z][A-Za-z\d]{1,3}", ("ADSB", "ADSC", "MLAT", "MSG", "TISB")
 
 HIGHEST_AIRPORT_FT = 15_000.0
 MAX_TIME_FROM_MEDIAN_S = 365.0 * DAY_S
@@ -63,7 +64,7 @@ def read_reports(table: AnyTable) -> Reports:
         for pair in zip(reports.index[unusable].tolist(), reports.problem[unusable], strict=True)
     ]
     skipped += _ground_rows(reports[reports.on_ground])
-    kept = ["time_s", *RANGES, "icao24", "callsign"]
+    kept = ["time_s", *RANGES, "icao24", "callsign", "typecode"]
     return Reports(reports.loc[~reports.on_ground & ~unusable, kept], skipped, dated)
 
 
@@ -96,6 +97,7 @@ def _parse(chunk: pd.DataFrame, columns: dict[str, str], decimal: str, path: Pat
     reports["callsign"] = _names(text["callsign"]).mask(unnamed)
     nameless = reports.icao24.isna() & reports.callsign.isna()
     reports["problem"] = problem.mask(nameless & (problem == ""), "no icao24 or callsign")
+    reports["typecode"] = _types(text["typecode"], columns.get("typecode"))
     taxiing = (reports.speed_kt < MIN_FLYING_KT) & ~(reports.alt_ft > HIGHEST_AIRPORT_FT)
     reports["on_ground"] = text["on_ground"].str.lower().isin(TRUE) | taxiing
     return reports
@@ -105,6 +107,17 @@ def _names(cells: pd.Series) -> pd.Series:
     """NaN where blank. Rows with one name share one string, which saves much memory."""
     printable = {cell: "".join(filter(str.isprintable, cell)) for cell in cells.unique()}
     return cells.map({cell: name for cell, name in printable.items() if name}).astype(object)
+
+
+def _types(cells: pd.Series, column: str | None) -> pd.Series:
+    """Decoders also have a `typecode` that is a number, and a `type` of message, such as mlat."""
+    distinct = pd.Series(cells.unique(), dtype=str)
+    if column == "type":
+        is_type = distinct.str.fullmatch(DESIGNATOR) & ~distinct.str.upper().isin(MESSAGE_TYPES)
+    else:
+        is_type = ~distinct.str.fullmatch(r"[\d.,]*")
+    names = distinct[is_type & ~is_blank(distinct)]
+    return cells.map(dict(zip(names, _names(names.str.upper()), strict=True))).astype(object)
 
 
 def _ground_rows(reports: pd.DataFrame) -> list[Skipped]:

@@ -1,9 +1,10 @@
 """Traffic on the globe, as every reader returns it."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 MIN_FLYING_KT = 30.0
+NAMES_SHOWN = 5
 
 Points = tuple[tuple[float, float], ...]  # (lat, lon)
 
@@ -22,6 +23,31 @@ class Flight:
     route: Points  # as in the file
     exit_alt_ft: float  # as in the file; a scenario takes the nearest level within reach
     path: Points  # what it will fly, ending at the exit point; empty if it cannot be flown
+    typecode: str = ""  # such as A320; empty if the file gives none
+    schedule_kt: tuple[float, ...] = ()  # true airspeed at `SCHEDULE_FT`; empty if constant
+    cruise_alt_ft: float | None = None  # if that is well above both entry and exit
+
+
+@dataclass(frozen=True)
+class Shape:
+    """A sector, or an area to avoid as it lies at time 0."""
+
+    name: str
+    file: str
+    ring: Points
+    floor_ft: float = 0.0
+    ceiling_ft: float | None = None
+    velocity_kt: tuple[float, float] = (0.0, 0.0)  # east and north
+
+
+@dataclass(frozen=True)
+class Layout:
+    sector: Shape | None = None
+    areas: tuple[Shape, ...] = ()
+
+    def overlaid(self, other: "Layout") -> "Layout":
+        """The other's sector wins, and its areas are added."""
+        return Layout(other.sector or self.sector, self.areas + other.areas)
 
 
 @dataclass(frozen=True)
@@ -34,6 +60,7 @@ class Skipped:
 class Traffic:
     flights: tuple[Flight, ...]  # by time, then callsign
     skipped: tuple[Skipped, ...]  # by line
+    layout: Layout = Layout()
 
     @classmethod
     def of(cls, flights: Iterable[Flight], skipped: Iterable[Skipped]) -> "Traffic":
@@ -45,3 +72,9 @@ class Traffic:
     def flown(self) -> list[Flight]:
         """In the order of a scenario's flights."""
         return sorted((f for f in self.flights if f.path), key=lambda flight: flight.time_s)
+
+
+def listed(names: Collection[str]) -> str:
+    """The first few, for a message."""
+    more = f" and {len(names) - NAMES_SHOWN:,} more" * (len(names) > NAMES_SHOWN)
+    return ", ".join(list(names)[:NAMES_SHOWN]) + more

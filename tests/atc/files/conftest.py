@@ -1,3 +1,5 @@
+import json
+
 import pandas as pd
 import pytest
 
@@ -33,3 +35,34 @@ def read(tmp_path):
         return read_traffic(path)
 
     return read
+
+
+@pytest.fixture
+def day(northbound, tmp_path):
+    """The path of a recording of `northbound`."""
+    northbound.to_csv(tmp_path / "day.csv", index=False)
+    return tmp_path / "day.csv"
+
+
+@pytest.fixture
+def geojson(tmp_path):
+    """Save some features as a collection."""
+
+    def geojson(*features, name="Shapes.geojson", **members):
+        document = {"type": "FeatureCollection", "features": features, **members}
+        (tmp_path / name).write_text(json.dumps(document))
+        return str(tmp_path / name)
+
+    return geojson
+
+
+@pytest.fixture
+def scn_file(tmp_path):
+    """Save commands, which are at time 0 unless they say otherwise."""
+
+    def scn_file(*commands):
+        lines = (text if ">" in text else f"0:00:00>{text}" for text in commands)
+        (tmp_path / "a.scn").write_text("\n".join(lines))
+        return tmp_path / "a.scn"
+
+    return scn_file

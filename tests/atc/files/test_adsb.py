@@ -18,7 +18,8 @@ def later(reports, seconds, **changes):
 def test_a_flight_enters_as_first_seen_and_exits_where_last_seen(read, northbound):
     traffic = read(northbound)
     assert (traffic.flights, traffic.skipped) == ((AFR1,), ())
-    assert {type(value) for value in dataclasses.astuple(traffic.flights[0])} == {str, float, tuple}
+    kinds = {type(value) for value in dataclasses.astuple(traffic.flights[0])}
+    assert kinds == {str, float, tuple, type(None)}
 
 
 def test_every_swiss_flight_enters_with_its_first_report_or_is_listed(shared_data):

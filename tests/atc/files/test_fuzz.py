@@ -6,6 +6,7 @@ import random
 import re
 from pathlib import Path
 
+import jax
 import numpy as np
 import pytest
 
@@ -68,6 +69,7 @@ SCN = b"""0:00:00>DEFWPT MID 52.5 4
 0:00:00>CRECONFS B2 B744 A1 90 2 0:05:00 1000 100 280
 0:01:00.5>ALT B2 FL200;SPD B2 .7;HDG B2 10;DELWPT A1 MID
 0:09:00>DEL A1
+0:00:00>BOX ALL 51 3 55 6;AREA ALL;CIRCLE C 53 5 9 FL400 100;POLYALT P 9 0 53 3 54 3 54 4;DEL P
 """
 TOML = b"""envs = ["atc-stage2"]
 archs = ["gat"]
@@ -101,7 +103,7 @@ def mangled(content, draw):
 
 def fly(path):
     scenario = to_scenario(read_traffic(path), TrafficConfig())
-    assert all(np.isfinite(leaf).all() for leaf in scenario)
+    assert all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(scenario))
 
 
 def read_team(path):

@@ -69,7 +69,7 @@ def test_x_is_east_and_y_is_north_and_routes_are_padded():
     scenario = scenario_of(north(lat=0, path=((1, 8),)), north(lat=0, path=((0, 9), (1, 9))))
     legs_nm = scenario.waypoints_nm - scenario.position_nm[:, None]
     np.testing.assert_allclose(legs_nm, [[[0, 60], [0, 60]], [[60, 0], [60, 60]]], atol=0.1)
-    assert {leaf.dtype for leaf in scenario} == {np.dtype("float32")}
+    assert {leaf.dtype for leaf in jax.tree.leaves(scenario)} == {np.dtype("float32")}
 
 
 def test_density_shrinks_entry_times_and_raises_the_peak():
@@ -83,7 +83,7 @@ def test_density_shrinks_entry_times_and_raises_the_peak():
     [
         (35_025, 36_600, (35_000, 37_000, 34_000, 38_000)),
         (35_025, 2_000, (35_000, 22_000, 21_000, 36_000)),  # 535 s at 25 ft/s
-        (300, -700, (0, 0, 0, 1_000)),
+        (300, -700, (1_000, 1_000, 1_000, 2_000)),
     ],
 )
 def test_levels_are_the_nearest_within_reach(alt_ft, exit_alt_ft, cleared_exit_floor_ceiling):

@@ -5,6 +5,7 @@ import math
 from typing import NamedTuple
 
 from jaxatc.atc.files.globe import SPHERE, signed_deg
+from jaxatc.atc.files.schedules import with_held_airspeed
 from jaxatc.atc.files.scn.navdata import Point
 from jaxatc.atc.files.scn.syntax import Unreadable
 from jaxatc.atc.files.traffic import MIN_FLYING_KT, Flight
@@ -31,7 +32,9 @@ class Aircraft:
     alt_ft: float
     hdg_deg: float
     tas_kt: float
+    typecode: str = ""
     selected_ft: float | None = None
+    ever_selected_ft: list[float] = dataclasses.field(default_factory=list)
     origin: Point | None = None
     waypoints: list[Waypoint] = dataclasses.field(default_factory=list)
     destination: Point | None = None
@@ -62,7 +65,10 @@ class Aircraft:
         points = [self.origin, *(w.point for w in self.waypoints), self.destination]
         route = tuple(point for point in points if point)
         state = (self.time_s, *self.point, self.alt_ft, self.hdg_deg, self.tas_kt)
-        return Flight(self.callsign, *state, route, self.exit_alt_ft(), self._path())
+        plan = (route, self.exit_alt_ft(), self._path())
+        flight = Flight(self.callsign, *state, *plan, self.typecode)
+        on_route_ft = [w.altitude_ft for w in self.waypoints if w.altitude_ft is not None]
+        return with_held_airspeed(flight, self.ever_selected_ft + on_route_ft)
 
     def _path(self) -> tuple[Point, ...]:
         """What is left of the route to fly, as far as it gets before it is deleted."""

@@ -1,13 +1,14 @@
 """Run a scenario's commands in time order, without flying in between."""
 
 import contextlib
+import dataclasses
 import re
 from collections.abc import Callable
 from pathlib import Path
 
 from jaxatc.atc.files.airspeed import BLUESKY_POWER, STANDARD_POWER
 from jaxatc.atc.files.globe import signed_deg
-from jaxatc.atc.files.scn import navdata, syntax
+from jaxatc.atc.files.scn import drawing, navdata, syntax
 from jaxatc.atc.files.scn.aircraft import Aircraft, Waypoint, nearest, start_of_intruder
 from jaxatc.atc.files.scn.navdata import Point
 from jaxatc.atc.files.scn.syntax import Command, Unreadable, Words
@@ -16,9 +17,9 @@ from jaxatc.atc.rules.flight import WAYPOINT_REACH_NM
 from jaxatc.core.errors import InputError
 
 # Display, logging, the clock and BlueSky's own conflict resolution: none of them makes traffic.
-IGNORED = """ASAS BENCHMARK BOX CDMETHOD CIRCLE COLOR COLOUR CRELOG DATE DIST DT DTLOOK DTMULT
-DTNOLOOK ECHO FF FILTERALT FIXDT GETWIND HELP HOLD INSEDIT LEGEND LINE LISTRTE LOG ND NORESO OP PAN
-PAUSE PERF PLOT PLUGIN PLUGINS POLY POLYALT POLYGON POLYLINE POS PRIORULES QUIT REALTIME RESO
+IGNORED = """ASAS BENCHMARK CDMETHOD COLOR COLOUR CRELOG DATE DIST DT DTLOOK DTMULT
+DTNOLOOK ECHO FF FILTERALT FIXDT GETWIND HELP HOLD INSEDIT LEGEND LINE LINES LISTRTE LOG ND NORESO
+OP PAN PAUSE PERF PLOT PLUGIN PLUGINS POLYLINE POLYLINES POS PRIORULES QUIT REALTIME RESO
 RESOOFF RFACH RFACV RMETHH RMETHV RSZONEDH RSZONER RTF RUN SAVEIC SCEN SCREENSHOT SEED SHOWAC
 SHOWAPT SHOWPZ SHOWWPT SSD START STOP SWRAD SYMBOL TIME TRAIL TRAILS ZONEDH ZONER
 ZOOM""".split()  # noqa: SIM905
@@ -30,12 +31,14 @@ SYNONYMS = {
     "DIRECTTO": "DIRECT",
     "DIRTO": "DIRECT",
     "HEADING": "HDG",
+    "POLYGON": "POLY",
     "SPEED": "SPD",
     "TURN": "HDG",
 }
 OFF = ("OFF", "FALSE", "NO", "N", "0")
 SAME_SPEED_KT, SAME_HEADING_DEG = 2.0, 0.5
 TURN_MODE = re.compile(r"FLY(BY|TURN)|TURN(RAD|RADIUS|SPD|SPEED|HDG|HDGR|HDGRATE|BANK|PHI)")
+LAST_ALTITUDE = "only the last altitude of a route is kept"
 MAX_NAMESAKES = 20  # of one DEFWPT name; the latest are kept
 
 
@@ -49,12 +52,14 @@ def read_scn(path: Path) -> Traffic:
         if not flight.path:
             least = f"under {MIN_FLYING_KT:g} kt, or for under {WAYPOINT_REACH_NM:g} NM"
             skipped.append(Skipped(aircraft.line, f"{flight.callsign} is not flown: {least}"))
+        cruise = ", and the highest as the cruise level" * (flight.cruise_alt_ft is not None)
         skipped += (
-            Skipped(w.line, f"{flight.callsign}: only the last altitude of a route is kept")
+            Skipped(w.line, f"{flight.callsign}: {LAST_ALTITUDE}{cruise}")
             for w in aircraft.waypoints
             if w.altitude_ft not in (None, flight.exit_alt_ft)
         )
-    return Traffic.of(flights, skipped)
+    layout = sky.drawing.layout(flights, skipped)
+    return dataclasses.replace(Traffic.of(flights, skipped), layout=layout)
 
 
 class _Sky:
@@ -67,6 +72,9 @@ class _Sky:
         self.defined: dict[str, list[Point]] = {}
         self.last_point: Point = (0.0, 0.0)  # settles which of two fixes a name means
         self.command = Command(0.0, 0, "")
+        self.drawing = drawing.Drawing(
+            str(path), lambda words: self.position(words, self.last_point)[1]
+        )
         self.general: dict[str, Callable[[Words], None]] = {
             "CRE": self.create,
             "CRECONFS": self.create_in_conflict,
@@ -100,12 +108,19 @@ class _Sky:
         try:
             if name in self.general:
                 self.general[name](words)
+            elif name in drawing.COMMANDS:
+                self.drawing.obey(name, words, command)
+            elif name == "DEL" and words and self.is_shape(words[0]):
+                self.drawing.delete(words[0], command)
             elif name in self.addressed:
                 self.addressed[name](self.aircraft(words), words)
             elif name.strip("+-=") and name not in IGNORED:
                 raise Unreadable("jaxatc does not carry out this command")
         except Unreadable as reason:
             self.report(str(reason))
+
+    def is_shape(self, name: str) -> bool:
+        return name in self.drawing.shapes and name not in self.present
 
     def report(self, reason: str) -> None:
         self.skipped.append(
@@ -150,16 +165,16 @@ class _Sky:
         self.defined[name] = [self.last_point, *self.defined.get(name, [])][:MAX_NAMESAKES]
 
     def create(self, words: Words) -> None:
-        callsign, _ = words.need("callsign"), words.take()
+        callsign, typecode = words.need("callsign"), words.take()
         self.last_point = self.position(words, self.last_point)[1]
         hdg_deg = syntax.heading_deg(words.need("heading"))
         alt_ft = syntax.altitude_ft(words.take() or "0")
         tas_kt = syntax.true_airspeed_kt(words.take() or "0", alt_ft)
         words.finish()
-        self.add(callsign, self.last_point, alt_ft, hdg_deg, tas_kt)
+        self.add(callsign, typecode, self.last_point, alt_ft, hdg_deg, tas_kt)
 
     def create_in_conflict(self, words: Words) -> None:
-        callsign, _, target = words.need("callsign"), words.take(), self.aircraft(words)
+        callsign, typecode, target = words.need("callsign"), words.take(), self.aircraft(words)
         hdg_deg = (target.hdg_deg + syntax.heading_deg(words.need("angle"))) % 360
         miss_nm = syntax.number(words.need("miss distance"), "distance", -1000, 1000)
         loss_in_s = syntax.seconds(words.need("time"))
@@ -172,15 +187,16 @@ class _Sky:
         if self.command.time_s > target.time_s:
             self.report(f"placed against {target.callsign} as that was created")
         point = start_of_intruder(target, hdg_deg, placed_for_kt, miss_nm, loss_in_s)
-        self.add(callsign, point, alt_ft, hdg_deg, tas_kt).selected_ft = target.alt_ft
+        self.add(callsign, typecode, point, alt_ft, hdg_deg, tas_kt).selected_ft = target.alt_ft
 
-    def add(self, callsign: str, point: Point, *state: float) -> Aircraft:
+    def add(self, callsign: str, typecode: str, point: Point, *state: float) -> Aircraft:
         if callsign in self.present:
             raise Unreadable("that callsign is in use")
         alt_ft, hdg_deg, tas_kt = state
         time_s, line, _ = self.command
-        self.created.append(Aircraft(callsign, line, time_s, point, alt_ft, hdg_deg, tas_kt))
-        return self.present.setdefault(callsign, self.created[-1])
+        aircraft = Aircraft(callsign, line, time_s, point, alt_ft, hdg_deg, tas_kt, typecode)
+        self.created.append(aircraft)
+        return self.present.setdefault(callsign, aircraft)
 
     def delete(self, aircraft: Aircraft, words: Words) -> None:
         self.present.pop(aircraft.callsign).deleted_s = self.command.time_s
@@ -234,9 +250,10 @@ class _Sky:
         aircraft.selected_ft = syntax.altitude_ft(words.need("altitude"))
         if aircraft.exit_alt_ft() != aircraft.selected_ft:
             raise Unreadable("the last altitude on the route stays the exit level")
+        aircraft.ever_selected_ft.append(aircraft.selected_ft)
         self.note_timing(aircraft)
         if any(words):
-            raise Unreadable("the altitude is kept, but all climb and descend at 1,500 ft/min")
+            raise Unreadable("the altitude is kept, but not the rate of climb or descent")
 
     def note_timing(self, aircraft: Aircraft) -> None:
         if self.command.time_s > aircraft.time_s:
