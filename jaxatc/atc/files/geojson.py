@@ -56,7 +56,7 @@ def _shapes(path: str, text: str) -> tuple[Shape, ...]:
     for number, feature in enumerate(_features(document, path), 1):
         values, found = _properties(feature), list[str]()
         names = (str(values[key])[:60] for key in NAME_KEYS if key in values)
-        name = next(names, f"feature {number}")
+        name = "".join(filter(str.isprintable, next(names, ""))) or f"feature {number}"
         try:
             if rings := list(_rings(feature.get("geometry", feature), found.append)):
                 limits_ft = properties.limits_ft(values, found.append)
