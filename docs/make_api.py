@@ -31,6 +31,7 @@ RESULTS = (
     "jaxatc.allocation.views.replay.PlanReplay",
     "jaxatc.allocation.orders.simultaneous.SimultaneousEnv",
     "jaxatc.atc.observing.observation.Observation",
+    "jaxatc.atc.observing.observation.ExtendedObservation",
     "jaxatc.atc.rules.separation.Conflicts",
     "jaxatc.core.specs.ActionSpec",
     "jaxatc.ppo.trainer.TrainState",

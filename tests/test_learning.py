@@ -1,7 +1,9 @@
 """Default settings learn. docs/results.md has the full table."""
 
+import numpy as np
 import pandas as pd
 import pytest
+from safetensors.numpy import load_file
 
 import jaxatc
 from jaxatc.atc.generators.stages import STAGES
@@ -61,3 +63,31 @@ def test_every_architecture_improves(arch, stage, tmp_path):
     metrics = jaxatc.train(stage, arch, settings=settings, directory=tmp_path).metrics
     first, last = metrics["reward_los"].head(20).mean(), metrics["reward_los"].tail(20).mean()
     assert abs(last) < 0.7 * abs(first)
+
+
+@pytest.mark.parametrize(
+    ("stage", "arch", "term"),
+    [("atc-obstacles", "deepsets", "reward_area"), ("atc-merge", "gat", "reward_los")],
+)
+def test_obstacles_and_merges_are_learned(stage, arch, term, tmp_path):
+    settings = {"ppo.total_steps": 1_500_000, "evaluation.scenarios": 8}
+    costs = jaxatc.train(stage, arch, settings=settings, directory=tmp_path).metrics[term]
+    assert abs(costs.tail(20).mean()) < 0.5 * abs(costs.head(20).mean())
+
+
+def test_a_run_sees_the_areas_though_its_curriculum_has_none(tmp_path):
+    settings = {"curriculum.stages": ["atc-stage2"], "ppo.total_steps": 20_000}
+    settings |= {"evaluation.scenarios": 2, "evaluation.points": 1}
+    run = jaxatc.train("atc-obstacles", "deepsets", settings=settings, directory=tmp_path)
+    kernel = load_file(run.directory / "policy.safetensors")["own_encoder/Dense_0/areas_beside"]
+    assert np.isfinite(kernel).all() and kernel.any()
+
+
+@pytest.mark.parametrize("start", ["pretrained", "pretrained-v1"])
+def test_a_run_on_a_plain_stage_starts_as_good_as_the_shipped_policy(start, tmp_path):
+    settings = {"network.width": 48, "network.neighbour_layers": 2, "network.trunk_width": 96}
+    few = {"evaluation.scenarios": 8}
+    settings |= few | {"curriculum.start_from": start, "ppo.total_steps": 1_000}
+    run = jaxatc.train("atc-stage3", "gat", settings=settings, directory=tmp_path)
+    shipped = jaxatc.evaluate(start, env="atc-stage3", settings=few).mean_return.item()
+    assert run.curve["mean_return"].iloc[0] == pytest.approx(shipped, abs=0.01)

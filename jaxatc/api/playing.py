@@ -7,16 +7,14 @@ from typing import Any
 import pandas as pd
 
 from jaxatc.api.arguments import EnvLike, Instances, OnePolicy, PolicyLike, Traffic, named_policies
-from jaxatc.core.actor_critic import as_policy
 from jaxatc.core.errors import InputError
 from jaxatc.core.settings import Settings, checked
 from jaxatc.core.types import AnyPolicy, Env
 from jaxatc.core.workers import prefer_side_by_side
-from jaxatc.problem.networks import check_network
 from jaxatc.problem.registry import open_source, source_of
 from jaxatc.problem.scoring import Candidate
 from jaxatc.runs.candidates import candidates
-from jaxatc.runs.policies import read_policy
+from jaxatc.runs.loading import playable
 
 log = logging.getLogger(__name__)
 
@@ -134,7 +132,7 @@ def load_policy(name: str | Path, env: Env, *, sample: bool = False) -> AnyPolic
     """A baseline or a trained policy as a pure function.
 
     Args:
-        name: A baseline's name, "pretrained", "legacy-gat", or a run directory.
+        name: A baseline's name, a shipped policy such as "pretrained", or a run directory.
         env: The environment that it will play.
         sample: Whether a trained policy draws its actions. By default it takes the likeliest.
 
@@ -154,15 +152,7 @@ def load_policy(name: str | Path, env: Env, *, sample: bool = False) -> AnyPolic
         return source.baselines[name](env)
     if name in problem.other_policies:
         raise InputError(f"{name} plays whole scenarios. Use it through jaxatc.evaluate.")
-    stored = read_policy(name, source, {})
-    problem.check_readable(name, stored.trained_with, source.config)
-    if not stored.trained_with["is_pooling"]:
-        check_network(name, stored.network, stored.params, env)
-    for key in problem.observation_settings:
-        trained, given = stored.trained_with[f"env.{key}"], getattr(source.config, key)
-        if trained != given:
-            log.warning("%s was trained with %s=%r, and now gets %r.", name, key, trained, given)
-    return as_policy(stored.network, stored.params, sample=sample)
+    return playable(name, source, env, sample)
 
 
 def _candidates(

@@ -23,7 +23,7 @@ from jaxatc.atc.rules import flight
 from jaxatc.atc.rules.fleet import PerAircraft
 from jaxatc.atc.rules.geometry import Vector
 from jaxatc.atc.rules.motion import Body
-from jaxatc.atc.units import METRES_PER_FT, MPS_PER_KT, SEPARATION_NM
+from jaxatc.atc.units import METRES_PER_FT, MPS_PER_KT
 from jaxatc.atc.views.flown import Chart
 from jaxatc.atc.views.flying import begin
 from jaxatc.atc.views.frames import Frame
@@ -112,8 +112,6 @@ class ClosedLoop:
     def __init__(self, env: AtcEnv, candidate: Candidate) -> None:
         if env.config.step_s % 1:
             raise InputError("BlueSky flies in steps of 1 s, so env.step_s must be a whole number.")
-        if env.config.los_radius_nm != SEPARATION_NM:
-            raise InputError("BlueSky counts losses at 5 NM. Leave env.los_radius_nm out.")
         self.env, self.candidate, player = env, candidate, candidate.player
         self.own_resolver = isinstance(player, str)
         self.policy = direct if isinstance(player, str) else player(env, candidate.params)
@@ -126,7 +124,7 @@ class ClosedLoop:
         return episode._replace(state=cleared, memory=memory), frame, instructions
 
     def conclude(self, episode: Episode, body: Body, instructions: PerAircraft) -> Episode:
-        moved = flight.move(episode.state, body, self.env.config.step_s)
+        moved = flight.move(episode.state, body, self.env.config.step_s, self.env.config)
         return episode.after(*self.env.conclude(*moved, instructions), episode.memory)
 
     def play(self, index: int) -> Totals:

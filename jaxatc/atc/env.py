@@ -11,20 +11,22 @@ import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, PRNGKeyArray
 
 from jaxatc.atc.config import COSTS, AtcConfig
-from jaxatc.atc.controllers import mvp
+from jaxatc.atc.controllers import lookahead, mvp
+from jaxatc.atc.controllers.lookahead import Lookahead
 from jaxatc.atc.controllers.mvp import Mvp
 from jaxatc.atc.generators.listed import Listed
 from jaxatc.atc.generators.sectors import side_by_side
 from jaxatc.atc.generators.stages import SHORTEST_STAGE_S, STAGES
-from jaxatc.atc.metrics import count_step
-from jaxatc.atc.observing.observation import observe
+from jaxatc.atc.metrics import ACCRUED, count_step
+from jaxatc.atc.observing.observation import extra_of, observe
 from jaxatc.atc.observing.world import world_state
 from jaxatc.atc.own_terms import Terms, aircraft_of, measure
 from jaxatc.atc.reward import reward_terms
-from jaxatc.atc.rules import entries, flight
-from jaxatc.atc.rules.clearances import KINDS, Clearance, legal_actions
+from jaxatc.atc.rules import entries, flight, upkeep
+from jaxatc.atc.rules.clearances import KINDS, NONE, Clearance, legal_actions
 from jaxatc.atc.rules.conditions import Conditions
 from jaxatc.atc.rules.fleet import Airspace, Fleet, PerAircraft
+from jaxatc.atc.rules.terrain import Hazards, Rings
 from jaxatc.atc.scenario import Scenario, rearranged
 from jaxatc.core.errors import InputError
 from jaxatc.core.fingerprint import fingerprint
@@ -36,6 +38,8 @@ from jaxatc.core.types import Action, Env, TimeStep, take
 LEARNING_REWARD_SCALE = 0.05
 RESERVED = ("return", "actors")  # the totals that playing adds
 
+AnyAction = Action | Mvp | Lookahead
+
 
 # These are most of a step. As jits, they are traced once for all the programs that use them.
 _fly = jax.jit(flight.fly, static_argnames="config")
@@ -44,8 +48,20 @@ _at_entry = jax.jit(Fleet.at_entry, static_argnames="config")
 
 @functools.partial(jax.jit, static_argnames="config")
 def _admit_and_observe(state: Airspace, config: AtcConfig) -> tuple:
-    state, entered = entries.admit(entries.skip_empty_sky(state))
+    state = entries.skip_empty_sky(state)
+    if state.obstacles is not None:
+        time_s = state.step_count * jnp.float32(config.step_s)
+        state = state._replace(obstacles=state.obstacles._replace(time_s=time_s))
+    state, entered = entries.admit(upkeep.up_to_date(state), config)
     return state, entered, *observe(state, config)
+
+
+def _legal_actions(state: Airspace) -> Array:
+    fleet = state.fleet
+    legal = legal_actions(fleet.clearance, *state.band_ft(), fleet.needs_detour())
+    if fleet.uncontrolled is None:
+        return legal
+    return legal & (~fleet.uncontrolled[:, None, None] | (jnp.arange(legal.shape[-1]) == NONE))
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
@@ -126,30 +142,38 @@ class AtcEnv(Env[Airspace]):
             ceiling_ft=jnp.asarray(scenario.ceiling_ft, jnp.float32),
             schedule=schedule,
             next_flight=jnp.int32(0),
-            fleet=take(schedule, jnp.zeros(slots, jnp.int32)),
+            fleet=schedule,
             waiting=jnp.zeros(slots, bool),
             airborne=jnp.zeros(slots, bool),
             totals={},
+            performance=jax.tree.map(jnp.asarray, scenario.performance),
         )
-        return self._begin_decision(state, flight.Outcome.nothing(slots), jnp.zeros(slots), True)
+        if scenario.sector_nm is not None:
+            state = state._replace(sector=Rings.of(jnp.asarray(scenario.sector_nm)[None]))
+        if scenario.areas is not None:
+            state = upkeep.with_areas(state, Hazards.of(scenario.areas), self.config.step_s)
+        state = state._replace(fleet=take(state.schedule, jnp.zeros(slots, jnp.int32)))
+        return self._begin_decision(state, flight.Outcome.nothing(state), jnp.zeros(slots), True)
 
     @in_float32
-    def step(self, state: Airspace, action: Action | Mvp) -> tuple[Airspace, TimeStep]:
+    def step(self, state: Airspace, action: AnyAction) -> tuple[Airspace, TimeStep]:
         state, heard, instructions = self.clear(state, action)
         state, outcome = _fly(state, heard, self._costless)
         return self.conclude(state, outcome, instructions)
 
-    def clear(
-        self, state: Airspace, action: Action | Mvp
-    ) -> tuple[Airspace, Clearance, PerAircraft]:
+    def clear(self, state: Airspace, action: AnyAction) -> tuple[Airspace, Clearance, PerAircraft]:
         """Returns the clearance now flown, and how many instructions each aircraft got."""
+        if isinstance(action, Lookahead):
+            action = lookahead.choose(state, action, self._costless)
         if isinstance(action, Mvp):
             foreseen = flight.when_heard(state.as_measured(self.config), self.config.step_s)
-            given, instructions = mvp.instruct(foreseen, action)
+            given, instructions, vectored = mvp.instruct(foreseen, action, self.config)
         else:
             chex.assert_shape(action, (self.num_actors, len(KINDS)))
             given, instructions = flight.instruct(state, action)
-        return *flight.hear(state, given), jnp.where(state.airborne, instructions, 0.0)
+            vectored = action[:, 0] != NONE
+        instructions = jnp.where(state.listening(), instructions, 0.0)
+        return *flight.hear(state, given, vectored, self.config.step_s), instructions
 
     def conclude(
         self, state: Airspace, outcome: flight.Outcome, instructions: PerAircraft
@@ -164,12 +188,17 @@ class AtcEnv(Env[Airspace]):
     ) -> tuple[Airspace, TimeStep]:
         """Admit, observe, reward and count."""
         flown = aircraft_of(state, outcome, instructions, self.config.step_s)
-        before, state = state.totals, state._replace(totals={})
+        before, reversals, state = state.totals, state.fleet.reversals, state._replace(totals={})
         state = entries.fill_slots(state) if refill else state
-        state, entered, observation, survey = _admit_and_observe(state, self._costless)
-        terms = reward_terms(state.fleet, outcome, instructions, survey.threat_load, self.config)
-        counts = count_step(state, outcome, instructions, entered, survey, self.config.step_s)
-        for name in sorted({*self.rewards} & {*terms} | {*self.metrics} & {*counts, *RESERVED}):
+        state, entered, observation, survey, situation = _admit_and_observe(state, self._costless)
+        risks = extra_of(observation).get("neighbour_foresight")
+        loads = survey.threat_load, None if risks is None else risks[..., 0].sum(1)
+        said = instructions, reversals
+        terms = reward_terms(state.fleet, outcome, *said, *loads, self.config)
+        counts = count_step(state, outcome, *said, entered, survey, self.config.step_s)
+        for name in sorted(
+            {*self.rewards} & {*terms} | {*self.metrics} & {*counts, *ACCRUED, *RESERVED}
+        ):
             raise InputError(
                 f"The name {name!r} in rewards or metrics is built in. Choose another."
             )
@@ -178,13 +207,14 @@ class AtcEnv(Env[Airspace]):
         totals = {name: before.get(name, 0) + count for name, count in counts.items()}
         return state._replace(totals=totals), TimeStep(
             observation=observation,
-            action_mask=legal_actions(state.fleet.clearance, state.floor_ft, state.ceiling_ft),
+            action_mask=_legal_actions(state),
             active=state.airborne,
             reward=sum(terms.values(), jnp.zeros(self.num_actors)),
             reward_terms=terms,
             terminated=outcome.ended,
             truncated=jnp.bool(False),  # every flight has its own time limit
             done=~(state.airborne | state.waiting).any(),
+            situation=None if self.config.foresight else situation,
         )
 
     def learning_reward(self, step: TimeStep) -> PerAircraft:

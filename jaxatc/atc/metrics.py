@@ -14,11 +14,14 @@ from jaxatc.atc.units import SECONDS_PER_HOUR
 from jaxatc.core.types import masked_sum
 from jaxatc.problem.metrics import mean_name
 
+ACCRUED = ("area_seconds", "outside_seconds", "fuel_kg")  # 0 where a scenario has none
+
 
 def count_step(
     state: Airspace,
     outcome: Outcome,
     instructions: PerAircraft,
+    reversals: PerAircraft,
     entered: Flags,
     survey: Survey,
     step_s: float,
@@ -35,10 +38,13 @@ def count_step(
         "flights_with_los": outcome.first_los.sum(),
         "arrived": outcome.arrived.sum(),
         "instructions": instructions.sum(),
+        "reversals": reversals.sum(),
         "threats": survey.threats.sum(),
         "threats_observed": survey.threats_observed.sum(),
         "steps_short_of_slots": short_of_slots(state),
     }
+    accrued = {name: getattr(outcome, name) for name in ACCRUED}
+    counts |= {name: each.sum() for name, each in accrued.items() if each is not None}
     return {name: count.astype(jnp.float32) for name, count in counts.items()}
 
 
@@ -56,6 +62,8 @@ def summarise(episodes: Mapping[str, np.ndarray], own: Iterable[str] = ()) -> di
         "arrived": round(total["arrived"]),
         "extra_distance": total["extra_nm"] / total["planned_nm"],
         "instructions_per_flight": total["instructions"] / flights,
+        "reversed_share": total["reversals"] / max(total["instructions"], 1),
+        **{name: total.get(name, 0.0) for name in ACCRUED},
         "entry_delay_s": total["entry_delay_s"] / flights,
         "mean_return": total["return"] / flights,
         "threats_outside_k": (total["threats"] - total["threats_observed"])

@@ -10,7 +10,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float
 from pydantic import Field
 
-from jaxatc.atc.observing.observation import Observation
+from jaxatc.atc.observing.observation import AnyObservation, extra_of
 from jaxatc.atc.rules.clearances import KINDS, NONE, NUM_CHOICES
 from jaxatc.core.settings import Integer, settings
 from jaxatc.core.types import PyTree
@@ -38,19 +38,22 @@ class AtcNetwork(nn.Module):
     config: AtcNetworkConfig
 
     def __call__(
-        self, observation: Observation
+        self, observation: AnyObservation
     ) -> tuple[Float[Array, "batch kinds choices"], Float[Array, " batch"]]:
         return self.decode(*self.encode(observation))
 
     @nn.compact
-    def encode(self, observation: Observation) -> tuple[Float[Array, "batch trunk"], None]:
+    def encode(self, observation: AnyObservation) -> tuple[Float[Array, "batch trunk"], None]:
         dtype = self.config.precision
         observation = observation._replace(neighbours=observation.neighbours.astype(dtype))
-        own = Mlp([self.config.width], name="own_encoder")(observation.own.astype(dtype))
+        extra = extra_of(observation)
+        beside = {name: extra[name] for name in ("areas", "foresight") if name in extra}
+        own = Mlp([self.config.width], name="own_encoder")(observation.own.astype(dtype), **beside)
         encoder = Mlp([self.config.width] * self.config.neighbour_layers, name="neighbour_encoder")
         if self.arch.name == FLATTEN:
             # The retired baseline. It sees fewer neighbours, and their order: not a fair rival.
-            traffic = encoder(_with_rows(observation, FLATTEN_NEIGHBOURS).reshape(len(own), -1))
+            rows = _with_rows(observation.neighbours, observation.present, FLATTEN_NEIGHBOURS)
+            traffic = encoder(rows.reshape(len(own), -1))
             trunk_width = _flatten_trunk_width(self.config, observation.neighbours.shape[-1])
         else:
             traffic, trunk_width = self._pool(own, encoder, observation), self.config.trunk_width
@@ -69,18 +72,22 @@ class AtcNetwork(nn.Module):
         return heads[:, :-1].reshape(-1, len(KINDS), NUM_CHOICES) + prior, heads[:, -1]
 
     def _pool(
-        self, own: Array, encoder: Mlp, observation: Observation
+        self, own: Array, encoder: Mlp, observation: AnyObservation
     ) -> Float[Array, "batch width"]:
         edges, present = observation.neighbours, observation.present
+        extra, beside = extra_of(observation), {}
+        if "in_sight" in extra:
+            present, beside = extra["in_sight"], {"foresight": extra["neighbour_foresight"]}
         if self.config.count_empty_slots:
-            edges = _with_rows(observation, max(self.config.count_empty_slots, edges.shape[1]))
+            count = max(self.config.count_empty_slots, edges.shape[1])
+            edges, beside = jax.tree.map(lambda x: _with_rows(x, present, count), (edges, beside))
             present = jnp.ones(edges.shape[:2], bool)
-        around = Neighbourhood(own, encoder(edges), edges, present)
+        around = Neighbourhood(own, encoder(edges, **beside), edges, present)
         return self.arch.pool(around, self.config.backend)
 
 
 def attention_weights(
-    network: nn.Module | None, params: PyTree, observation: Observation
+    network: nn.Module | None, params: PyTree, observation: AnyObservation
 ) -> Float[Array, "batch k"] | None:
     """What each aircraft gives to each neighbour, or None if the pooling has no attention."""
     if isinstance(network, Recurrent):
@@ -101,7 +108,7 @@ def _flatten_trunk_width(config: AtcNetworkConfig, features: int) -> int:
     return max(round(math.sqrt(max((config.trunk_width + c) ** 2 - added, 0)) - c), 4)
 
 
-def _with_rows(observation: Observation, count: int) -> Float[Array, "batch count features"]:
+def _with_rows(rows: Array, present: Array, count: int) -> Float[Array, "batch count features"]:
     """The first `count` neighbours, with zeros for those that are absent."""
-    rows = jnp.where(observation.present[..., None], observation.neighbours, 0.0)[:, :count]
+    rows = jnp.where(present[..., None], rows, 0.0)[:, :count]
     return jnp.pad(rows, ((0, 0), (0, count - rows.shape[1]), (0, 0)))

@@ -27,11 +27,14 @@ class Aircraft(NamedTuple):
         cleared_level_ft: The level last cleared.
         exit_level_ft: The level to leave at.
         to_go_nm: Along the route.
-        flown_s: In this step, as are the next four.
+        flown_s: In this step, as are the next seven.
         detour_nm: The distance flown, less the progress along the route.
         instructions: How many it was given.
         los_events: Losses of separation that began.
         los_seconds: The time in them, summed over the other aircraft.
+        area_seconds: The time in areas to avoid.
+        outside_seconds: The time outside the sector.
+        fuel_kg: The fuel burnt, which is 0 without a type.
         ended: The flight ended in this step.
         arrived: It did so at its exit and on its exit level.
 
@@ -60,6 +63,9 @@ class Aircraft(NamedTuple):
     los_seconds: PerAircraft
     ended: Flags
     arrived: Flags
+    area_seconds: PerAircraft
+    outside_seconds: PerAircraft
+    fuel_kg: PerAircraft
 
 
 Terms = Mapping[str, Callable[[Aircraft], Array]]
@@ -69,6 +75,7 @@ def aircraft_of(
     state: Airspace, outcome: Outcome, instructions: PerAircraft, step_s: float
 ) -> Aircraft:
     fleet, body = state.fleet, state.fleet.body
+    happened = {k: 0 * instructions if v is None else v for k, v in outcome._asdict().items()}
     return Aircraft(
         flying=outcome.flown_s > 0,
         flight=fleet.flight,
@@ -82,7 +89,7 @@ def aircraft_of(
         exit_level_ft=fleet.exit_level_ft,
         to_go_nm=fleet.distance_to_go_nm(),
         instructions=instructions,
-        **{name: value for name, value in outcome._asdict().items() if name != "first_los"},
+        **{name: value for name, value in happened.items() if name != "first_los"},
     )
 
 

@@ -10,18 +10,20 @@ import flax.linen as nn
 
 from jaxatc.atc import reporting
 from jaxatc.atc.config import BlueskyConfig
-from jaxatc.atc.controllers.baselines import direct, mvp
+from jaxatc.atc.controllers.baselines import direct, lookahead, mvp
 from jaxatc.atc.env import AtcEnv
 from jaxatc.atc.generators.stages import STAGES
 from jaxatc.atc.metrics import summarise
 from jaxatc.atc.network import AtcNetwork, AtcNetworkConfig
+from jaxatc.atc.observing.observation import extra_of, with_foresight
 from jaxatc.atc.reward import AWARD
 from jaxatc.atc.slots import with_enough_slots
 from jaxatc.atc.sources import AtcSource, RecordedSource
 from jaxatc.core.errors import InputError
 from jaxatc.core.fingerprint import fingerprint
+from jaxatc.core.precision import in_float32
 from jaxatc.core.settings import Settings, build
-from jaxatc.core.types import Env
+from jaxatc.core.types import Env, TimeStep
 from jaxatc.networks.pooling import Pooling
 from jaxatc.networks.registry import BUILT_IN, FLATTEN, REGISTERED, Architecture
 from jaxatc.problem.metrics import RETURN, Column, Listing, Metric, Result, counted
@@ -40,6 +42,8 @@ BUDGETS = {
     "atc-stage1": Budget(1_500_000, 1000),
     "atc-stage2": Budget(1_500_000, 1000),
     "atc-stage3": Budget(3_000_000, 250),
+    "atc-obstacles": Budget(4_000_000, 200),
+    "atc-merge": Budget(4_000_000, 200),
 }
 LARGE_BUDGET = Budget(8_000_000, 100)
 FLAT = {FLATTEN: Architecture.of(FLATTEN, Pooling, built_in=True)}
@@ -48,16 +52,29 @@ FLAT = {FLATTEN: Architecture.of(FLATTEN, Pooling, built_in=True)}
 class AirTraffic(Problem):
     env_class = AtcEnv
     network_config = AtcNetworkConfig
-    observation_settings = ("neighbours", "ranking", "hops")
+    observation_settings = ("neighbours", "ranking", "hops", "foresight")
+    feature_settings = ("foresight",)
     scenario_groups = ("env", "traffic")
     training_settings = ("traffic.window_s",)
     settings_added: ClassVar = {
         **Problem.settings_added,
+        "env.area_cost_per_minute": 120.0,
+        "env.arrival_radius_nm": 2.0,
+        "env.foresight": False,
+        "env.hold_entries": True,
         "env.hops": 1,
+        "env.los_height_ft": 900.0,
         "env.los_radius_nm": 5.0,
         "env.off_speed_cost_per_minute": 0.0,
+        "env.reversal_cost": 0.0,
+        "env.risk_cost_per_minute": 0.0,
         "network.pool_norm": "none",
         "network.precision": "float32",
+        "traffic.avoid": [],
+        "traffic.schedules": False,
+        "traffic.sector": None,
+        "traffic.types": False,
+        "traffic.uncontrolled": [],
         "traffic.window_s": 0.0,
     }
     default_architectures = ("deepsets", "gat")
@@ -67,9 +84,12 @@ class AirTraffic(Problem):
     baselines: ClassVar = {
         "direct": lambda env: direct,
         "mvp": lambda env: mvp,
+        "lookahead": lambda env: lookahead,
         **Problem.baselines,
     }
     other_policies = (BLUESKY_MVP,)
+    plain_pretrained = "pretrained-v1"
+    shipped = (plain_pretrained,)
     option_groups: ClassVar = {"bluesky": BlueskyConfig}
     most_decisions = 2**31 - 1  # every flight has its own time limit
     metrics = reporting.METRICS
@@ -125,7 +145,15 @@ class AirTraffic(Problem):
         return AtcNetwork(pooling, config)
 
     def fixed_by_training(self, trained_with: Settings) -> tuple[str, ...]:
-        return ("hops",)
+        return ("hops", "foresight") if trained_with["env.foresight"] else ("hops",)
+
+    def with_features(self, step: TimeStep, config: Any) -> TimeStep | None:
+        if "foresight" in extra_of(step.observation):
+            return step
+        if (situation := getattr(step, "situation", None)) is None:
+            return None
+        seen = in_float32(with_foresight)(step.observation, situation, step.active, config)
+        return step._replace(observation=seen)
 
     def options(
         self, flags: Settings, chosen: Mapping[str, Settings], names: Sequence[str]

@@ -52,5 +52,8 @@ def columns(baselines: Mapping[str, Result]) -> list[Column]:
         Column("extra\ndistance %", "z.2f", lambda r: 100 * r["extra_distance"]),
         Column("instr.\na flight", ".1f", lambda r: r["instructions_per_flight"]),
         Column("entry\ndelay s", ".1f", lambda r: r["entry_delay_s"] or None),
+        Column("in areas\ns", ".0f", lambda r: r.get("area_seconds") or None),
+        Column("outside\ns", ".0f", lambda r: r.get("outside_seconds") or None),
+        Column("fuel\nkg", ".0f", lambda r: r.get("fuel_kg") or None),
         Column("mean\nreturn", "z.1f", lambda r: r[RETURN]),
     ]

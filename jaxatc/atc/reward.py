@@ -17,7 +17,9 @@ def reward_terms(
     fleet: Fleet,
     outcome: Outcome,
     instructions: PerAircraft,
+    reversals: PerAircraft,
     threat_load: PerAircraft,
+    risk_load: PerAircraft | None,
     config: AtcConfig,
 ) -> dict[str, PerAircraft]:
     """The parts of each slot's reward for the step that led to `fleet`."""
@@ -32,9 +34,14 @@ def reward_terms(
         "conflict": config.conflict_cost_per_minute * threat_load * minutes_if_going_on,
         "detour": config.detour_cost_per_nm * outcome.detour_nm
         + config.off_speed_cost_per_minute * notches_off * minutes_if_going_on,
-        "instruction": config.instruction_cost * instructions,
+        "instruction": config.instruction_cost * instructions + config.reversal_cost * reversals,
         "off_level": config.off_level_cost_per_minute * off_level * minutes_if_going_on,
         "missed_exit": config.missed_exit_cost * (outcome.ended & ~outcome.arrived),
     }
+    if risk_load is not None:
+        costs["conflict"] += config.risk_cost_per_minute * risk_load * minutes_if_going_on
+    if astray_s := [s for s in (outcome.area_seconds, outcome.outside_seconds) if s is not None]:
+        astray_minutes = sum(astray_s[1:], astray_s[0]) / SECONDS_PER_MINUTE
+        costs["area"] = config.area_cost_per_minute * astray_minutes
     terms = {"award": AWARD * outcome.ended} | {name: -cost for name, cost in costs.items()}
     return {name: term.astype(jnp.float32) for name, term in terms.items()}

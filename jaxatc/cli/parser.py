@@ -9,7 +9,7 @@ from jaxatc.core.errors import InputError
 
 ENVS = "atc-stage1 to atc-stage4, atc-varied, allocation, or one from --plugin"
 POLICIES = (
-    "a run directory, pretrained, or a baseline: direct, mvp or random for air traffic; "
+    "a run directory, pretrained, or a baseline: direct, mvp, lookahead or random for air traffic; "
     "random, greedy, untrained, cpsat or the trained legacy-gat for allocation"
 )
 ARCHS = "deepsets, gat, gcn, flatten, deepsets-max, deepsets-sum, gatv2, transformer"

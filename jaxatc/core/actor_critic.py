@@ -8,7 +8,7 @@ import dataclasses
 import functools
 import warnings
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import flax.linen as nn
 import jax
@@ -203,6 +203,18 @@ class _RememberingPolicy(RecurrentPolicy):
                 "`action, memory = policy(key, step, memory)`."
             )
         return self.act(key, step, memory)
+
+
+def with_prepared_steps(policy: AnyPolicy, prepare: Callable[[TimeStep], TimeStep]) -> AnyPolicy:
+    """A policy from `as_policy` that reads `prepare(step)`."""
+    act = policy.act if isinstance(policy, _RememberingPolicy) else policy
+
+    def prepared(key: PRNGKeyArray, step: TimeStep, *memory: PyTree) -> Any:
+        return act(key, prepare(step), *memory)
+
+    if isinstance(policy, _RememberingPolicy):
+        return dataclasses.replace(policy, act=prepared)
+    return prepared
 
 
 def as_policy(

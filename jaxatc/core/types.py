@@ -40,6 +40,8 @@ class TimeStep(NamedTuple):
         terminated: This actor has just ended, with nothing more to earn: do not bootstrap.
         truncated: The episode was cut short: bootstrap each actor that has not terminated.
         done: The episode is over, truncated or not. It stays true in any further step.
+        situation: What a shipped policy needs to work out further features for itself, or None.
+            Its layout may change between releases, and a learner does not keep it.
 
     Example:
         >>> import jax, jaxatc
@@ -56,6 +58,7 @@ class TimeStep(NamedTuple):
     terminated: Bool[Array, " actors"]
     truncated: Bool[Array, ""]
     done: Bool[Array, ""]
+    situation: PyTree = None
 
 
 Policy = Callable[[PRNGKeyArray, TimeStep], Action]

@@ -13,6 +13,7 @@ from jaxatc.core.platforms import by_platform, computed_once, materialised
 
 # A CPU does not vectorise short rows, so the bias is added to this many laid end to end.
 ROWS_JOINED = 8
+BESIDE = "_beside"  # ends the name of the kernel of an optional input
 
 
 @functools.partial(jax.custom_vjp, nondiff_argnums=(0,))
@@ -53,7 +54,8 @@ def _plain_affine(relu: bool, x: Array, w: Array, bias: Array | None) -> Array:
 class Dense(nn.Module):
     """flax's layer of this name, with the same parameters, and a ReLU if asked.
 
-    It works in bfloat16 if its input is that.
+    It works in bfloat16 if its input is that. Each named input `beside` the first has a kernel of
+    its own, and is ignored if the parameters were made without it.
     """
 
     features: int
@@ -62,8 +64,14 @@ class Dense(nn.Module):
     relu: bool = False
 
     @nn.compact
-    def __call__(self, x: Float[Array, "... inputs"]) -> Float[Array, "... outputs"]:
+    def __call__(
+        self, x: Float[Array, "... inputs"], **beside: Float[Array, "... more"]
+    ) -> Float[Array, "... outputs"]:
         w = self.param("kernel", self.kernel_init, (x.shape[-1], self.features))
+        for name, more in beside.items():
+            if self.is_initializing() or self.has_variable("params", name + BESIDE):
+                own = self.param(name + BESIDE, self.kernel_init, (more.shape[-1], self.features))
+                x, w = jnp.concatenate([x, more], -1, dtype=x.dtype), jnp.concatenate([w, own])
         bias = self.param("bias", nn.initializers.zeros, self.features) if self.use_bias else None
         dtype = x.dtype if x.dtype == jnp.bfloat16 else w.dtype
         y = by_platform(
@@ -78,7 +86,10 @@ class Mlp(nn.Module):
     widths: Sequence[int]
 
     @nn.compact
-    def __call__(self, x: Float[Array, "... inputs"]) -> Float[Array, "... outputs"]:
+    def __call__(
+        self, x: Float[Array, "... inputs"], **beside: Float[Array, "... more"]
+    ) -> Float[Array, "... outputs"]:
         for width in self.widths:
-            x = Dense(width, kernel_init=nn.initializers.he_normal(), relu=True)(x)
+            x = Dense(width, kernel_init=nn.initializers.he_normal(), relu=True)(x, **beside)
+            beside = {}
         return x

@@ -14,7 +14,7 @@ import numpy as np
 from jaxatc.core.errors import InputError
 from jaxatc.core.fingerprint import fingerprint
 from jaxatc.core.settings import Settings
-from jaxatc.core.types import Env, take
+from jaxatc.core.types import Env, TimeStep, take
 from jaxatc.networks.config import NetworkConfig, PoolingNetworkConfig
 from jaxatc.networks.plain import PlainNetwork, SetNetwork
 from jaxatc.networks.registry import BUILT_IN, REGISTERED, Architecture
@@ -80,6 +80,9 @@ class Problem:
     network_config: ClassVar[type] = NetworkConfig
     # The `env.` settings that shape what a policy sees, and so travel with it.
     observation_settings: ClassVar[tuple[str, ...]] = ()
+    # Those of them that only add features, which `with_features` can work out from a step. A run
+    # has them if the policy that it starts from did.
+    feature_settings: ClassVar[tuple[str, ...]] = ()
     scenario_groups: ClassVar[tuple[str, ...]] = ("env",)  # of its sources' settings
     # Dotted settings that shape only the scenarios of training.
     training_settings: ClassVar[tuple[str, ...]] = ()
@@ -97,6 +100,7 @@ class Problem:
     baselines: ClassVar[Mapping[str, PolicyMaker]] = {"random": lambda env: env.sample_action}
     other_policies: ClassVar[tuple[str, ...]] = ()  # that only `score` can play
     shipped: ClassVar[tuple[str, ...]] = ()  # trained policies, besides `pretrained`
+    plain_pretrained: ClassVar[str] = ""  # plays for `pretrained` where features cannot be added
     option_groups: ClassVar[Mapping[str, type]] = {}  # settings of `evaluate` and `replay` alone
     most_decisions: ClassVar[int] = 100_000  # in an episode
 
@@ -175,6 +179,10 @@ class Problem:
     def fixed_by_training(self, trained_with: Settings) -> tuple[str, ...]:
         """The `env.` settings without which a network could not even read the observation."""
         return ()
+
+    def with_features(self, step: TimeStep, config: Any) -> TimeStep | None:
+        """The step as under `config`, with its `feature_settings`. None if it holds too little."""
+        return None
 
     def upgraded(self, stored: Settings) -> dict[str, Any]:
         """The dotted settings of an earlier release, as today's."""

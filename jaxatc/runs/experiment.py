@@ -18,12 +18,14 @@ from jaxatc.problem.sources import Source
 from jaxatc.runs.accelerators import Accelerators
 from jaxatc.runs.config import RunConfig, resolve, setting_groups
 from jaxatc.runs.directory import RunDirectory
+from jaxatc.runs.policies import inherited_settings
 from jaxatc.tables.toml import read_toml
 
 MAX_RUNS = 10_000
 QUICK_START_ENV = "atc-stage2"
 # The keys of an experiment that name files, and the kind of data that each holds.
 DATA_KEYS = {"recordings": "traffic", "instances": "instances"}
+FILE_SETTINGS = ("traffic.sector", "traffic.avoid")
 
 
 class PlannedRun(NamedTuple):
@@ -155,7 +157,8 @@ def plan_run(
         placed = {key: value for key, value in fitted.items() if key.startswith("placement.")}
         kept = run.record()["fitted"].items()
         fitted = placed | {key: value for key, value in kept if not key.startswith("placement.")}
-    config = resolve(source, arch, seed, earlier | fitted | {**values})
+    inherited = inherited_settings(source, {**source.additions.defaults, **values})
+    config = resolve(source, arch, seed, inherited | earlier | fitted | {**values})
     return PlannedRun(dataclasses.replace(config, fitted=fitted), {}, directory)
 
 
@@ -219,7 +222,15 @@ def read_experiment(path: Path) -> Experiment:
                 raise unknown("key", key, ["envs", *DATA_KEYS, "archs", "seeds", "out"])
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
+    for key in fields["settings"].keys() & FILE_SETTINGS:
+        fields["settings"][key] = _under(path.parent, fields["settings"][key])
     return Experiment(**fields)
+
+
+def _under(folder: Path, names: Any) -> Any:
+    if isinstance(names, list):
+        return [_under(folder, name) for name in names]
+    return str(folder / names) if names and isinstance(names, str) else names
 
 
 def _dotted(group: str, table: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:

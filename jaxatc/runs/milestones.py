@@ -3,6 +3,8 @@
 import dataclasses
 import math
 
+import jax
+
 from jaxatc.ppo import Ppo
 from jaxatc.ppo.shards import Shards
 from jaxatc.runs.config import RunConfig, round_up
@@ -30,6 +32,14 @@ class Milestones:
         num_envs = round_up(num_envs, shards.count)
         ppo = dataclasses.replace(config.ppo, total_steps=self.schedule_steps, num_envs=num_envs)
         return Ppo(env, config.make_network(), ppo, shards)
+
+    def last_learner(self) -> Ppo:
+        return self.learner_at(self.schedule_steps)
+
+    def lead_in_sees_otherwise(self) -> bool:
+        """Whether a stage has other inputs than the run's own environment, which decides them."""
+        sources = [self.config.source, *map(self.config.stage, self.config.curriculum.stages)]
+        return len({jax.tree.structure(each.shapes[1].observation) for each in sources}) > 1
 
     def next_evaluation(self, steps: int) -> int:
         budget = self.schedule_steps if steps < self.schedule_steps else self.config.ppo.total_steps

@@ -15,6 +15,7 @@ from flax.traverse_util import flatten_dict, unflatten_dict
 from jaxatc.core.errors import InputError, unknown
 from jaxatc.core.settings import Settings, build, dotted, group_values
 from jaxatc.core.types import PyTree
+from jaxatc.networks.layers import BESIDE
 from jaxatc.networks.registry import PASSED
 from jaxatc.problem.networks import make_network
 from jaxatc.problem.sources import Source
@@ -110,6 +111,30 @@ def starting_policy(config: RunConfig) -> StoredPolicy:
             raise InputError(f"To start from {name}, use its network: --set {key}={theirs}.")
     source.problem.check_readable(name, stored.trained_with, source.config)
     return stored
+
+
+def inherited_settings(source: Source, values: Settings) -> dict[str, Any]:
+    """The `feature_settings` of the policy that a run starts from. Its faults are told later."""
+    name, keys = values.get("curriculum.start_from"), source.problem.feature_settings
+    if not (name and keys):
+        return {}
+    try:
+        trained_with = read_policy(str(name), source, {}).trained_with
+    except InputError:
+        return {}
+    return {f"env.{key}": True for key in keys if trained_with[f"env.{key}"]}
+
+
+def carried_over(stored: PyTree, fresh: PyTree) -> PyTree:
+    """The stored parameters that `fresh` has too. A central critic may be in either alone."""
+    kept = flatten_dict(stored, sep="/")
+
+    def start(name: str, own: Any) -> Any:
+        # An input that the stored policy never had changes nothing at first.
+        return kept.get(name, 0 * own if name.endswith(BESIDE) else own)
+
+    named = flatten_dict(fresh, sep="/")
+    return unflatten_dict({name: start(name, own) for name, own in named.items()}, sep="/")
 
 
 def _policy_file(name: str | Path, source: Source) -> Path:

@@ -18,7 +18,7 @@ from jaxatc.runs.config import RunConfig
 from jaxatc.runs.directory import CURVE, METRICS, RunDirectory
 from jaxatc.runs.loops import Loop, Order, blank_state
 from jaxatc.runs.milestones import Milestones
-from jaxatc.runs.policies import save_policy, starting_policy
+from jaxatc.runs.policies import carried_over, save_policy, starting_policy
 
 Result = dict[str, Any]
 
@@ -110,14 +110,15 @@ class _Run:
         steps, arrays, notes = directory.rewind() or (0, {}, {})
         learner = milestones.learner_at(steps)
         state = blank_state(learner, milestones.config.seed)
+        if milestones.lead_in_sees_otherwise():
+            last = blank_state(milestones.last_learner(), milestones.config.seed)
+            state = state._replace(params=last.params, optimiser_state=last.optimiser_state)
         if arrays:
             state, episodes_kept = migration.restore(state, arrays, notes["format_version"])
             if not episodes_kept:
                 directory.note_fresh_episodes(steps)
         elif milestones.config.curriculum.start_from:
-            # A central critic may be in either alone.
-            stored = starting_policy(milestones.config).params
-            params = {name: stored.get(name, own) for name, own in state.params.items()}
+            params = carried_over(starting_policy(milestones.config).params, state.params)
             state = state._replace(params=jax.device_put(params))
         train_s, compile_s = notes.get("train_s", 0.0), notes.get("compile_s", 0.0)
         run = cls(milestones, directory, learner, state, steps, train_s, compile_s, steps)

@@ -51,10 +51,10 @@ def stored_config(path: Path, **files: Path | None) -> RunConfig:
             f"{path} was trained on {record['env']}, which is not registered. "
             "Name the file that registers it with --plugin."
         )
-    if given and source.sha256 != record["traffic_sha256"]:
-        raise InputError(f"{given} does not hold the scenarios that {path} was trained on.")
     source = dataclasses.replace(source, name=record["env"])
     config = resolve(source, record["arch"], record["seed"], record["settings"])
+    if given and config.source.sha256 != record["traffic_sha256"]:
+        raise InputError(f"{given} does not hold the scenarios that {path} was trained on.")
     run.check_same(config, unless=("env_version",))
     if config.curriculum.start_from:
         starting_policy(config)

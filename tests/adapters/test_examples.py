@@ -9,7 +9,7 @@ DOCS = Path(__file__).parents[2] / "docs"
 PAGE = (DOCS / "own-loop.md").read_text()
 
 
-@pytest.mark.parametrize("page", ["own-loop.md", "own-scenarios.md"])
+@pytest.mark.parametrize("page", ["own-loop.md", "own-scenarios.md", "aircraft.md"])
 @pytest.mark.slow
 def test_the_manuals_examples_run(page):
     examples = re.findall(r"```python\n(.*?)```", (DOCS / page).read_text(), re.DOTALL)

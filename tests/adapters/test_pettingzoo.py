@@ -12,7 +12,7 @@ import jaxatc
 from jaxatc.adapters.pettingzoo import parallel_env
 from jaxatc.atc.config import AtcConfig
 from jaxatc.atc.env import AtcEnv
-from jaxatc.atc.generators.stages import converging_eight
+from jaxatc.atc.generators.crossings import converging_eight
 from tests.adapters.toys import Corridor
 from tests.compiling import quick_jit
 

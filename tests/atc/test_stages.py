@@ -6,10 +6,13 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
+import shapely
 
 import jaxatc
 from jaxatc.atc.controllers import baselines
 from jaxatc.atc.network import AtcNetwork, AtcNetworkConfig
+from jaxatc.atc.problem import ATC
+from jaxatc.core.types import take
 from jaxatc.networks.registry import BUILT_IN
 from tests.atc.reference import signed_deg
 from tests.compiling import play_episode, quick_jit
@@ -141,3 +144,48 @@ def test_an_untrained_policy_scores_under_400_on_stage_1(stage_1_returns, policy
 
 def test_direct_scores_near_500_on_stage_1(stage_1_returns):
     assert 475 < stage_1_returns["direct"] < 500
+
+
+def drawn(name, count):
+    keys = jax.random.split(jax.random.key(0), count)
+    many = jax.device_get(quick_jit(jax.vmap(jaxatc.make(name).generate))(keys))
+    return [take(many, index) for index in range(count)]
+
+
+def test_flights_among_obstacles_start_and_end_in_the_open_and_many_are_blocked():
+    in_the_open, blocked = [], []
+    for scenario in drawn("atc-obstacles", 50):
+        rings = shapely.polygons([*scenario.areas.ring_nm])
+        assert (
+            shapely.is_valid(rings).all() and shapely.is_ccw(shapely.get_exterior_ring(rings)).all()
+        )
+        ends_nm = np.stack([scenario.position_nm, scenario.waypoints_nm[:, 0]], axis=1)
+        assert shapely.contains_xy(shapely.Polygon(scenario.sector_nm), *ends_nm.T).all()
+        areas = shapely.union_all(rings)
+        in_the_open += [~shapely.contains_xy(areas, *ends_nm.T).any(0)]
+        blocked += [shapely.intersects(areas, shapely.linestrings(ends_nm))]
+    assert np.mean(in_the_open) > 0.99 and np.mean(blocked) > 0.4
+
+
+def test_merging_flights_keep_one_level_and_most_are_due_at_the_fix_too_close():
+    close = []
+    for scenario in drawn("atc-merge", 50):
+        assert scenario.floor_ft == scenario.ceiling_ft
+        assert np.ptp(scenario.waypoints_nm, axis=0).max() < 1e-3
+        due_h = scenario.entry_time_s / 3600 + np.hypot(*scenario.position_nm.T) / scenario.speed_kt
+        gaps_nm = np.diff(np.sort(due_h)) * scenario.speed_kt.mean()
+        close += [(np.append(gaps_nm, 9) < 5) | (np.append(9, gaps_nm) < 5)]
+    assert np.mean(close) > 0.7
+
+
+@pytest.mark.parametrize("arch", ATC.architectures())
+def test_every_architecture_reads_the_areas_and_the_foresight(arch, extended):
+    network = AtcNetwork(ATC.architectures()[arch], AtcNetworkConfig())
+    params = jax.eval_shape(network.init, jax.random.key(0), extended)["params"]
+    assert {"areas_beside", "foresight_beside"} < params["own_encoder"]["Dense_0"].keys()
+    assert ("foresight_beside" in params["neighbour_encoder"]["Dense_0"]) == (arch != "flatten")
+
+
+@pytest.fixture(scope="module")
+def extended():
+    return jaxatc.make("atc-obstacles", foresight=True).observation_spec()

@@ -4,6 +4,7 @@ from typing import Any
 
 from jaxtyping import PRNGKeyArray
 
+from jaxatc.atc.controllers.lookahead import Lookahead
 from jaxatc.atc.controllers.mvp import Mvp
 from jaxatc.atc.observing.observation import OWN_FEATURES
 from jaxatc.atc.rules.clearances import back_to_plan
@@ -19,3 +20,8 @@ def direct(key: PRNGKeyArray, step: TimeStep) -> Action:
 def mvp(key: PRNGKeyArray, step: TimeStep) -> Any:
     """The resolver sees all the traffic and is not bound to choices, so `step` runs it."""
     return Mvp()
+
+
+def lookahead(key: PRNGKeyArray, step: TimeStep) -> Any:
+    """Its aircraft decide in turn, so `step` runs it too."""
+    return Lookahead()

@@ -6,6 +6,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Float
 
+from jaxatc.atc.config import AtcConfig
 from jaxatc.atc.observing.forecast import intent_under
 from jaxatc.atc.rules import flight
 from jaxatc.atc.rules.angles import shortest_turn_deg
@@ -15,7 +16,7 @@ from jaxatc.atc.rules.geometry import Vector, offset_after, time_to_closest_appr
 from jaxatc.atc.rules.motion import ground_velocity_kt
 from jaxatc.atc.rules.pairs import PerPair, most_closed_nm, reduce_pairs
 from jaxatc.atc.rules.separation import Intent, urgency
-from jaxatc.atc.units import SECONDS_PER_HOUR, TINY
+from jaxatc.atc.units import SECONDS_PER_HOUR, SEPARATION_FT, SEPARATION_NM, TINY
 from jaxatc.core.platforms import materialised
 from jaxatc.core.types import select
 
@@ -30,7 +31,7 @@ class Mvp(NamedTuple):
 
     Attributes:
         lookahead_s: How far ahead conflicts are predicted.
-        radius_nm: A predicted pass within this distance is a conflict.
+        radius_nm: A predicted pass within this distance is a conflict. It shrinks with the minimum.
         margin: A conflict is resolved to this multiple of the radius.
         waits_to_climb: Whether a level change is put off until the next level is clear.
 
@@ -73,12 +74,14 @@ def avoidance_kt(offset_nm: Vector, velocity_kt: Vector, radius_nm: ArrayLike) -
     return miss * materialised((miss_nm - wanted_nm) / (hours * miss_nm))
 
 
-def survey(now: Intent, planned: Intent, airborne: Flags, mvp: Mvp) -> Survey:
+def survey(
+    now: Intent, planned: Intent, airborne: Flags, mvp: Mvp, height_ft: float = SEPARATION_FT
+) -> Survey:
     """Each aircraft takes the whole avoidance of each of its conflicts, and they add up."""
 
     def kernel(own: tuple[Intent, Intent], other: tuple[Intent, Intent], paired: PerPair) -> Survey:
         def meets(first: Intent, second: Intent) -> Float[Array, "other own"]:
-            soon = urgency(first, second, mvp.radius_nm, mvp.lookahead_s)
+            soon = urgency(first, second, mvp.radius_nm, mvp.lookahead_s, height_ft)
             return materialised(jnp.where(soon > 0, paired, 0.0))
 
         (flown, plan), (others, others_plan) = own, other
@@ -104,21 +107,26 @@ def survey(now: Intent, planned: Intent, airborne: Flags, mvp: Mvp) -> Survey:
     return reduce_pairs(kernel, (now, planned), now.position_nm, airborne, lambda _: reach_nm)
 
 
-def instruct(state: Airspace, mvp: Mvp) -> tuple[Clearance, PerAircraft]:
+def instruct(state: Airspace, mvp: Mvp, config: AtcConfig) -> tuple[Clearance, PerAircraft, Flags]:
     """Avoid; hold the new track while the route is blocked; then resume it.
 
-    Headings and speeds are continuous. Also returns how many instructions that takes.
+    Headings and speeds are continuous. Also returns how many instructions that takes, and who
+    is sent round an area.
     """
+    mvp = mvp._replace(radius_nm=mvp.radius_nm * (config.minimum_nm / SEPARATION_NM))
     fleet, body, wind_kt = state.fleet, state.fleet.body, state.wind_kt
     before, zero = fleet.clearance, jnp.zeros_like(body.speed_kt)
     plan = Clearance(zero, zero, flight.as_planned(state).level_ft)
     velocity_kt = ground_velocity_kt(body.heading_deg, body.speed_kt, wind_kt)
     now = intent_under(before, fleet, wind_kt)._replace(velocity_kt=velocity_kt)
-    found = survey(now, intent_under(plan, fleet, wind_kt), state.airborne, mvp)
+    found = survey(
+        now, intent_under(plan, fleet, wind_kt), state.airborne, mvp, config.los_height_ft
+    )
 
     wanted_kt = velocity_kt + found.avoidance_kt
     to_waypoint_nm = fleet.route.next_waypoint_nm() - body.position_nm
-    off_course_deg = shortest_turn_deg(wanted_kt.bearing_deg() - to_waypoint_nm.bearing_deg())
+    course_deg = (fleet.aim_nm() - body.position_nm).bearing_deg()
+    off_course_deg = shortest_turn_deg(wanted_kt.bearing_deg() - course_deg)
     notches = ((wanted_kt - wind_kt).length() / fleet.planned_speed_kt - 1) / SPEED_NOTCH
     avoiding, was_off_route = found.conflicts > 0, before.turn_deg != 0
     off_route = avoiding | (was_off_route & (found.blocking_route > 0))
@@ -131,4 +139,5 @@ def instruct(state: Airspace, mvp: Mvp) -> tuple[Clearance, PerAircraft]:
         level_ft=jnp.where(waits, before.level_ft, plan.level_ft),
     )
     heading_and_speed = 2.0 * (avoiding | (was_off_route & ~off_route))
-    return given, heading_and_speed + (given.level_ft != before.level_ft)
+    detours = fleet.needs_detour() & ~off_route
+    return given, heading_and_speed + detours + (given.level_ft != before.level_ft), detours

@@ -7,7 +7,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int
 
 from jaxatc.atc.config import AtcConfig
-from jaxatc.atc.observing.forecast import THREAT_LOOKAHEAD_S, THREAT_RADIUS_NM, threat
+from jaxatc.atc.observing.forecast import THREAT_LOOKAHEAD_S, THREAT_MARGIN, threat
 from jaxatc.atc.rules.fleet import Flags, PerAircraft
 from jaxatc.atc.rules.geometry import offset_after, time_to_closest_approach_s
 from jaxatc.atc.rules.pairs import NOTHING_LEFT, PerPair, lowest_above, most_closed_nm, reduce_pairs
@@ -56,7 +56,7 @@ def survey(true: Intent, measured: Intent, airborne: Flags, config: AtcConfig) -
 
     def kernel(own: tuple, other: tuple, paired: PerPair) -> _Found:
         pairs = zip(own[1:], other[1:], strict=True)
-        urgency, *_ = urgencies = [materialised(paired * threat(*pair)) for pair in pairs]
+        urgency, *_ = urgencies = [materialised(paired * threat(*pair, config)) for pair in pairs]
         score_nm = lesser(score_of(own[-1], other[-1], urgencies[-1]), MAX_SCORE_NM)
         ticks = lesser((score_nm / nm_per_tick).astype(jnp.int32), most_ticks)
         words = (ticks << slot_bits | other[0]) << 1 | jnp.where(urgency > 0, 1, 0)
@@ -76,7 +76,8 @@ def survey(true: Intent, measured: Intent, airborne: Flags, config: AtcConfig) -
         to_beat_nm = jnp.where(ticks >= most_ticks, jnp.inf, (ticks + 1) * nm_per_tick)
         if config.ranking == "threat":
             to_beat_nm = _farthest_harmless_nm(to_beat_nm, nm_per_s)
-        return greater(to_beat_nm, THREAT_RADIUS_NM + nm_per_s * THREAT_LOOKAHEAD_S) + 2 * error
+        threat_nm = THREAT_MARGIN * config.minimum_nm + nm_per_s * THREAT_LOOKAHEAD_S
+        return greater(to_beat_nm, threat_nm) + 2 * error
 
     nm_per_s = jnp.max(jnp.array([most_closed_nm(v.velocity_kt, airborne, 1.0) for v in views]))
     error = (measured.position_nm - true.position_nm).length().max()

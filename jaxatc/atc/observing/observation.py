@@ -2,16 +2,19 @@
 
 from typing import NamedTuple
 
-import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int
 
 from jaxatc.atc.config import AtcConfig
 from jaxatc.atc.observing import forecast
+from jaxatc.atc.observing.foresight import foresee
 from jaxatc.atc.observing.neighbours import Survey, survey
+from jaxatc.atc.observing.ranges import AREA_FEATURES, area_features
+from jaxatc.atc.observing.rows import gather, stack
+from jaxatc.atc.observing.situation import Situation
 from jaxatc.atc.rules.angles import shortest_turn_deg
 from jaxatc.atc.rules.clearances import MAX_SPEED_NOTCHES, MAX_TURN_DEG, turn_in_force
-from jaxatc.atc.rules.fleet import Airspace
+from jaxatc.atc.rules.fleet import Airspace, Flags
 from jaxatc.atc.rules.geometry import (
     Scalars,
     Vector,
@@ -19,10 +22,10 @@ from jaxatc.atc.rules.geometry import (
     time_to_closest_approach_s,
 )
 from jaxatc.atc.rules.pairs import as_own
-from jaxatc.atc.rules.separation import Intent, urgency
+from jaxatc.atc.rules.separation import Intent
 from jaxatc.atc.units import LEVEL_FT, SEPARATION_NM
-from jaxatc.core.platforms import clipped, computed_once, greater
-from jaxatc.core.types import Tree, masked_mean
+from jaxatc.core.platforms import clipped, greater
+from jaxatc.core.types import masked_mean
 
 OWN_FEATURES = (
     "cleared_turn",
@@ -76,18 +79,66 @@ class Observation(NamedTuple):
     present: Bool[Array, "aircraft k"]
 
 
-def observe(state: Airspace, config: AtcConfig) -> tuple[Observation, Survey]:
+class ExtendedObservation(NamedTuple):
+    """The observation where there are areas or a sector, or with `env.foresight`.
+
+    Attributes:
+        own: As in `Observation`, as are the next two.
+        neighbours: [aircraft, k, features].
+        present: [aircraft, k].
+        extra: Arrays by name. With areas or a sector, "areas" is [aircraft, features], named by
+            `AREA_FEATURES`. With foresight, "foresight" is [aircraft, features], named by
+            `FORESIGHT_FEATURES`; "neighbour_foresight" is [aircraft, k, features], named by
+            `NEIGHBOUR_FORESIGHT_FEATURES`; and "in_sight" is [aircraft, k], which is `present`
+            less those that are too far off to matter. The names are in `jaxatc.envs.atc`.
+    """
+
+    own: Float[Array, "aircraft own_features"]
+    neighbours: Float[Array, "aircraft k neighbour_features"]
+    present: Bool[Array, "aircraft k"]
+    extra: dict[str, Array]
+
+
+AnyObservation = Observation | ExtendedObservation
+
+
+def extra_of(observation: AnyObservation) -> dict[str, Array]:
+    return getattr(observation, "extra", {})
+
+
+def extended(observation: AnyObservation, **extra: Array) -> ExtendedObservation:
+    return ExtendedObservation(*observation[:3], extra_of(observation) | extra)
+
+
+def with_foresight(
+    observation: AnyObservation, situation: Situation, airborne: Flags, config: AtcConfig
+) -> ExtendedObservation:
+    own, each, in_sight = foresee(situation, airborne, observation.present.T, config)
+    return extended(observation, foresight=own, neighbour_foresight=each, in_sight=in_sight)
+
+
+def look_around(state: Airspace, config: AtcConfig) -> tuple[Airspace, Intent, Survey]:
+    """The airspace and the intents as they are measured, and each aircraft's neighbours."""
     measured = state.as_measured(config)
     true, intent = (
         forecast.intent_under(fleet.clearance, fleet, state.wind_kt)
         for fleet in (state.fleet, measured.fleet)
     )
-    found = survey(true, intent, state.airborne, config)
-    own = _stack(_own_features(measured), OWN_FEATURES, state.airborne)
-    features = _neighbour_features(measured, intent, found.slots)
-    others = _stack(features, NEIGHBOUR_FEATURES, found.present)
-    observation = Observation(own, others, found.present.T)
-    return observation if config.hops == 1 else _with_second_hop(observation, found.slots.T), found
+    return measured, intent, survey(true, intent, state.airborne, config)
+
+
+def observe(state: Airspace, config: AtcConfig) -> tuple[AnyObservation, Survey, Situation]:
+    measured, intent, found = look_around(state, config)
+    own = stack(_own_features(measured), OWN_FEATURES, state.airborne)
+    features = _neighbour_features(measured, intent, found.slots, config)
+    plain = Observation(own, stack(features, NEIGHBOUR_FEATURES, found.present), found.present.T)
+    seen: AnyObservation = plain if config.hops == 1 else _with_second_hop(plain, found.slots.T)
+    situation = Situation.of(measured, found.slots)
+    if state.has_terrain:
+        seen = extended(seen, areas=stack(area_features(measured), AREA_FEATURES, state.airborne))
+    if config.foresight:
+        seen = with_foresight(seen, situation, state.airborne, config)
+    return seen, found, situation
 
 
 def _with_second_hop(observation: Observation, slots: Int[Array, "aircraft k"]) -> Observation:
@@ -96,20 +147,6 @@ def _with_second_hop(observation: Observation, slots: Int[Array, "aircraft k"]) 
     seen = jnp.concatenate([own, masked_mean(neighbours, present[..., None], axis=1)], axis=-1)
     relayed = jnp.where(present[..., None], seen[slots], 0.0)
     return observation._replace(neighbours=jnp.concatenate([neighbours, relayed], axis=-1))
-
-
-def _stack(features: dict[str, Scalars], names: tuple[str, ...], mask: Array) -> Array:
-    # Stacking on the last axis would stop each feature's arithmetic from vectorising.
-    stacked = jnp.stack([features[name] for name in names])
-    return (stacked * computed_once(mask.astype(jnp.float32))).T
-
-
-def _gather(tree: Tree, slots: Int[Array, "k aircraft"]) -> Tree:
-    """Index every leaf with one gather of whole rows, which is much cheaper than one a leaf."""
-    leaves, structure = jax.tree.flatten(tree)
-    rows = computed_once(jnp.stack(leaves, axis=-1)).at[slots].get(mode="clip")
-    columns = computed_once(jnp.unstack(rows, axis=-1))
-    return jax.tree.unflatten(structure, columns)
 
 
 def _levels(difference_ft: Scalars) -> Scalars:
@@ -121,6 +158,7 @@ def _own_features(state: Airspace) -> dict[str, Scalars]:
     fleet, body, clearance = state.fleet, state.fleet.body, state.fleet.clearance
     turn_left_deg = fleet.targets(clearance, state.wind_kt).heading_deg - body.heading_deg
     to_waypoint_nm = fleet.route.next_waypoint_nm() - body.position_nm
+    floor_ft, ceiling_ft = state.band_ft()
     return {
         "cleared_turn": clearance.turn_deg / MAX_TURN_DEG,
         "cleared_speed": clearance.speed_notches / MAX_SPEED_NOTCHES,
@@ -130,21 +168,21 @@ def _own_features(state: Airspace) -> dict[str, Scalars]:
         "climb_left": _levels(clearance.level_ft - body.altitude_ft),
         "turn_left": clipped(shortest_turn_deg(turn_left_deg) / MAX_TURN_DEG, -1, 1),
         "turn_in_force": turn_in_force(to_waypoint_nm.length()),
-        "can_climb": (clearance.level_ft + LEVEL_FT <= state.ceiling_ft).astype(jnp.float32),
-        "can_descend": (clearance.level_ft - LEVEL_FT >= state.floor_ft).astype(jnp.float32),
+        "can_climb": (clearance.level_ft + LEVEL_FT <= ceiling_ft).astype(jnp.float32),
+        "can_descend": (clearance.level_ft - LEVEL_FT >= floor_ft).astype(jnp.float32),
         "speed": clipped((body.speed_kt - TYPICAL_SPEED_KT) / 100, -1, 1),
         "nearness_to_exit": greater(1 - fleet.time_to_go_s() / 600, 0),
     }
 
 
 def _neighbour_features(
-    state: Airspace, intent: Intent, slots: Int[Array, "k aircraft"]
+    state: Airspace, intent: Intent, slots: Int[Array, "k aircraft"], config: AtcConfig
 ) -> dict[str, Scalars]:
     fleet, clearance = state.fleet, state.fleet.clearance
     own = as_own(intent)
     resumed = clearance._replace(turn_deg=jnp.zeros_like(clearance.turn_deg))
     direct = forecast.intent_under(resumed, fleet, state.wind_kt)
-    other, other_exit_level_ft, other_direct_kt = _gather(
+    other, other_exit_level_ft, other_direct_kt = gather(
         (intent, fleet.exit_level_ft, direct.velocity_kt), slots
     )
     nose = as_own(Vector.towards(fleet.body.heading_deg))
@@ -159,7 +197,7 @@ def _neighbour_features(
     drift_nm = offset_nm.rightward(velocity_kt) / (velocity_kt.length() + 1)
 
     def threat(flown: Intent, met: Intent = other) -> Scalars:
-        soon = urgency(flown, met, forecast.THREAT_RADIUS_NM, LOOKAHEAD_S)
+        soon = forecast.threat(flown, met, config, LOOKAHEAD_S)
         return jnp.where(soon > 0, 1 + 2 * soon, 0.0)
 
     return {

@@ -4,13 +4,13 @@ import enum
 from typing import NamedTuple
 
 import jax.numpy as jnp
-from jaxtyping import Array, Bool
+from jaxtyping import Array, ArrayLike, Bool
 
 from jaxatc.atc.rules.angles import arcsine_deg, shortest_turn_deg, sine
 from jaxatc.atc.rules.geometry import Scalars, Vector
 from jaxatc.atc.rules.motion import Body, Targets, turn_radius_nm
 from jaxatc.atc.units import LEVEL_FT
-from jaxatc.core.platforms import clipped
+from jaxatc.core.platforms import clipped, greater
 from jaxatc.core.types import Action
 
 KINDS = ("lateral", "speed", "level")
@@ -23,6 +23,7 @@ SPEED_NOTCH = 0.05  # of the planned speed
 MAX_SPEED_NOTCHES = 2.0
 # A turn is in full force this far from the waypoint, and gone this near.
 FADE_START_NM, FADE_END_NM = 20.0, 6.0
+REVERSAL_S = 60.0  # an instruction that undoes one this recent is a reversal
 
 
 class Lateral(enum.IntEnum):
@@ -48,12 +49,13 @@ class Clearance(NamedTuple):
 
 
 def legal_actions(
-    clearance: Clearance, floor_ft: Scalars, ceiling_ft: Scalars
+    clearance: Clearance, floor_ft: Scalars, ceiling_ft: Scalars, needs_detour: ArrayLike = False
 ) -> Bool[Array, "aircraft kinds choices"]:
     """An instruction is legal if it changes the clearance and stays within limits."""
     turn_deg, notches, level_ft = clearance
     always = jnp.ones(turn_deg.shape, bool)
-    lateral = [always, turn_deg > -MAX_TURN_DEG, turn_deg < MAX_TURN_DEG, turn_deg != 0]
+    can_resume = (turn_deg != 0) | needs_detour
+    lateral = [always, turn_deg > -MAX_TURN_DEG, turn_deg < MAX_TURN_DEG, can_resume]
     speed = [always, notches > -MAX_SPEED_NOTCHES, notches < MAX_SPEED_NOTCHES, ~always]
     level = [always, level_ft + LEVEL_FT <= ceiling_ft, level_ft - LEVEL_FT >= floor_ft, ~always]
     return jnp.stack(lateral + speed + level, axis=-1).reshape(*turn_deg.shape, len(KINDS), -1)
@@ -80,6 +82,19 @@ def _sense(choice: Array, more: int, less: int) -> Scalars:
     return (choice == more).astype(jnp.float32) - (choice == less)
 
 
+def remember(
+    last_told_s: Clearance, before: Clearance, given: Clearance, step_s: float
+) -> tuple[Clearance, Scalars]:
+    """The new `Fleet.last_told_s`, and how many of the changes are reversals."""
+    senses = [jnp.sign(new - old) for old, new in zip(before, given, strict=True)]
+    pairs = zip(senses, last_told_s, strict=True)
+    turn, speed, level = (jnp.where(sense * left < 0, 1.0, 0.0) for sense, left in pairs)
+    aged = (left - clipped(left, -step_s, step_s) for left in last_told_s)
+    fresh_s = greater(REVERSAL_S + 0.5 - step_s, 0.0)  # a whole minute later still counts
+    told = (jnp.where(s == 0, left, s * fresh_s) for s, left in zip(senses, aged, strict=True))
+    return Clearance(*told), turn + speed + level
+
+
 def back_to_plan(turn_deg: Scalars, notches: Scalars, exit_above_ft: Scalars) -> Action:
     """The instructions that bring a clearance one step nearer to the flight plan."""
     lateral = jnp.where(turn_deg != 0, Lateral.RESUME, NONE)
@@ -99,16 +114,21 @@ def targets_of(
     waypoint_nm: Vector,
     planned_speed_kt: Scalars,
     wind_kt: Vector,
+    corner_nm: Vector | None = None,
 ) -> Targets:
+    """The course is to `corner_nm` if that is given, though a turn fades only near the waypoint."""
     to_waypoint_nm = waypoint_nm - body.position_nm
     distance_nm = to_waypoint_nm.length()
-    track_deg = to_waypoint_nm.bearing_deg() + clearance.turn_deg * turn_in_force(distance_nm)
+    to_aim_nm = to_waypoint_nm if corner_nm is None else corner_nm - body.position_nm
+    track_deg = to_aim_nm.bearing_deg() + clearance.turn_deg * turn_in_force(distance_nm)
     crosswind = Vector.towards(track_deg).rightward(wind_kt) / body.speed_kt
     heading_deg = track_deg - arcsine_deg(crosswind)
 
     # Turning towards a point inside the turning circle would orbit it, so fly on until it is out.
     off_nose = jnp.abs(sine(to_waypoint_nm.bearing_deg() - body.heading_deg))
     inside_turn = distance_nm < 2 * turn_radius_nm(body.speed_kt) * off_nose
+    if corner_nm is not None:
+        inside_turn &= (corner_nm - waypoint_nm).length() == 0
     sharp = jnp.abs(shortest_turn_deg(heading_deg - body.heading_deg)) > MAX_TURN_DEG
     return Targets(
         heading_deg=jnp.where(inside_turn & sharp, body.heading_deg, heading_deg),

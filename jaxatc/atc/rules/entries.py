@@ -3,12 +3,12 @@
 import jax.numpy as jnp
 from jaxtyping import Array
 
+from jaxatc.atc.config import AtcConfig
 from jaxatc.atc.rules.fleet import NEVER, Airspace, Flags
 from jaxatc.atc.rules.motion import ground_velocity_kt
 from jaxatc.atc.rules.near_pairs import sum_near_pairs
 from jaxatc.atc.rules.pairs import NOTHING_LEFT, PerPair, most_closed_nm
 from jaxatc.atc.rules.separation import Intent, urgency
-from jaxatc.atc.units import SEPARATION_NM
 from jaxatc.core.platforms import materialised, repeat_while
 from jaxatc.core.types import select, take
 
@@ -37,9 +37,17 @@ def skip_empty_sky(state: Airspace) -> Airspace:
     return state._replace(step_count=jnp.where(idle, next_due - 1, state.step_count))
 
 
-def admit(state: Airspace) -> tuple[Airspace, Flags]:
+def admit(state: Airspace, config: AtcConfig) -> tuple[Airspace, Flags]:
     """Let in the flights that are due, unless a loss is less than a minute away."""
+    due = state.waiting & (state.fleet.due_step <= state.step_count)
+    entering = _clear_to_enter(state, due, config) if config.hold_entries else due
+    state = state._replace(airborne=state.airborne | entering, waiting=state.waiting & ~entering)
+    return state, entering
+
+
+def _clear_to_enter(state: Airspace, due: Flags, config: AtcConfig) -> Flags:
     fleet, body = state.fleet, state.fleet.body
+    minima = config.minimum_nm, CLEAR_FOR_S, config.los_height_ft
     intent = Intent(
         position_nm=body.position_nm,
         velocity_kt=ground_velocity_kt(body.heading_deg, body.speed_kt, state.wind_kt),
@@ -47,12 +55,11 @@ def admit(state: Airspace) -> tuple[Airspace, Flags]:
         level_ft=fleet.clearance.level_ft,
         ends_in_s=jnp.full_like(body.speed_kt, CLEAR_FOR_S),
     )
-    due = state.waiting & (fleet.due_step <= state.step_count)
     present = due | state.airborne
-    reach_nm = SEPARATION_NM + most_closed_nm(intent.velocity_kt, present, CLEAR_FOR_S)
+    reach_nm = config.minimum_nm + most_closed_nm(intent.velocity_kt, present, CLEAR_FOR_S)
 
     def kernel(own: tuple, other: tuple, paired: PerPair) -> tuple[tuple, tuple]:
-        doom = materialised(paired * urgency(own[0], other[0], SEPARATION_NM, CLEAR_FOR_S))
+        doom = materialised(paired * urgency(own[0], other[0], *minima))
 
         def held(rank: Array, by_rank: Array) -> tuple[PerPair, ...]:
             """By an airborne flight, and by any that has the right of way."""
@@ -77,8 +84,7 @@ def admit(state: Airspace) -> tuple[Airspace, Flags]:
         *_, entering = repeat_while(lambda carry: carry[0], sift, start, most_rounds=2)
     else:
         *_, entering = sift(sift(start))
-    state = state._replace(airborne=state.airborne | entering, waiting=state.waiting & ~entering)
-    return state, entering
+    return entering
 
 
 def short_of_slots(state: Airspace) -> Flags:

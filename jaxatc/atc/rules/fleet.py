@@ -9,11 +9,15 @@ from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 from jaxatc.atc.config import AtcConfig
 from jaxatc.atc.rules.clearances import Clearance, targets_of
 from jaxatc.atc.rules.conditions import Conditions
-from jaxatc.atc.rules.geometry import Vector, offset_after
+from jaxatc.atc.rules.detours import NO_CORNER, Detour, Obstacles
+from jaxatc.atc.rules.geometry import Scalars, Vector, offset_after
 from jaxatc.atc.rules.motion import Body, Targets, ground_velocity_kt
+from jaxatc.atc.rules.performance import Performance
 from jaxatc.atc.rules.route import Route
+from jaxatc.atc.rules.terrain import Rings
 from jaxatc.atc.scenario import Scenario
-from jaxatc.atc.units import SECONDS_PER_HOUR
+from jaxatc.atc.units import CLIMB_FT_PER_S, SECONDS_PER_HOUR
+from jaxatc.core.types import select
 
 PerAircraft = Float[Array, " aircraft"]
 Flags = Bool[Array, " aircraft"]
@@ -21,6 +25,42 @@ Flags = Bool[Array, " aircraft"]
 # A flight may take twice its planned time, plus enough to turn full circle.
 TIME_LIMIT_FACTOR, TIME_LIMIT_MARGIN_S = 2.0, 600.0
 NEVER = 2**31 - 1  # the step at which padding is due
+
+
+class Limits(NamedTuple):
+    """What each aircraft's type can do at its present altitude."""
+
+    kind: Int[Array, " aircraft"]
+    ceiling_ft: PerAircraft
+    climb_ft_per_s: PerAircraft
+    descent_ft_per_s: PerAircraft
+    slowest_kt: PerAircraft
+    fastest_kt: PerAircraft
+
+    @classmethod
+    def of(cls, performance: Performance, kind: Array, altitude_ft: PerAircraft) -> "Limits":
+        up = jnp.ones(kind.shape, bool)
+        climb, descent = (
+            performance.climb_ft_per_s(kind, altitude_ft, climbs) for climbs in (up, ~up)
+        )
+        speeds_kt = performance.speed_limits_kt(kind, altitude_ft)
+        return cls(kind, performance.ceiling_ft[kind], climb, descent, *speeds_kt)
+
+    def allowed_kt(self, wanted_kt: Scalars, planned_kt: PerAircraft) -> Scalars:
+        return jnp.clip(wanted_kt, jnp.minimum(self.slowest_kt, planned_kt), self.fastest_kt)
+
+
+def vertical_ft_per_s(limits: Limits | None, from_ft: Scalars, to_ft: Scalars) -> Scalars | float:
+    if limits is None:
+        return CLIMB_FT_PER_S
+    return jnp.where(to_ft < from_ft, limits.descent_ft_per_s, limits.climb_ft_per_s)
+
+
+class Schedule(NamedTuple):
+    """Of flights that climb out or descend. `Fleet.exit_level_ft` is the cruise level at first."""
+
+    speed_kt: Float[Array, "aircraft altitudes"]
+    last_level_ft: PerAircraft
 
 
 class Fleet(NamedTuple):
@@ -38,6 +78,16 @@ class Fleet(NamedTuple):
     ignores_clearances: Flags
     time_left_s: PerAircraft
     had_los: Flags
+    # For each kind of instruction, how long undoing the last would still be a reversal. The sign
+    # is that of the last.
+    last_told_s: Clearance
+    reversals: PerAircraft  # at the last decision
+    # These are None unless the scenario or a setting asks for them.
+    uncontrolled: Flags | None = None
+    limits: Limits | None = None
+    profile: Schedule | None = None
+    detour: Detour | None = None
+    just_entered: Flags | None = None
 
     @classmethod
     def at_entry(
@@ -61,7 +111,7 @@ class Fleet(NamedTuple):
         planned_nm = route.distance_to_go_nm(position_nm)
         planned_s = SECONDS_PER_HOUR * planned_nm / flights.speed_kt
         clearance = Clearance(flights.cleared_turn_deg, jnp.zeros(count), flights.cleared_level_ft)
-        return cls(
+        fleet = cls(
             flight=jnp.arange(count),
             due_step=jnp.where(padding, NEVER, due_step),
             body=Body(position_nm, flights.altitude_ft, flights.heading_deg, flights.speed_kt),
@@ -74,11 +124,52 @@ class Fleet(NamedTuple):
             ignores_clearances=jax.random.bernoulli(key, conditions.ignoring_share, (count,)),
             time_left_s=TIME_LIMIT_FACTOR * planned_s + TIME_LIMIT_MARGIN_S,
             had_los=jnp.zeros(count, bool),
+            last_told_s=Clearance(*jnp.zeros((3, count))),
+            reversals=jnp.zeros(count),
+            just_entered=None if config.hold_entries else jnp.ones(count, bool),
         )
+        if flights.uncontrolled is not None:
+            named = flights.uncontrolled > 0
+            ignoring = fleet.ignores_clearances | named
+            fleet = fleet._replace(uncontrolled=named, ignores_clearances=ignoring)
+        if flights.performance is not None:
+            performance = jax.tree.map(jnp.asarray, scenario.performance)
+            kind = jnp.asarray(scenario.type_index)
+            fleet = fleet._replace(limits=Limits.of(performance, kind, flights.altitude_ft))
+        if flights.profile is not None:
+            profile = Schedule(flights.profile.speed_kt, flights.exit_level_ft)
+            fleet = fleet._replace(profile=profile, exit_level_ft=flights.profile.cruise_level_ft)
+        return fleet
+
+    def is_padding(self) -> Flags:
+        return self.due_step == NEVER
+
+    def needs_detour(self) -> Flags:
+        if self.detour is None:
+            return jnp.zeros_like(self.had_los)
+        return self.detour.is_needed(self.route)
+
+    def aim_nm(self) -> Vector:
+        """What each flight steers for: its next waypoint, or a corner on its way round an area."""
+        if self.detour is None:
+            return self.route.next_waypoint_nm()
+        at_corner = self.detour.cleared & (self.detour.corner != NO_CORNER)
+        return select(at_corner, self.detour.aim_nm, self.route.next_waypoint_nm())
+
+    def vertical_ft_per_s(self, to_ft: PerAircraft) -> Scalars | float:
+        return vertical_ft_per_s(self.limits, self.body.altitude_ft, to_ft)
 
     def targets(self, clearance: Clearance, wind_kt: Vector) -> Targets:
         waypoint_nm = self.route.next_waypoint_nm()
-        return targets_of(clearance, self.body, waypoint_nm, self.planned_speed_kt, wind_kt)
+        corner_nm = None if self.detour is None else self.aim_nm()
+        planned_kt = self.planned_speed_kt
+        targets = targets_of(clearance, self.body, waypoint_nm, planned_kt, wind_kt, corner_nm)
+        if self.limits is None:
+            return targets
+        return targets._replace(
+            speed_kt=self.limits.allowed_kt(targets.speed_kt, planned_kt),
+            vertical_ft_per_s=jnp.asarray(self.vertical_ft_per_s(clearance.level_ft)),
+        )
 
     def distance_to_go_nm(self) -> PerAircraft:
         return self.route.distance_to_go_nm(self.body.position_nm)
@@ -101,6 +192,25 @@ class Airspace(NamedTuple):
     waiting: Flags  # the slot holds a flight that is yet to enter
     airborne: Flags
     totals: dict[str, Array]
+    # These are None unless the scenario has them.
+    performance: Performance | None = None
+    sector: Rings | None = None
+    obstacles: Obstacles | None = None
+
+    @property
+    def has_terrain(self) -> bool:
+        return self.sector is not None or self.obstacles is not None
+
+    def listening(self) -> Flags:
+        """Who can be given an instruction."""
+        uncontrolled = self.fleet.uncontrolled
+        return self.airborne if uncontrolled is None else self.airborne & ~uncontrolled
+
+    def band_ft(self) -> tuple[Scalars, Scalars]:
+        """The lowest and highest level that each aircraft may be cleared to."""
+        if self.fleet.limits is None:
+            return self.floor_ft, self.ceiling_ft
+        return self.floor_ft, jnp.minimum(self.ceiling_ft, self.fleet.limits.ceiling_ft)
 
     @property
     def wind_kt(self) -> Vector:

@@ -76,7 +76,7 @@ def horizontal_window_s(
 
 
 def vertical_window_s(
-    offset_ft: Scalars, rate_ft_per_s: Scalars, height_ft: float
+    offset_ft: Scalars, rate_ft_per_s: Scalars, height_ft: Scalars | float
 ) -> tuple[Scalars, Scalars]:
     """Start and end of the time spent within `height_ft`; not increasing if there is none."""
     level = rate_ft_per_s == 0

@@ -33,6 +33,11 @@ class Targets(NamedTuple):
     heading_deg: Scalars
     speed_kt: Scalars
     altitude_ft: Scalars
+    vertical_ft_per_s: Scalars | None = None  # of an aircraft with a type
+
+
+def rate_ft_per_s(vertical_ft_per_s: Scalars | None) -> Scalars | float:
+    return CLIMB_FT_PER_S if vertical_ft_per_s is None else vertical_ft_per_s
 
 
 def turn_rate_rad_per_s(speed_kt: Scalars) -> Scalars:
@@ -81,9 +86,10 @@ def _fly_piece(body: Body, targets: Targets, wind_kt: Vector, duration_s: float)
     chord = Vector.towards(body.heading_deg + turned_deg / 2) * chord_share(turned_deg)
     path_s = chord * turning_s + Vector.towards(heading_deg) * (duration_s - turning_s)
     moved_nm = (path_s * mean_speed_kt + wind_kt * duration_s) * (1 / SECONDS_PER_HOUR)
+    climb_ft = rate_ft_per_s(targets.vertical_ft_per_s) * duration_s
     return Body(
         position_nm=body.position_nm + moved_nm,
-        altitude_ft=approach(body.altitude_ft, targets.altitude_ft, CLIMB_FT_PER_S * duration_s),
+        altitude_ft=approach(body.altitude_ft, targets.altitude_ft, climb_ft),
         heading_deg=compass_deg(heading_deg),
         speed_kt=speed_kt,
     )

@@ -9,11 +9,13 @@ import numpy as np
 import pandas as pd
 from jaxtyping import Float, Int
 
+from jaxatc.atc.aircraft_types import type_names
 from jaxatc.atc.files.globe import Plane, Values
 from jaxatc.atc.files.scenarios import plane_of
+from jaxatc.atc.flight_plans import FAR_NM
 from jaxatc.atc.rules.clearances import SPEED_NOTCH
 from jaxatc.atc.rules.fleet import Airspace
-from jaxatc.atc.scenario import Scenario
+from jaxatc.atc.scenario import Areas, Scenario
 from jaxatc.atc.sources import RecordedSource
 from jaxatc.atc.views.frames import NOBODY, Frame
 from jaxatc.core.types import take
@@ -54,6 +56,10 @@ class Chart:
     wind_kt: Float[np.ndarray, " 2"]
     step_s: float
     listed_as: Int[np.ndarray, " flights"]  # each flight's place in the user's scenario
+    minima: tuple[float, float]  # in NM and feet
+    sector_nm: Float[np.ndarray, "corners 2"] | None
+    areas: list[Areas]  # one to each entry, without padding
+    types: list[str] | None
 
     @classmethod
     def of(cls, state: Airspace, scenario: Scenario, source: Source) -> "Chart":
@@ -73,6 +79,10 @@ class Chart:
             np.asarray(state.wind_kt.to_array()),
             source.config.step_s,
             listed_as,
+            (source.config.los_radius_nm, source.config.los_height_ft),
+            _sector_nm(scenario),
+            _areas(scenario),
+            _types(state, len(listed_as)),
         )
 
     def rows(self, frame: Frame) -> pd.DataFrame:
@@ -108,6 +118,29 @@ class Chart:
         return pd.DataFrame(columns)
 
 
+def _corners(ring_nm: Any) -> Float[np.ndarray, "corners 2"]:
+    ring_nm = np.asarray(ring_nm, float)
+    return ring_nm[(ring_nm != np.roll(ring_nm, -1, 0)).any(1)]
+
+
+def _sector_nm(scenario: Scenario) -> Float[np.ndarray, "corners 2"] | None:
+    """One that only pads a list lies further off than any flight may."""
+    ring_nm = scenario.sector_nm
+    return None if ring_nm is None or np.abs(ring_nm).max() > FAR_NM else _corners(ring_nm)
+
+
+def _areas(scenario: Scenario) -> list[Areas]:
+    each = (Areas(*one) for one in zip(*map(np.asarray, scenario.areas or ()), strict=True))
+    trimmed = (area._replace(ring_nm=_corners(area.ring_nm)) for area in each)
+    return [area for area in trimmed if len(area.ring_nm)]
+
+
+def _types(state: Airspace, flights: int) -> list[str] | None:
+    if state.performance is None or state.schedule.limits is None:
+        return None
+    return np.array(type_names(state.performance))[state.schedule.limits.kind[:flights]].tolist()
+
+
 @dataclasses.dataclass(frozen=True)
 class Flown:
     policy: str
@@ -124,19 +157,21 @@ def instructions(frame: Frame, cleared_hdg_deg: Values) -> list[str]:
     """Each change of clearance in a controller's words."""
 
     def phrase(*values: float) -> str:
-        was_turn, was_speed, was_ft, turn, speed, level_ft, heading_deg = values
+        was_turn, was_speed, was_ft, turn, speed, level_ft, heading_deg, sent_round = values
         said = []
         if abs(turn - was_turn) >= 1 or (was_turn and not turn):
             side = "right" if turn > was_turn else "left"
             vector = f"turn {side}" if turn % 15 == 0 else f"heading {heading_deg % 360:03.0f}"
             said.append(vector if turn else "resume own navigation")
+        elif sent_round:
+            said.append("route round the areas")
         if abs(speed - was_speed) >= 0.1:
             said.append(f"speed {100 * SPEED_NOTCH * speed:+.0f}%" if speed else "planned speed")
         if level_ft != was_ft:
             said.append(f"{'climb' if level_ft > was_ft else 'descend'} FL{level_ft / 100:03.0f}")
         return ", ".join(said)
 
-    columns: list[Any] = [*frame.was_cleared, *frame.cleared, cleared_hdg_deg]
+    columns: list[Any] = [*frame.was_cleared, *frame.cleared, cleared_hdg_deg, frame.sent_round]
     return [phrase(*row) for row in np.column_stack(columns).tolist()]
 
 

@@ -7,15 +7,16 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
-from matplotlib.collections import EllipseCollection, LineCollection
+from matplotlib.collections import EllipseCollection, LineCollection, PolyCollection
 from matplotlib.figure import Figure
 from PIL import Image
 
-from jaxatc.atc.units import SEPARATION_NM
-from jaxatc.atc.views.flown import Flown
+from jaxatc.atc.units import SECONDS_PER_HOUR, SEPARATION_NM
+from jaxatc.atc.views.flown import Chart, Flown
 from jaxatc.tables.cells import printable
 
 BACKGROUND, FLYING, LOSS, TEXT = "#111b26", "#6fd3a6", "#ff4d4d", "#8fa1b4"
+AREA = "#e0a458"
 PANEL_INCHES, GIF_DPI, PICTURE_DPI = 5.5, 90, 130
 TRAIL_STEPS, MOST_FRAMES, FRAME_MS, MOST_LABELLED = 10, 60, 150, 60
 PLACE = ["east_nm", "north_nm"]
@@ -54,7 +55,17 @@ def _pictures(episodes: Sequence[Flown], times_s: np.ndarray, dpi: int) -> Itera
         yield Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
 
 
+def _draw_terrain(axes: Axes, chart: Chart, time_s: float) -> None:
+    rings = [area.ring_nm + area.velocity_kt * time_s / SECONDS_PER_HOUR for area in chart.areas]
+    areas = PolyCollection(rings, facecolors=f"{AREA}26", edgecolors=AREA, lw=0.6)
+    axes.add_collection(areas, autolim=False)
+    if chart.sector_nm is not None:
+        edge = PolyCollection([chart.sector_nm], facecolors="none", edgecolors=TEXT, lw=0.6)
+        axes.add_collection(edge, autolim=False)
+
+
 def _draw(axes: Axes, flown: Flown, time_s: float) -> None:
+    _draw_terrain(axes, flown.chart, time_s)
     rows = flown.rows
     now = rows[(rows.time_s == time_s) & ~rows.ended]
     since_s = time_s - TRAIL_STEPS * flown.chart.step_s
@@ -64,8 +75,8 @@ def _draw(axes: Axes, flown: Flown, time_s: float) -> None:
     axes.add_collection(LineCollection(trails, color=FLYING, alpha=0.35, lw=0.8), autolim=False)
     colours = np.where(now.los_s > 0, LOSS, FLYING).tolist()
     rings = EllipseCollection(
-        SEPARATION_NM,
-        SEPARATION_NM,
+        flown.chart.minima[0],
+        flown.chart.minima[0],
         0,
         units="xy",
         offsets=now[PLACE].to_numpy(),

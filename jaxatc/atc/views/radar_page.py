@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 
-from jaxatc.atc.units import SEPARATION_NM
 from jaxatc.atc.views.flown import Flown
 
 # Columns of `Flown.rows` that the script reads, and their decimals.
@@ -31,7 +30,12 @@ def page(title: str, episodes: Sequence[Flown]) -> str:
     data = {
         "title": title,
         "step_s": chart.step_s,
-        "separation_nm": SEPARATION_NM,
+        "separation_nm": chart.minima[0],
+        "sector_nm": None if chart.sector_nm is None else _rounded(chart.sector_nm, 2),
+        "areas": [
+            {"ring_nm": _rounded(area.ring_nm, 2), "velocity_kt": _rounded(area.velocity_kt, 2)}
+            for area in chart.areas
+        ],
         "callsigns": chart.callsigns.tolist(),
         "waypoints_nm": _rounded(chart.waypoints_nm, 1),
         "episodes": [_episode(flown) for flown in episodes],

@@ -11,10 +11,9 @@ import numpy as np
 
 from jaxatc.atc.config import Performance
 from jaxatc.atc.files.airspeed import calibrated_kt
-from jaxatc.atc.units import SEPARATION_FT, SEPARATION_NM
 from jaxatc.atc.views.flown import Chart, Flown
 
-# In each of BlueSky's performance models, the airliner with the highest ceiling.
+# For flights without a type: the airliner with the highest ceiling in each of BlueSky's models.
 AIRCRAFT_TYPES = {"openap": "A333", "legacy": "B744"}
 
 
@@ -28,11 +27,23 @@ class Radio:
     def set_up(self) -> Iterator[str]:
         """The performance model, our separation minima and the wind."""
         yield f"PERF {self.performance.upper()}"
-        yield from ("CDMETHOD STATEBASED", f"ZONER {SEPARATION_NM:g}", f"ZONEDH {SEPARATION_FT:g}")
+        radius_nm, height_ft = self.chart.minima
+        yield from ("CDMETHOD STATEBASED", f"ZONER {radius_nm:g}", f"ZONEDH {height_ft:g}")
         if speed_kt := math.hypot(*self.chart.wind_kt):
             from_deg = math.degrees(math.atan2(*-self.chart.wind_kt)) % 360
             plane = self.chart.plane
             yield f"WIND {plane.lat:.4f} {plane.lon:.4f} {from_deg:.2f} {speed_kt:.2f}"
+
+    def shapes(self) -> Iterator[str]:
+        """The sector, and each area where it is at the start."""
+
+        def points(ring_nm: Any) -> str:
+            return " ".join(f"{x:.6f}" for x in np.ravel(self.chart.plane.lat_lon(ring_nm), "F"))
+
+        if self.chart.sector_nm is not None:
+            yield f"POLY SECTOR {points(self.chart.sector_nm)}"
+        for number, (ring_nm, floor_ft, ceiling_ft, _) in enumerate(self.chart.areas, start=1):
+            yield f"POLYALT AVOID{number} {ceiling_ft:.0f} {floor_ft:.0f} {points(ring_nm)}"
 
     def clear(self, row: Any) -> Iterator[str]:
         """For a row of `Chart.rows`. An aircraft is created when it is first met."""
@@ -51,7 +62,8 @@ class Radio:
     def _create(self, name: str, row: Any) -> Iterator[str]:
         speed_kt = calibrated_kt(row.tas_kt, row.alt_ft)
         state = f"{_compass(row.hdg_deg, 2)} {row.alt_ft:.1f} {speed_kt:.2f}"
-        kind = AIRCRAFT_TYPES[self.performance]
+        types = self.chart.types
+        kind = types[row.flight] if types else AIRCRAFT_TYPES[self.performance]
         yield f"CRE {name} {kind} {row.lat:.6f} {row.lon:.6f} {state}"
         points = np.column_stack(self.chart.plane.lat_lon(self.chart.waypoints_nm[row.flight]))
         *on_the_way, exit_point = points[np.append(np.diff(points, axis=0).any(1), True)]
@@ -91,7 +103,7 @@ def _names(callsigns: np.ndarray) -> list[str]:
 
 def write_scn(path: Path, flown: Flown) -> None:
     radio = Radio(flown.chart, "legacy")  # its limits are wider, so it follows our speeds
-    timed = [(0.0, command) for command in radio.set_up()]
+    timed = [(0.0, command) for command in (*radio.set_up(), *radio.shapes())]
     rows: Iterator[Any] = iter(flown.rows.itertuples())
     for row in rows:
         commands = [radio.delete(row.flight)] if row.ended else radio.clear(row)

@@ -1,7 +1,8 @@
 "use strict";
 // Text from the data reaches the page only through textContent and fillText.
 const data = JSON.parse(document.getElementById("data").textContent);
-const COLOURS = { flying: "#6fd3a6", loss: "#ff4d4d", chosen: "#ffd24d", grid: "#22303f", text: "#8fa1b4" };
+const COLOURS = { flying: "#6fd3a6", loss: "#ff4d4d", chosen: "#ffd24d", area: "#e0a458",
+  grid: "#22303f", text: "#8fa1b4" };
 const TRAIL_STEPS = 10, LOG_LINES = 60, CLICK_PX = 18, MOST_LABELLED = 150;
 const [play, scrub, clock, speed, labels] =
   ["play", "scrub", "clock", "speed", "labels"].map((id) => document.getElementById(id));
@@ -154,8 +155,15 @@ class Panel {
     const barNm = 10 ** Math.floor(Math.log10(150 / scale));
     line(pen, [[10, height - 10], [10 + barNm * scale, height - 10]], COLOURS.text);
     write(pen, `${barNm} NM`, 10, height - 15, COLOURS.text);
+    const project = this.projection(), closed = (ring) => [...ring, ring[0]];
+    if (data.sector_nm) line(pen, closed(data.sector_nm).map((p) => project(...p)), COLOURS.text, 0.6);
+    for (const { ring_nm, velocity_kt } of data.areas) {
+      const [east, north] = velocity_kt.map((kt) => (kt * shown.time) / 3600);
+      line(pen, closed(ring_nm).map(([x, y]) => project(x + east, y + north)), COLOURS.area, 0.7);
+      pen.fillStyle = COLOURS.area + "26";
+      pen.fill();
+    }
     if (own) {
-      const project = this.projection();
       pen.setLineDash([3, 4]);
       const track = this.tracks[own.flight][0], entry = [e.east_nm[track], e.north_nm[track]];
       line(pen, [entry, ...data.waypoints_nm[own.flight]].map((p) => project(...p)), COLOURS.text);
