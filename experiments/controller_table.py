@@ -1,41 +1,86 @@
-"""Print the controller's table in docs/controller.md, as Markdown.
+"""Print the tables of docs/controller.md, as Markdown.
 
-    python experiments/controller_table.py RECORDING.csv [--only ROW...] [--policy RUN]
+    python experiments/controller_table.py DATA [--only ROW...] [--policies NAME...]
 
-Intervals are 95%. They resample scenarios. A recording is one scenario, so there, and wherever
-no event is left to resample, they treat events as Poisson counts.
+DATA is a folder with the outside data that the page lists. Intervals are 95%. They resample
+scenarios. Where there are under ten, or no event is left to resample, they treat events as Poisson
+counts.
 """
 
 import argparse
+import json
+import tempfile
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
+import families
 import numpy as np
 import pandas as pd
 import scipy.stats
 
 import jaxatc
 
+POLICIES = ["mvp", "lookahead", "pretrained-v1", "pretrained"]
 DISTURBANCES = {
-    "wind": {"env.wind_kt": 30},
-    "noise": {"env.position_noise_nm": 0.1},
-    "delay": {"env.pilot_delay_s": 15},
-    "ignoring": {"env.ignoring_share": 0.1},
+    "wind_kt": 30,
+    "position_noise_nm": 0.1,
+    "pilot_delay_s": 15,
+    "ignoring_share": 0.1,
 }
-COUNT = "evaluation.scenarios"
-# Each row pools the episodes of its list of settings.
-ROWS = {
-    "stage-4": [{COUNT: 1000}],
-    **{f"recording-{n}": [{"traffic.density": n}] for n in (1, 2, 3)},
-    "recording-all": [{"traffic.density": n} for n in (1, 2, 3)],
-    "bluesky": [{COUNT: 10}],
-    "500-aircraft": [{COUNT: 10, "env.sectors": 10}],
-    **{name: [{COUNT: 200} | settings] for name, settings in DISTURBANCES.items()},
-    "all-four": [{COUNT: 200} | {k: v for each in DISTURBANCES.values() for k, v in each.items()}],
-}
+SWITZERLAND = 46.8, 8.2
+ROWS = [
+    *("competition", "competition-bluesky", "stage-4", "merge", "obstacles", "airways"),
+    *("encounters", "families", "swiss", "storms", "real-storm", "bluesky", "500-aircraft"),
+    "disturbed",
+]
 HEADINGS = [
     *("Traffic", "Policy", "LoS events", "Removed, %", "Arrived, %", "Extra distance, %"),
-    *("Instructions a flight", "Entry delay, s"),
+    *("Instructions a flight", "Reversed, %", "In LoS, s", "In areas, s", "Outside, s"),
+    "Flight, s",
 ]
+
+
+def cases(row: str, data: Path, scratch: Path) -> Iterator[dict[str, Any]]:
+    """The arguments of `evaluate` for each part of a row."""
+
+    def drawn(stage: str, scenarios: int, **settings: Any) -> dict[str, Any]:
+        chosen = {f"env.{name}": value for name, value in settings.items()}
+        return {"env": stage, "settings": chosen | {"evaluation.scenarios": scenarios}}
+
+    def swiss(density: int, **more: Any) -> dict[str, Any]:
+        settings = {"traffic.density": density} | {f"traffic.{k}": v for k, v in more.items()}
+        return {"traffic": data / "adsb/switzerland_busy.csv", "settings": settings}
+
+    if row.startswith("competition"):
+        scenarios = families.competition(data / "competition/scenarios.json")
+        env = jaxatc.airspace(scenarios, **families.COMPETITION)
+        in_bluesky = {"bluesky": True, "settings": {"evaluation.scenarios": 20}}
+        yield {"env": env} | (in_bluesky if "bluesky" in row else {})
+    elif row == "airways":
+        random = np.random.default_rng(0)
+        yield {"env": jaxatc.airspace([families.dense_airways(random) for _ in range(50)])}
+    elif row == "encounters":
+        yield from ({"traffic": path} for path in sorted((data / row).glob("*.scn")))
+    elif row == "families":
+        yield {"env": jaxatc.airspace([s for kind in families.encounters().values() for s in kind])}
+    elif row == "swiss":
+        yield from map(swiss, (1, 2, 3))
+    elif row in ("storms", "real-storm"):
+        across_nm, count = (50, 3) if row == "storms" else (None, 1)
+        found = families.storms(data / "airspace/sigmets_us.geojson", *SWITZERLAND, across_nm)
+        for index, storm in enumerate(found[:count]):
+            (path := scratch / f"{row}-{index}.geojson").write_text(json.dumps(storm))
+            yield swiss(3, avoid=[str(path)])
+    else:
+        yield {
+            "stage-4": drawn("atc-stage4", 1000),
+            "merge": drawn("atc-merge", 500),
+            "obstacles": drawn("atc-obstacles", 500),
+            "bluesky": drawn("atc-stage4", 10) | {"bluesky": True},
+            "500-aircraft": drawn("atc-stage4", 10, sectors=10),
+            "disturbed": drawn("atc-stage4", 200, **DISTURBANCES),
+        }[row]
 
 
 def removed(events: np.ndarray, direct: np.ndarray) -> str:
@@ -49,40 +94,40 @@ def removed(events: np.ndarray, direct: np.ndarray) -> str:
     return f"{100 * (1 - events.sum() / direct.sum()):.2f} ({100 * low:.2f} to {100 * high:.2f})"
 
 
-def scored(policy: str, row: str, recording: Path, per_scenario: bool) -> pd.DataFrame:
-    where = {"traffic": recording} if "recording" in row else {"env": "atc-stage4"}
-    options = where | {"bluesky": "bluesky" in row, "per_scenario": per_scenario}
-    return pd.concat(jaxatc.evaluate(policy, settings=each, **options) for each in ROWS[row])
+def figures(each: pd.DataFrame, direct: pd.DataFrame) -> list[str]:
+    """From a row for each scenario. Times are means for a flight, and a loss counts for both."""
+    total, events = each.sum(numeric_only=True), each["los_events"].to_numpy()
+    said = each["instructions_per_flight"] * each["flights"]
+    seconds = [2 * total["los_seconds"], total["area_seconds"], total["outside_seconds"]]
+    return [
+        f"{events.sum():,}",
+        "" if each is direct else removed(events, direct["los_events"].to_numpy()),
+        f"{100 * total['arrived'] / total['flights']:.2f}",
+        f"{100 * np.average(each['extra_distance'], weights=direct['flight_hours']):z.2f}",
+        f"{said.sum() / total['flights']:.1f}",
+        f"{100 * (said * each['reversed_share']).sum() / max(said.sum(), 1):.1f}",
+        *(f"{value / total['flights']:.2f}" for value in seconds),
+        f"{3600 * total['flight_hours'] / total['flights']:.0f}",
+    ]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("recording", type=Path)
-    parser.add_argument("--only", nargs="+", choices=ROWS, default=list(ROWS))
-    parser.add_argument("--policy", default="pretrained")
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--only", nargs="+", choices=ROWS, default=ROWS)
+    parser.add_argument("--policies", nargs="+", default=POLICIES)
     args = parser.parse_args()
     print("|", " | ".join(HEADINGS), "|\n" + "|---" * len(HEADINGS) + "|")
     for row in args.only:
-        for name in ("direct", "bluesky-mvp" if "bluesky" in row else "mvp", args.policy):
-            totals = scored(name, row, args.recording, per_scenario=False)
-            # Extra distance is a ratio of totals, which the scenarios' own rows do not give.
-            alone = (totals["scenarios"] == 1).all()
-            each = totals if alone else scored(name, row, args.recording, per_scenario=True)
-            events = each["los_events"].to_numpy()
-            if name == "direct":
-                direct = events
-            m = totals.mean()  # every density of a recording has the same flights
-            cells = [
-                row if name == "direct" else "",
-                f"`{name}`",
-                f"{events.sum():,}",
-                "" if name == "direct" else removed(events, direct),
-                f"{100 * m['arrived'] / m['flights']:.2f}",
-                f"{100 * m['extra_distance']:z.2f}",
-                f"{m['instructions_per_flight']:.1f}",
-                f"{m['entry_delay_s']:.1f}",
-            ]
-            print("|", " | ".join(cells), "|", flush=True)
+        with tempfile.TemporaryDirectory() as scratch:
+            parts = list(cases(row, args.data, Path(scratch)))
+            for name in ("direct", *args.policies):
+                name = "bluesky-mvp" if (name, row) == ("mvp", "bluesky") else name
+                each = pd.concat(jaxatc.evaluate(name, per_scenario=True, **part) for part in parts)
+                if name == "direct":
+                    direct = each
+                cells = [row if each is direct else "", f"`{name}`", *figures(each, direct)]
+                print("|", " | ".join(cells), "|", flush=True)
 
 
 if __name__ == "__main__":
