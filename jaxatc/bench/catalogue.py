@@ -60,6 +60,7 @@ BENCHMARKS = {
     "env-50": _airspace(1, 16),
     "env-500": _airspace(10, 1),
     "env-5000": _airspace(100, 1),
+    "env-obstacles": _environment("atc-obstacles", 64, FLIGHT_STEPS),
     "env-allocation": _environment("allocation", 32, 200),
     "env-allocation-agent-first": _environment("allocation", 32, 200, order="agent-first"),
     "env-allocation-simultaneous": _environment("allocation", 32, 200, order="simultaneous"),

@@ -1,9 +1,11 @@
 """Types, speed schedules and uncontrolled flights, as they are flown."""
 
+import itertools
 import json
 
 import jax.numpy as jnp
 import numpy as np
+import openap
 import pytest
 
 import jaxatc
@@ -55,3 +57,19 @@ def test_a_flight_climbs_out_cruises_and_descends_on_its_schedule():
         assert (track.alt_ft.max(), track.alt_ft.iloc[-1]) == (30_000, 1_000)
         assert track.x_nm.iloc[-1] > 397 and (track.alt_ft == 1_000).sum() < 40
         np.testing.assert_allclose(track.tas_kt, 150 + track.alt_ft / 100, atol=5)
+
+
+def test_climbs_and_descents_burn_what_openap_says_along_their_tracks(reference):
+    legs = list(itertools.product(["A320", "B77W"], [(15_000, 33_000), (33_000, 15_000)]))
+    env = jaxatc.airspace([lone(kind, 380, ft[0], exit_level_ft=ft[1]) for kind, ft in legs])
+    tracks, flown = jaxatc.fly("direct", env), jaxatc.evaluate("direct", env=env, per_scenario=True)
+    expected_kg_per_s = []
+    for (kind, _), (_, track) in zip(legs, tracks.groupby("scenario"), strict=True):
+        middle = track[["tas_kt", "alt_ft"]].rolling(2).mean()[1:]
+        vertical_fpm = 4 * track.alt_ft.diff()[1:]
+        assert (vertical_fpm.abs() > 500).mean() > 0.4
+        flow = openap.FuelFlow(kind).enroute
+        kg_per_s = flow(reference[kind]["mass_kg"], middle.tas_kt, middle.alt_ft, vertical_fpm)
+        expected_kg_per_s.append(np.mean(kg_per_s))
+    kg_per_s = flown.fuel_kg / flown.flight_hours / 3600
+    np.testing.assert_allclose(kg_per_s, expected_kg_per_s, rtol=0.02)

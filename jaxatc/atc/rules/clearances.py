@@ -88,7 +88,7 @@ def remember(
     """The new `Fleet.last_told_s`, and how many of the changes are reversals."""
     senses = [jnp.sign(new - old) for old, new in zip(before, given, strict=True)]
     pairs = zip(senses, last_told_s, strict=True)
-    turn, speed, level = (jnp.where(sense * left < 0, 1.0, 0.0) for sense, left in pairs)
+    turn, speed, level = ((sense * left < 0).astype(jnp.float32) for sense, left in pairs)
     aged = (left - clipped(left, -step_s, step_s) for left in last_told_s)
     fresh_s = greater(REVERSAL_S + 0.5 - step_s, 0.0)  # a whole minute later still counts
     told = (jnp.where(s == 0, left, s * fresh_s) for s, left in zip(senses, aged, strict=True))
