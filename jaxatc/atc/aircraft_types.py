@@ -40,6 +40,7 @@ def performance_of(names: Sequence[str]) -> tuple[Performance, Int[np.ndarray, "
         The tables of the distinct types, and the row of each name.
 
     Example:
+        >>> from jaxatc.atc.aircraft_types import performance_of, type_names
         >>> performance, rows = performance_of(["b738", "A320", "B738 "])
         >>> type_names(performance), rows.tolist()
         (['A320', 'B738'], [1, 0, 1])

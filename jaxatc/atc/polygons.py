@@ -80,6 +80,7 @@ def areas_of(areas: Sequence[Area] | Area | None) -> Areas | None:
         Their arrays, or None if there are none.
 
     Example:
+        >>> from jaxatc.atc.polygons import Area, areas_of
         >>> areas_of([Area([[0, 0], [0, 9], [9, 0], [0, 0]])]).ring_nm.tolist()
         [[[9.0, 0.0], [0.0, 9.0], [0.0, 0.0]]]
     """
@@ -117,6 +118,7 @@ def sector_of(ring: Any, name: str = "sector") -> Ring:
         Its corners, anticlockwise and not closed.
 
     Example:
+        >>> from jaxatc.atc.polygons import sector_of
         >>> sector_of([[0, 0], [0, 90], [90, 0], [0, 0]]).tolist()
         [[90.0, 0.0], [0.0, 90.0], [0.0, 0.0]]
     """

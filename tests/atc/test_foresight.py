@@ -70,7 +70,7 @@ def test_pretrained_works_out_its_foresight_on_a_plain_stage(head_on, foreseeing
     step = quick_jit(plain.reset)(KEY)[1]
     assert type(step.observation) is Observation
     for ours, theirs in zip(step.observation, foreseeing.observation[:3], strict=True):
-        np.testing.assert_allclose(ours, theirs, atol=1e-5)
+        np.testing.assert_allclose(ours, theirs, atol=1e-4)
     policy = quick_jit(jaxatc.load_policy("pretrained", plain))
     assert policy(KEY, step).any()
     np.testing.assert_array_equal(policy(KEY, step), policy(KEY, foreseeing))

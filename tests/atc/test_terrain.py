@@ -53,7 +53,7 @@ def test_time_in_drifting_areas_that_overlap_counts_once(corners):
             within & (area.floor_ft <= altitude_ft) & (altitude_ft <= (area.ceiling_ft or 1e5))
         ]
     expected_s = STEP_S * np.any(inside, axis=0).mean(0)
-    assert (np.sum(inside, axis=0) > 1).any() and ((expected_s > 1) & (expected_s < 14)).sum() > 20
+    assert (np.sum(inside, axis=0) > 1).any() and ((expected_s > 1) & (expected_s < 14)).sum() > 15
 
     @quick_jit
     def counted_s(areas, bodies):

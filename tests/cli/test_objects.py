@@ -78,7 +78,7 @@ def test_a_network_that_is_passed_wins_for_that_call_alone():
 def test_an_objects_view_wins_over_that_of_a_trained_policy():
     env = jaxatc.make("atc-stage4", neighbours=2, ranking="distance")
     (found,) = candidates([("it", "pretrained")], source_of(env), {}, {})
-    assert found.source.config == env.config
+    assert found.source.config == dataclasses.replace(env.config, foresight=True)
     with pytest.raises(jaxatc.InputError, match="decides task-first"):
         jaxatc.learner(jaxatc.make("allocation", order="agent-first"))
 

@@ -43,7 +43,8 @@ def test_every_setting_is_known_and_the_checkpoint_fits(run):
     state, episodes_kept = migration.restore(
         blank_state(learner, 0), arrays, notes["format_version"]
     )
-    assert episodes_kept and state.steps == steps
+    # An airspace now remembers its last instructions, which these episodes did not store.
+    assert episodes_kept == (run.record()["env"] == "allocation") and state.steps == steps
     assert any(leaf.any() for leaf in jax.tree.leaves(state.optimiser_state))
     stored = safetensors.numpy.load_file(run.policy_file)
     assert [leaf.tolist() for leaf in jax.tree.leaves(state.params)] == [
