@@ -18,7 +18,7 @@ from jaxatc.runs.candidates import NamedPolicy
 from jaxatc.runs.interactive import TrainedRun
 
 EnvLike = str | Env
-Traffic = str | Path | pd.DataFrame
+Traffic = str | Path | pd.DataFrame | Sequence[str | Path]
 Instances = str | Path | pd.DataFrame | dict | list
 ArchLike = str | type[nn.Module] | nn.Module
 OnePolicy = str | Path | TrainedRun | Callable

@@ -35,7 +35,7 @@ def evaluate(
         *policies: Each is a baseline's name, "pretrained", a run or its directory, or a jittable
             function `policy(key, step)`. A dict gives its policies your own labels.
         env: A name or an `Env`. Scenarios that are listed are each played once.
-        traffic: In place of `env`, a recording: a path or a DataFrame.
+        traffic: In place of `env`, a recording: a file, a folder, a list of those, or a DataFrame.
         instances: In place of `env`, allocation instances: a path, a DataFrame, or dicts.
         settings: Dotted settings, such as `{"evaluation.scenarios": 20, "traffic.density": 3}`.
         bluesky: Whether that simulator flies the aircraft.

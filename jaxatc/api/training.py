@@ -47,7 +47,7 @@ def train(
         seed: Decides the first parameters, the actions and the training scenarios.
         settings: Dotted settings, such as `{"ppo.num_envs": 64}`.
         directory: The run is kept there, and resumed from there. By default, a new temporary one.
-        traffic: A recording to train on, in random windows: a path or a DataFrame.
+        traffic: A recording to train on, in random windows. It is given as for `evaluate`.
         instances: Allocation instances to train on: a path, a DataFrame, or dicts as in JSON.
 
     Returns:

@@ -22,6 +22,13 @@ SLOWEST_CALIBRATED_KT = 100.0  # under any jet's approach speed, since flaps are
 # OpenAP has no VMO for the Gulfstreams, and 515 kt for the 787s, where the rest have 270 to 365.
 MOST_CREDIBLE_VMO_KT, STAND_IN_VMO_KT = 400.0, 360.0
 NAME_LENGTH = 4
+# Scenarios often name a family, or use a designator from before 1998. B737 is a type itself.
+FAMILIES = {
+    **{"A330": "A333", "A340": "A343", "A350": "A359", "A380": "A388", "A300": "A332"},
+    **{"B747": "B744", "B757": "B752", "B767": "B763", "B777": "B772", "B787": "B788"},
+    **{"B74F": "B744", "B73S": "B734", "B73V": "B734", "E175": "E75L"},
+    **{"EA30": "A332", "EA31": "A318", "EA32": "A320", "EA33": "A333", "EA34": "A343"},
+}
 
 
 def is_installed() -> bool:
@@ -55,7 +62,7 @@ def performance_of(names: Sequence[str]) -> tuple[Performance, Int[np.ndarray, "
     ]
     if stand_ins:
         log.warning("OpenAP has no model of some types. Flying %s.", ", ".join(stand_ins))
-    known = [name if name in models else DEFAULT_TYPE for name in given]
+    known = [FAMILIES.get(name, name) if name in models else DEFAULT_TYPE for name in given]
     distinct = sorted(set(known)) or [DEFAULT_TYPE]
     columns = zip(*map(_tables, distinct), strict=True)
     return Performance(*map(np.stack, columns)), np.searchsorted(distinct, known).astype(np.int32)
@@ -82,7 +89,7 @@ def _models() -> dict[str, str]:
     prop = _openap().prop
     synonyms = dict(zip(prop.aircraft_synonym["orig"], prop.aircraft_synonym["new"], strict=True))
     models = synonyms | {name: name for name in prop.available_aircraft()}
-    return {name.upper(): model.upper() for name, model in models.items()}
+    return FAMILIES | {name.upper(): model.upper() for name, model in models.items()}
 
 
 @functools.cache

@@ -73,6 +73,7 @@ class AirTraffic(Problem):
         "traffic.avoid": [],
         "traffic.schedules": False,
         "traffic.sector": None,
+        "traffic.shapes": False,
         "traffic.types": False,
         "traffic.uncontrolled": [],
         "traffic.window_s": 0.0,

@@ -60,14 +60,14 @@ class RecordedSource(AtcSource):
                 "%s: skipped %d rows, commands or flights; %s.",
                 recording.path,
                 len(traffic.skipped),
-                "`jaxatc inspect` says why" if isinstance(data, Path) else why,
+                "`jaxatc inspect` says why" if isinstance(data, Path | tuple) else why,
             )
         return cls(
             name=f"{problem.data_kind}-{stem_of(data)}",
             problem=problem,
             make=AtcEnv,
             config=AtcConfig(),
-            sha256=_sha256(recording, Layout(), FOR_FILES.types, FOR_FILES.schedules),
+            sha256=_sha256(recording, Layout(), *_switches(FOR_FILES)),
             path=data if isinstance(data, Path) else None,
             traffic=FOR_FILES,
             recording=recording,
@@ -80,7 +80,7 @@ class RecordedSource(AtcSource):
         if not chosen.get("traffic"):
             return source
         config, layout = source.traffic, read_layout(source.traffic)
-        sha256 = _sha256(self.recording, layout, config.types, config.schedules)
+        sha256 = _sha256(self.recording, layout, *_switches(config))
         return dataclasses.replace(source, layout=layout, sha256=sha256)
 
     @property
@@ -124,11 +124,17 @@ def _in_windows(env: Any, window_s: float) -> AtcEnv:
     return AtcEnv(windows, min(env.slots, windows.flights), env.config)
 
 
+def _switches(config: TrafficConfig) -> tuple[bool, bool, bool]:
+    return config.types, config.schedules, config.shapes
+
+
 @functools.lru_cache(maxsize=32)
-def _sha256(recording: "Recording", added: Layout, types: bool, schedules: bool) -> str:
+def _sha256(
+    recording: "Recording", added: Layout, types: bool, schedules: bool, shapes: bool
+) -> str:
     """Of what is flown, not of the bytes, so that saving a file another way changes nothing."""
     traffic = recording.traffic()
-    flights, layout = traffic.flights, traffic.layout.overlaid(added)
+    flights, layout = traffic.flights, traffic.layout.overlaid(added) if shapes else added
     parts: list[Any] = list(map(_essence, flights))
     # Each is added only if it applies, so that the runs of earlier releases resume.
     if types and any(f.typecode for f in flights) and aircraft_types.is_installed():

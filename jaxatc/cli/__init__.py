@@ -8,7 +8,7 @@ import signal
 import sys
 from collections.abc import Sequence
 
-from jaxatc.cli.parser import make_parser
+from jaxatc.cli.parser import parse
 from jaxatc.core.errors import InputError
 
 BAD_INPUT, INTERRUPTED = 2, 130
@@ -20,8 +20,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # a scheduler's Ctrl-C
     # Importing and tracing make millions of lasting objects. Collecting seldom saves 2 s.
     gc.set_threshold(100_000, 50, 100)
+    advice = ""
     try:
-        args = make_parser().parse_args(argv)
+        args = parse(argv)
+        advice = " The same command goes on from here." * (args.command == "sweep")
         if args.plugin:
             importlib.import_module("jaxatc.runs.plugins").load_plugins(args.plugin)
         command = importlib.import_module(f"jaxatc.cli.{args.command}")
@@ -33,5 +35,5 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(f"jaxatc: {error}", file=sys.stderr)
         return BAD_INPUT
     except KeyboardInterrupt:
-        print("jaxatc: Stopped. For a sweep, the same command goes on from here.", file=sys.stderr)
+        print(f"jaxatc: Stopped.{advice}", file=sys.stderr)
         return INTERRUPTED

@@ -2,6 +2,8 @@
 
 import argparse
 import importlib.metadata
+import itertools
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -12,6 +14,7 @@ POLICIES = (
     "a run directory, pretrained, or a baseline: direct, mvp, lookahead or random for air traffic; "
     "random, greedy, untrained, cpsat or the trained legacy-gat for allocation"
 )
+JOINED = "several files, or a folder, make one recording"
 ARCHS = "deepsets, gat, gcn, flatten, deepsets-max, deepsets-sum, gatv2, transformer"
 
 
@@ -24,6 +27,23 @@ def _count(text: str) -> int:
     if not text.isdecimal() or len(text) > 12 or int(text) < 1:
         raise argparse.ArgumentTypeError(f"{text[:20]!r} is not a whole number of 1 or more")
     return int(text)
+
+
+def parse(argv: Sequence[str] | None) -> argparse.Namespace:
+    """Policies may follow `--traffic FILE`, which has then taken them for more files."""
+    args = make_parser().parse_args(argv)
+    if "policies" in args:
+        if args.traffic and not args.policies:
+            files = 1 + len(list(itertools.takewhile(_holds_no_policy, args.traffic[1:])))
+            args.traffic, args.policies = args.traffic[:files], args.traffic[files:]
+        if not args.policies:
+            raise InputError(f"Name a POLICY. See `jaxatc {args.command} --help`.")
+        args.traffic = args.traffic and list(map(Path, args.traffic))
+    return args
+
+
+def _holds_no_policy(word: str) -> bool:
+    return Path(word).is_file() and not word.endswith(".safetensors")
 
 
 def make_parser() -> argparse.ArgumentParser:
@@ -51,7 +71,7 @@ def make_parser() -> argparse.ArgumentParser:
     _add_evaluate(command("evaluate", "score policies on the same scenarios"))
     _add_replay(command("replay", "draw what a policy does"))
     inspect = command("inspect", "show what is read from a file of traffic or instances")
-    inspect.add_argument("file", type=Path, metavar="FILE")
+    inspect.add_argument("files", nargs="+", type=Path, metavar="FILE", help=JOINED)
     _add_set(inspect, "as in traffic.start=11:00")
     verify = command("verify", "train a run again, and say whether every bit is the same")
     verify.add_argument("run", type=Path, metavar="RUN", help="as runs/atc-stage2/gat/seed-0")
@@ -81,7 +101,7 @@ def _add_sweep(sweep: argparse.ArgumentParser) -> None:
     add("--env", **many, metavar="NAME", help=f"{ENVS} (default: atc-stage2)")
     add("--arch", **many, metavar="NAME", help=f"{ARCHS} (default: deepsets gat)")
     add("--seeds", **many, metavar="SEED", help="as 0-9, or as 0 3 7 (default: 0-2)")
-    add("--traffic", **many, type=Path, metavar="FILE", help="train on a recording")
+    add("--traffic", **many, type=Path, metavar="FILE", help="train on each file or folder")
     add("--instances", **many, type=Path, metavar="FILE", help="train on your own instances")
     _add_set(sweep, "as in ppo.num_envs=2048; a list, as in env.neighbours=[3,10], is swept")
     _add_plugin(sweep)
@@ -95,7 +115,6 @@ def _add_sweep(sweep: argparse.ArgumentParser) -> None:
 
 
 def _add_evaluate(evaluate: argparse.ArgumentParser) -> None:
-    evaluate.add_argument("policies", nargs="+", metavar="POLICY", help=POLICIES)
     evaluate.add_argument(
         "--bluesky", action="store_true", help="fly in that simulator; bluesky-mvp is its resolver"
     )
@@ -104,17 +123,21 @@ def _add_evaluate(evaluate: argparse.ArgumentParser) -> None:
 
 def _add_replay(replay: argparse.ArgumentParser) -> None:
     add = replay.add_argument
-    add("policies", nargs="+", metavar="POLICY", help=POLICIES)
     add("--out", type=Path, required=True, metavar="FILE", help=".html, .gif, .png, .csv or .scn")
     _add_scenarios(replay, "allocation: instances to generate (default: 1)")
 
 
 def _add_scenarios(command: argparse.ArgumentParser, how_many: str) -> None:
     add = command.add_argument
+    add("policies", nargs="+", metavar="POLICY", help=POLICIES).required = False  # see `parse`
     source = command.add_mutually_exclusive_group(required=True)
     source.add_argument("--env", metavar="NAME", help=ENVS)
     source.add_argument(
-        "--traffic", type=Path, metavar="FILE", help="an ADS-B table or a BlueSky .scn"
+        "--traffic",
+        nargs="+",
+        action="extend",
+        metavar="FILE",
+        help=f"a recording or .scn; {JOINED}",
     )
     source.add_argument("--instances", type=Path, metavar="FILE", help="agents and tasks")
     add("--scenarios", type=_count, metavar="N", help=how_many)

@@ -11,8 +11,11 @@ from jaxatc.core.errors import InputError
 def run(args: argparse.Namespace) -> int:
     found, values = candidates_of(args)
     source = found[0].source
-    if source.path and args.out.exists() and args.out.samefile(source.path):
-        raise InputError(f"{args.out} holds the input. Choose another --out.")
+    for given in filter(None, [args.instances, *(args.traffic or ())]):
+        if args.out.exists() and args.out.samefile(given):
+            raise InputError(f"{args.out} holds the input. Choose another --out.")
+        if args.out.suffix.lower() == ".csv" and given.resolve() in args.out.resolve().parents:
+            raise InputError(f"{args.out} would be read as part of {given}. Choose another --out.")
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # users' names come in any script
         view = source.problem.replay(found, values, args.out)

@@ -159,7 +159,16 @@ def open_source(env: str | Env | None = None, **data: Any) -> Source:
         return source_of(env)
     ((kind, value),) = given.items()
     reader = next(problem for problem in problems() if problem.data_kind == kind)
-    return reader.read(Path(value) if isinstance(value, str) else value)
+    return reader.read(as_paths(value) if kind == "traffic" or isinstance(value, str) else value)
+
+
+def as_paths(data: Any) -> Any:
+    """A name as a path, and several as a tuple of paths."""
+    if not isinstance(data, list | tuple):
+        return Path(data) if isinstance(data, str) else data
+    if not data:
+        raise InputError("The list of files is empty. Name at least one.")
+    return tuple(map(Path, data)) if len(data) > 1 else Path(data[0])
 
 
 def stored_problem(env_name: str, about: Mapping[str, Any] | None) -> Problem:

@@ -142,4 +142,7 @@ def _shapes(source: Source) -> tuple[Any, TimeStep]:
 
 def stem_of(data: object) -> str:
     """What a user's data is called in the names of folders."""
-    return re.sub(r"[^\w-]+", "_", data.name.split(".")[0]) if isinstance(data, Path) else "own"
+    path = data[0] if isinstance(data, tuple) and data else data
+    if not isinstance(path, Path):
+        return "own"
+    return re.sub(r"[^\w-]+", "_", (path.resolve() if path.is_dir() else path).name.split(".")[0])

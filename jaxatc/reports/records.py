@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 
 from jaxatc.core.errors import InputError
+from jaxatc.core.writing import write_whole
 from jaxatc.problem import registry
 from jaxatc.problem.metrics import Metric
 from jaxatc.problem.problem import Problem
@@ -16,7 +17,7 @@ from jaxatc.reports.metrics import metrics_of
 from jaxatc.reports.plan import PLAN_FILE
 from jaxatc.runs.baselines import FILE_PREFIX, short_digest
 from jaxatc.runs.directory import CURVE, OUTSIDE, RunDirectory
-from jaxatc.runs.storage import Damaged, check_files, read_json, write_json, write_whole
+from jaxatc.runs.storage import Damaged, check_files, read_json, write_json
 from jaxatc.tables.cells import as_text, decimal_mark, is_blank, to_numbers
 from jaxatc.tables.table import OVERFLOW, Table, plain_name
 

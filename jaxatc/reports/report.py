@@ -15,6 +15,7 @@ import pandas as pd
 
 from jaxatc.core.errors import InputError
 from jaxatc.core.settings import checked
+from jaxatc.core.writing import write_whole
 from jaxatc.reports import figures, tables
 from jaxatc.reports.caveats import caveats
 from jaxatc.reports.plan import read_plan
@@ -23,7 +24,6 @@ from jaxatc.reports.sections import Section
 from jaxatc.reports.sorting import Sorter
 from jaxatc.reports.tables import ReportTable
 from jaxatc.reports.verdicts import Comparison, comparisons_of
-from jaxatc.runs.storage import write_whole
 
 PAGE = "report.html"
 MANIFEST = ".written"

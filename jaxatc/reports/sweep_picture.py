@@ -8,9 +8,9 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from jaxatc.core.writing import write_whole
 from jaxatc.reports.sections import Section
 from jaxatc.runs.directory import CURVE, METRICS
-from jaxatc.runs.storage import write_whole
 
 TRAINING_BINS = 40
 

@@ -1,5 +1,6 @@
 """The runs' tables as TensorBoard logs, through tensorboardX, which is an optional extra."""
 
+import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -7,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from jaxatc.core.errors import InputError
+from jaxatc.core.writing import write_whole
 from jaxatc.reports.records import OUTPUT
 from jaxatc.reports.report import Report
 from jaxatc.runs.directory import CURVE, METRICS
@@ -30,11 +32,16 @@ def write_logs(report: Report) -> Path:
         source, target = root / str(run), logs / str(run)
         stored = {"test": source / CURVE, "train": source / METRICS}
         found = {kind: pd.read_csv(path) for kind, path in stored.items() if path.is_file()}
-        for old in target.glob("events.out.tfevents.*"):
+        earlier = list(target.glob("events.out.tfevents.*"))
+        with tempfile.TemporaryDirectory() as drafts:
+            with import_writer()(drafts) as writer:
+                for kind, table in (found or {"test": curve.drop(columns="run")}).items():
+                    for name, values in table.astype({"steps": int}).set_index("steps").items():
+                        for steps, value in values[np.isfinite(values)].items():
+                            writer.add_scalar(f"{kind}/{name}", value, steps)
+            (draft,) = Path(drafts).iterdir()
+            target.mkdir(parents=True, exist_ok=True)
+            write_whole(target / draft.name, draft.read_bytes())
+        for old in set(earlier) - {target / draft.name}:
             old.unlink()
-        with import_writer()(str(target.absolute())) as writer:
-            for kind, table in (found or {"test": curve.drop(columns="run")}).items():
-                for name, values in table.astype({"steps": int}).set_index("steps").items():
-                    for steps, value in values[np.isfinite(values)].items():
-                        writer.add_scalar(f"{kind}/{name}", value, steps)
     return logs

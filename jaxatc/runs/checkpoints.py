@@ -17,6 +17,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import orbax.checkpoint as ocp
 
+from jaxatc.core.writing import flush_to_disk
 from jaxatc.runs import storage
 from jaxatc.runs.storage import Damaged
 
@@ -44,7 +45,7 @@ def save(folder: Path, steps: int, arrays: dict[str, np.ndarray], notes: Notes) 
         _write_state(draft / STATE, arrays)
         files = sorted(path for path in draft.rglob("*") if path.is_file())
         for path in files:
-            storage.flush_to_disk(path)
+            flush_to_disk(path)
         names = (path.relative_to(draft).as_posix() for path in files)
         storage.write_json(draft / NOTES, notes | {"files": storage.fingerprints(draft, names)})
         draft.rename(folder / str(steps))

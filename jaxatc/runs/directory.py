@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from jaxatc.core.errors import InputError
+from jaxatc.core.writing import flush_to_disk
 from jaxatc.problem.problem import Problem
 from jaxatc.problem.registry import stored_problem
 from jaxatc.problem.sources import Source
@@ -23,7 +24,6 @@ from jaxatc.runs.storage import (
     Fingerprints,
     check_files,
     fingerprints,
-    flush_to_disk,
     read_json,
     write_json,
 )

@@ -200,7 +200,8 @@ def parse_seeds(words: Sequence[Any]) -> list[int]:
 
 def read_experiment(path: Path) -> Experiment:
     """Paths of data count from the file's folder, and `out` from the working directory."""
-    document = read_toml(path, "an experiment")
+    if not (document := read_toml(path, "an experiment")):
+        raise InputError(f'{path} is empty. Give it a line such as envs = ["{QUICK_START_ENV}"].')
     fields: dict[str, Any] = {"out": Experiment.out / path.stem, "settings": {}, "files": []}
     try:
         for key, value in document.items():

@@ -8,6 +8,7 @@ import pandas as pd
 
 from jaxatc.core.errors import InputError, check_name
 from jaxatc.core.settings import Settings, dotted
+from jaxatc.core.writing import write_whole
 from jaxatc.problem.metrics import RETURN
 from jaxatc.problem.sources import Source
 from jaxatc.runs.baselines import baseline_jobs, repeatable
@@ -15,7 +16,7 @@ from jaxatc.runs.config import resolve
 from jaxatc.runs.directory import CURVE, OUTSIDE, TOTAL_STEPS, RunDirectory, source_record
 from jaxatc.runs.experiment import PlannedRun
 from jaxatc.runs.provenance import provenance
-from jaxatc.runs.storage import fingerprints, write_json, write_whole
+from jaxatc.runs.storage import fingerprints, write_json
 
 
 def record(

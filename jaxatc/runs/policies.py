@@ -15,13 +15,14 @@ from flax.traverse_util import flatten_dict, unflatten_dict
 from jaxatc.core.errors import InputError, unknown
 from jaxatc.core.settings import Settings, build, dotted, group_values
 from jaxatc.core.types import PyTree
+from jaxatc.core.writing import write_whole
 from jaxatc.networks.layers import BESIDE
 from jaxatc.networks.registry import PASSED
 from jaxatc.problem.networks import make_network
 from jaxatc.problem.sources import Source
 from jaxatc.runs.config import RunConfig
 from jaxatc.runs.directory import RunDirectory
-from jaxatc.runs.storage import Damaged, digest, read_json, sealed, unsealed, write_whole
+from jaxatc.runs.storage import Damaged, digest, read_json, sealed, unsealed
 
 log = logging.getLogger(__name__)
 

@@ -1,8 +1,7 @@
-"""Writing whole files, and telling whether stored data is intact and readable."""
+"""Telling whether stored data is intact and readable."""
 
 import hashlib
 import json
-import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -12,6 +11,7 @@ import numpy as np
 
 from jaxatc.core.errors import InputError
 from jaxatc.core.types import PyTree
+from jaxatc.core.writing import write_whole
 
 FORMAT_VERSION = 2  # of run directories, checkpoints and policies
 SEAL = "content_sha256"
@@ -22,23 +22,6 @@ Fingerprints = dict[str, dict[str, Any]]  # the size and digest of files, by nam
 
 class Damaged(InputError):
     """A stored file is not as it was written."""
-
-
-def write_whole(path: Path, content: bytes) -> None:
-    """Readers see the old file or the new one, never a part."""
-    draft = path.with_name(f".{path.name}.{os.getpid()}.draft")
-    try:
-        draft.write_bytes(content)
-        flush_to_disk(draft)
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
-
-
-def flush_to_disk(path: Path) -> None:
-    """So that a file is there after a power cut, if what names it is."""
-    with path.open("r+b") as file:
-        os.fsync(file.fileno())
 
 
 def sealed(document: Mapping[str, Any]) -> dict[str, Any]:

@@ -16,7 +16,7 @@ FRAME = Path("DataFrame")  # what messages call one
 class FrameTable:
     """Rows are numbered as they would be in a CSV, from 2. A named index counts as a column."""
 
-    path, header_line = FRAME, 1
+    path, header_line, separator = FRAME, 1, ""
 
     def __init__(self, frame: pd.DataFrame) -> None:
         text.check_size(FRAME, 0, len(frame))

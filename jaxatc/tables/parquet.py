@@ -28,7 +28,7 @@ def is_parquet(path: Path) -> bool:
 class ParquetTable:
     """Rows are numbered as they would be in a CSV, from 2."""
 
-    header_line = 1
+    header_line, separator = 1, ""
 
     def __init__(self, path: Path) -> None:
         self.path = path

@@ -11,7 +11,7 @@ from typing import Protocol
 import pandas as pd
 
 from jaxatc.core.errors import InputError
-from jaxatc.tables.text import read_lines
+from jaxatc.tables.text import OtherContent, read_lines
 
 SEPARATORS = ",;\t|"
 HEADER_WITHIN_LINES = 100
@@ -40,7 +40,7 @@ class Table:
         """The header is the line, and the way to split it, that gives the most known names."""
         lines = list(itertools.islice(read_lines(path), HEADER_WITHIN_LINES))
         if not "".join(lines).strip():
-            raise InputError(f"{path}: the file is empty. Give a table with a header row.")
+            raise OtherContent(f"{path}: the file is empty. Give a table with a header row.")
         candidates = (
             cls(path, number, separator, _names(line, separator))
             for number, line in enumerate(lines, 1)

@@ -68,9 +68,8 @@ def assemble(
 ) -> NamedInstance:
     """The instance, or an `InputError` that names the agent or task at fault."""
     where = f"{source}, instance {_shown(name)}"
-    for kind, entries in (("agents", agents), ("tasks", tasks)):
-        if not 1 <= len(entries) <= MAX_COUNT:
-            raise InputError(f"{where}: has {len(entries)} {kind}. Give 1 to {MAX_COUNT}.")
+    check_count(where, AGENT.kind, len(agents))
+    check_count(where, TASK.kind, len(tasks))
     # The commonest length, so that the odd one out gets the blame.
     lengths = [len(entry.skills) for entry in (*agents, *tasks) if isinstance(entry.skills, list)]
     skills = max(dict.fromkeys(lengths), key=lengths.count, default=1)
@@ -92,6 +91,11 @@ def assemble(
             )
     instance = Instance(home, speed, capabilities, position, requirements, duration)
     return NamedInstance(name, instance, _names(AGENT, agents), _names(TASK, tasks))
+
+
+def check_count(where: str, kind: str, count: int) -> None:
+    if not 1 <= count <= MAX_COUNT:
+        raise InputError(f"{where}: has {count} {kind}s. Give 1 to {MAX_COUNT}.")
 
 
 def from_padded(name: str, padded: Instance) -> NamedInstance:

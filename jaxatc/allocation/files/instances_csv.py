@@ -2,15 +2,18 @@
 
 import collections
 import logging
+from collections.abc import Iterator
 from pathlib import Path
 
 import pandas as pd
 
+from jaxatc.allocation.config import MAX_COUNT
 from jaxatc.allocation.files.instances import AGENT, TASK, Entry, NamedInstance, assemble
 from jaxatc.core.errors import InputError
 from jaxatc.tables.cells import decimal_mark, to_numbers
 from jaxatc.tables.opening import open_table
 from jaxatc.tables.table import OVERFLOW, Table
+from jaxatc.tables.text import read_start
 
 log = logging.getLogger(__name__)
 
@@ -21,7 +24,7 @@ HEADER = "kind,name,x,y,speed,duration,skill_lift,skill_camera"
 
 
 def has_instance_header(path: Path) -> bool:
-    names = Table.find(path, REQUIRED + OPTIONAL).names
+    names = Table.find(path, REQUIRED + OPTIONAL).names if read_start(path).strip() else ()
     return {"kind", "duration"} <= set(names) or any(n.startswith(SKILL_PREFIX) for n in names)
 
 
@@ -36,7 +39,8 @@ def read_table(data: Path | pd.DataFrame) -> list[NamedInstance]:
             )
     if unused := [name for name in table.names if name not in ("", *REQUIRED, *OPTIONAL, *skills)]:
         log.warning("%s: ignored the columns %s. A skill's begins with `skill`.", path, unused)
-    chunks = list(table.chunks([*REQUIRED, *(set(OPTIONAL) & set(table.names)), *skills]))
+    wanted = [*REQUIRED, *(set(OPTIONAL) & set(table.names)), *skills]
+    chunks = list(_within_limit(table.chunks(wanted), path))
     if not chunks:
         raise InputError(f"{path}: no rows under the header. Give one for each agent and task.")
     cells = pd.concat(chunks)
@@ -69,6 +73,21 @@ def read_table(data: Path | pd.DataFrame) -> list[NamedInstance]:
         assemble(str(path), name, group[AGENT.kind], group[TASK.kind], skill_names)
         for name, group in groups.items()
     ]
+
+
+def _within_limit(chunks: Iterator[pd.DataFrame], path: Path) -> Iterator[pd.DataFrame]:
+    """An instance that is too large is refused before the rest of its file is read."""
+    counts: collections.Counter[tuple[str, str]] = collections.Counter()
+    for chunk in chunks:
+        names = chunk.get("instance", [""] * len(chunk))
+        for line, name, kind in zip(chunk.index, names, chunk["kind"].str.lower(), strict=True):
+            counts[name, kind] += kind in (AGENT.kind, TASK.kind)
+            if counts[name, kind] > MAX_COUNT:
+                raise InputError(
+                    f"{path}, line {line}: instance {name or path.stem!r:.40} has over "
+                    f"{MAX_COUNT} {kind}s. Give 1 to {MAX_COUNT}."
+                )
+        yield chunk
 
 
 def _values(cells: pd.DataFrame) -> list[dict]:

@@ -2,18 +2,27 @@
 
 import collections
 import json
-import re
 from pathlib import Path
 from typing import Any
 
-from jaxatc.allocation.files.instances import AGENT, TASK, Entry, Fields, NamedInstance, assemble
+from jaxatc.allocation.files.instances import (
+    AGENT,
+    TASK,
+    Entry,
+    Fields,
+    NamedInstance,
+    assemble,
+    check_count,
+)
 from jaxatc.core.errors import InputError
-from jaxatc.tables.text import MAX_BYTES, read_lines
+from jaxatc.tables.json import parsing
+from jaxatc.tables.text import read_text
 
 
-def starts_as_json(path: Path) -> bool:
-    first = next((line for line in read_lines(path, MAX_BYTES) if line.strip()), "")
-    return path.suffix.lower() == ".json" or re.match(r"\s*(\{|\[\s*([{\]]|$))", first) is not None
+def names_instances(path: Path) -> bool:
+    """Whether a JSON file has a key of theirs. Traffic comes as JSON too."""
+    text = read_text(path)
+    return any(f'"{key}"' in text for key in ("agents", "tasks", "instances"))
 
 
 def read_json(path: Path) -> list[NamedInstance]:
@@ -49,22 +58,15 @@ def _parse(path: Path) -> Any:
                 raise InputError(f"{path}: an object has the key {key[:40]!r} twice. Remove one.")
         return dict(pairs)
 
-    text = "".join(read_lines(path, max_line=MAX_BYTES))  # JSON is often one long line
-    try:
-        return json.loads(text, object_pairs_hook=without_repeats)
-    except json.JSONDecodeError as error:
-        where = f"{path}, line {error.lineno}, column {error.colno}"
-        raise InputError(f"{where}: not valid JSON. {error.msg}.") from None
-    except InputError:
-        raise
-    except (RecursionError, ValueError):
-        raise InputError(f"{path}: the JSON is nested too deeply or has a huge number.") from None
+    with parsing(path):
+        return json.loads(read_text(path), object_pairs_hook=without_repeats)
 
 
 def _entries(where: str, instance: Any, fields: Fields) -> list[Entry]:
     items = instance.get(f"{fields.kind}s") if isinstance(instance, dict) else None
     if not isinstance(items, list):
         raise InputError(f"{where}: has no `{fields.kind}s` list. Give `agents` and `tasks`.")
+    check_count(where, fields.kind, len(items))
     keys = (fields.place, fields.skills, fields.amount)
     for index, item in enumerate(items):
         if not isinstance(item, dict):

@@ -7,16 +7,19 @@ import pandas as pd
 
 from jaxatc.allocation.files.instances import NamedInstance
 from jaxatc.allocation.files.instances_csv import has_instance_header, read_table
-from jaxatc.allocation.files.instances_json import read_json, read_objects, starts_as_json
+from jaxatc.allocation.files.instances_json import names_instances, read_json, read_objects
 from jaxatc.core.errors import InputError
 from jaxatc.core.settings import Settings
 from jaxatc.problem.metrics import Listing, counted
+from jaxatc.tables.json import starts_as_json
 from jaxatc.tables.parquet import is_parquet
 
 
 def holds_instances(path: Path) -> bool:
     """Whether the file is meant as agents and tasks, and not as traffic."""
-    return not is_parquet(path) and (starts_as_json(path) or has_instance_header(path))
+    if path.is_dir() or is_parquet(path):
+        return False
+    return names_instances(path) if starts_as_json(path) else has_instance_header(path)
 
 
 def read_instances(data: Any) -> list[NamedInstance]:

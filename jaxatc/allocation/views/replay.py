@@ -14,6 +14,7 @@ from jaxatc.allocation.plans import Plans, plan_instances
 from jaxatc.allocation.views.plan_figure import Shown, draw, write_gif
 from jaxatc.core.errors import InputError
 from jaxatc.core.settings import Settings
+from jaxatc.core.writing import draft_of
 from jaxatc.problem.metrics import counted
 from jaxatc.problem.scoring import Candidate
 from jaxatc.tables.cells import as_text
@@ -48,19 +49,21 @@ class PlanReplay:
         path = Path(path)
         check_destination(path)
         path.parent.mkdir(parents=True, exist_ok=True)
-        match path.suffix.lower():
-            case ".html":
-                start = (
-                    f'<!doctype html><meta charset="utf-8"><title>{html.escape(self.title)}</title>'
-                )
-                heading = f"<style>{PAGE_STYLE}</style><h1>{html.escape(self.title)}</h1>"
-                path.write_text(start + heading + self._repr_html_(), encoding="utf-8")
-            case ".csv":
-                _write_csv(path, self._shown)
-            case ".gif":
-                write_gif(path, self._shown[0])
-            case _:
-                draw(self._shown[0]).savefig(path)
+        with draft_of(path) as draft:
+            match path.suffix.lower():
+                case ".html":
+                    draft.write_text(self._page(), encoding="utf-8")
+                case ".csv":
+                    _write_csv(draft, self._shown)
+                case ".gif":
+                    write_gif(draft, self._shown[0])
+                case _:
+                    draw(self._shown[0]).savefig(draft)
+
+    def _page(self) -> str:
+        title = html.escape(self.title)
+        start = f'<!doctype html><meta charset="utf-8"><title>{title}</title>'
+        return f"{start}<style>{PAGE_STYLE}</style><h1>{title}</h1>{self._repr_html_()}"
 
     def result(self) -> dict[str, Any]:
         return {"policy": self.policy} | self.plans.result()

@@ -5,11 +5,11 @@ import pandas as pd
 
 from jaxatc.atc.files.glitches import first_sound, possible
 from jaxatc.atc.files.globe import course_and_distance
-from jaxatc.atc.files.schedules import LEAST_SPAN_FT, with_recorded_speeds
+from jaxatc.atc.files.schedules import LEAST_SPAN_FT, TAKE_OFF_KT, with_recorded_speeds
+from jaxatc.atc.files.tracks import stretches
 from jaxatc.atc.files.traffic import MIN_FLYING_KT, Flight, Skipped
 from jaxatc.atc.units import SECONDS_PER_HOUR, WAYPOINT_REACH_NM
 
-MAX_GAP_S = 600.0
 VELOCITY_WITHIN_S = 60.0  # a later speed or track says little about the entry
 BASELINE_NM = 4.0  # long enough to measure a velocity through the jitter of positions
 # With too few reports to tell which position is wrong, a jump this far condemns the flight.
@@ -17,11 +17,11 @@ WILD_JUMP_NM = 300.0
 
 
 def flights_of(reports: pd.DataFrame) -> tuple[list[Flight], list[Skipped]]:
-    """Each is flown from its first report that is `in_sector` to its last."""
+    """From `tracks_of`, once cut. Each is flown from its first report `in_sector` to its last."""
     if not reports.in_sector.any():
         return [], []
     reports = reports.assign(time_s=(reports.time_s - reports.time_s.min()).round(3))
-    reports = _within_sector(_number_flights(reports))
+    reports = _within_sector(reports.assign(flight=stretches(reports, ["flight"])))
     plans = _plans(reports)
     problems = _problems(plans)
     reasons = (plans.callsign + ": " + problems)[problems != ""]
@@ -36,29 +36,6 @@ def _within_sector(reports: pd.DataFrame) -> pd.DataFrame:
     inside_s = reports.time_s.where(reports.in_sector).groupby(reports.flight)
     reports = reports[reports.time_s.between(inside_s.transform("min"), inside_s.transform("max"))]
     return reports.assign(time_s=(reports.time_s - reports.time_s.min()).round(3))
-
-
-def _stretches(reports: pd.DataFrame, names: list[str]) -> pd.Series:
-    """Number the unbroken stretches of reports, given in time order, that share these names."""
-    aircraft = reports.groupby(names, dropna=False)
-    gaps = (aircraft.time_s.diff() > MAX_GAP_S).groupby(aircraft.ngroup()).cumsum()
-    return reports.groupby([aircraft.ngroup(), gaps]).ngroup()
-
-
-def _number_flights(reports: pd.DataFrame) -> pd.DataFrame:
-    """The reports by `flight`, then time. A flight is a stretch of one address and callsign."""
-    reports = reports.reset_index(names="line").sort_values("time_s", kind="stable")
-    for name, other in (("icao24", "callsign"), ("callsign", "icao24")):
-        if reports[name].hasnans and reports[name].notna().any():
-            known = reports[reports[other].notna()]
-            stretch = known[name].groupby(_stretches(known, [other]))
-            reports[name] = reports[name].fillna(stretch.ffill()).fillna(stretch.bfill())
-    reports["callsign"] = reports.callsign.fillna(reports.icao24)
-    reports["flight"] = _stretches(reports, ["icao24", "callsign"])
-    reports["typecode"] = reports.typecode.groupby(reports.flight).transform("first")
-    labels = ["line", "icao24", "callsign", "typecode"]
-    reports = reports.drop_duplicates(reports.columns.drop(labels))
-    return reports.sort_values("flight", kind="stable")
 
 
 def _plans(reports: pd.DataFrame) -> pd.DataFrame:
@@ -144,6 +121,7 @@ def _flights(plans: pd.DataFrame, reports: pd.DataFrame) -> list[Flight]:
     }
     altitudes = reports.alt_ft.groupby(reports.flight)
     tall = altitudes.transform("max") - altitudes.transform("min") > LEAST_SPAN_FT
-    for number, own in reports[tall & reports.flight.isin(plans.index)].groupby("flight"):
+    slow = reports.flight.isin(plans.index[plans.tas_kt <= TAKE_OFF_KT])
+    for number, own in reports[slow | (tall & reports.flight.isin(plans.index))].groupby("flight"):
         flights[number] = with_recorded_speeds(flights[number], own)
     return list(flights.values())

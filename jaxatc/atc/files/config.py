@@ -88,6 +88,7 @@ class TrafficConfig:
     uncontrolled: Annotated[tuple[str, ...], BeforeValidator(_as_callsigns), Names] = ()
     types: bool = False  # each aircraft flies as its type does
     schedules: bool = False  # a flight that climbs out or descends changes its speed
+    shapes: bool = False  # those that a .scn draws become its sector and areas
 
     @property
     def band_ft(self) -> tuple[float, float]:
@@ -104,4 +105,4 @@ class TrafficConfig:
 
 
 # The class's own defaults are what a generated environment records, having no file.
-FOR_FILES = TrafficConfig(window_s=900.0, types=True, schedules=True)
+FOR_FILES = TrafficConfig(window_s=900.0, types=True, schedules=True, shapes=True)

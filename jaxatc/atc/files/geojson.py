@@ -19,7 +19,7 @@ from jaxatc.atc.files.properties import Note
 from jaxatc.atc.files.shapes import flaw_of, polygon_of
 from jaxatc.atc.files.traffic import Layout, Points, Shape, listed
 from jaxatc.core.errors import InputError
-from jaxatc.tables.text import MAX_BYTES, read_lines
+from jaxatc.tables.text import read_text
 
 log = logging.getLogger(__name__)
 
@@ -37,12 +37,9 @@ def read_layout(config: TrafficConfig) -> Layout:
 
 
 def _text(path: str) -> str:
-    lines, size = [], 0
-    for line in read_lines(Path(path), MAX_BYTES):
-        lines.append(line)
-        if (size := size + len(line)) > MAX_CHARACTERS:
-            raise InputError(f"{path}: over {MAX_CHARACTERS / 1e6:g} MB. Keep only what you need.")
-    return "".join(lines)
+    if len(text := read_text(Path(path))) > MAX_CHARACTERS:
+        raise InputError(f"{path}: over {MAX_CHARACTERS / 1e6:g} MB. Keep only what you need.")
+    return text
 
 
 @functools.lru_cache(maxsize=16)  # so that a sweep parses, and warns, once

@@ -1,4 +1,4 @@
-"""Find the first report of each flight that its neighbours bear out."""
+"""Find the reports of each flight that its others bear out."""
 
 from collections.abc import Callable
 
@@ -11,6 +11,8 @@ from jaxatc.atc.files.globe import Values, course_and_distance, signed_deg
 Rows = Int[np.ndarray, "..."]
 
 WINDOW = 9  # reports looked at, at the end of a flight
+LASTING = WINDOW // 2 + 1  # as many wrong reports would outvote the right ones there
+LEAST_SLACK_S, SLACK_SHARE = 10.0, 0.1
 # The most that a quantity may change between reports: for noise, and then per second.
 LIMITS = {
     "position": (1.0, 1200 / 3600),  # NM; 1,200 kt
@@ -48,6 +50,46 @@ def first_sound(reports: pd.DataFrame, quantity: str) -> pd.DataFrame:
     believed = start + run_length.argmax(1)
     first = start + agree(rows, believed[:, None]).argmax(1)
     return reports.iloc[first].set_index("flight")
+
+
+def jumps(reports: pd.DataFrame, quantity: str) -> pd.Series:
+    """Whether each report is out of reach of the one before it in its `flight`."""
+    rows, time_s = np.arange(len(reports)), reports.time_s.to_numpy()
+    before = np.maximum(rows - 1, 0)
+    sound = possible(quantity, _change(reports, quantity)(before, rows), time_s - time_s[before])
+    return (reports.flight.diff() == 0) & ~sound
+
+
+def lasting_glitches(reports: pd.DataFrame, quantity: str) -> pd.Series:
+    """The wrong reports that are too many in a row for `first_sound` to see through.
+
+    Jumps cut a flight into runs. The longest is believed, and from it outwards each run that is
+    within reach. The longer a run lasts, the larger the jump that it is forgiven.
+    """
+    rows = reports if quantity == "position" else reports[reports[quantity].notna()]
+    jumped = jumps(rows, quantity)
+    starts = (jumped | (rows.flight.diff() != 0))[jumped.groupby(rows.flight).transform("any")]
+    rows, first = rows.loc[starts.index], np.flatnonzero(starts)
+    last = np.append(first, len(rows))[1:] - 1
+    time_s, change = rows.time_s.to_numpy(), _change(rows, quantity)
+    slack_s = np.maximum(SLACK_SHARE * (time_s[last] - time_s[first]), LEAST_SLACK_S)
+    wrong = np.zeros(len(rows), bool)
+    for runs in pd.Series(first).groupby(rows.flight.to_numpy()[first]).indices.values():
+        longest = (last[runs] - first[runs]).argmax()
+        for outwards, near, far in (
+            (runs[longest::-1], last, first),
+            (runs[longest:], first, last),
+        ):
+            believed = far[outwards[0]]
+            for run in outwards[1:]:
+                apart_s = abs(time_s[near[run]] - time_s[believed]) + slack_s[run]
+                if possible(quantity, change(near[run], believed), apart_s):
+                    believed = far[run]
+                else:
+                    wrong[first[run] : last[run] + 1] = True
+    found = pd.Series(wrong, rows.index)
+    in_a_row = found.groupby([rows.flight, (~found).cumsum()]).transform("sum")
+    return (found & (in_a_row >= LASTING)).reindex(reports.index, fill_value=False)
 
 
 def _change(reports: pd.DataFrame, quantity: str) -> Callable[[Rows, Rows], Values]:

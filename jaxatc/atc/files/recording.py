@@ -1,44 +1,53 @@
-"""A file or DataFrame of traffic, read once, from which sectors can be cut."""
+"""Files or a DataFrame of traffic, read once, from which sectors can be cut."""
 
 import dataclasses
 import difflib
 import functools
 import logging
+import statistics
 from collections.abc import Callable
 from pathlib import Path
 
 import pandas as pd
 
 from jaxatc.atc.files import adsb
-from jaxatc.atc.files.columns import KNOWN_NAMES
 from jaxatc.atc.files.config import CLOCK, SECONDS, TrafficConfig
 from jaxatc.atc.files.cutting import in_sector, inside
+from jaxatc.atc.files.formats.opening import Data
 from jaxatc.atc.files.geojson import LON_FIRST, read_layout
+from jaxatc.atc.files.places import Places
 from jaxatc.atc.files.reports import Reports, read_reports
 from jaxatc.atc.files.scn.reader import read_scn
 from jaxatc.atc.files.scn.syntax import looks_like_scn
 from jaxatc.atc.files.shapes import swapped
+from jaxatc.atc.files.tracks import tracks_of
 from jaxatc.atc.files.traffic import Layout, Shape, Traffic, listed
 from jaxatc.core.errors import InputError
-from jaxatc.tables.opening import FRAME, open_table
+from jaxatc.tables.opening import FRAME
 from jaxatc.tables.parquet import is_parquet
 
 log = logging.getLogger(__name__)
 
-WHOLE = TrafficConfig()
+WHOLE = TrafficConfig(shapes=True)
 CUTS = ("start", "end", "area", "floor_ft", "ceiling_ft")
 
 
 class Recording:
-    def __init__(self, data: Path | pd.DataFrame) -> None:
-        self.path = path = data if isinstance(data, Path) else FRAME
+    def __init__(self, data: Data) -> None:
+        self.path = path = _name_of(data)
         cut: Callable[[TrafficConfig, Shape | None], Traffic]
-        if isinstance(data, Path) and not is_parquet(path) and looks_like_scn(path):
+        if (
+            isinstance(data, Path)
+            and not (path.is_dir() or is_parquet(path))
+            and looks_like_scn(path)
+        ):
             cut, self._dated = functools.partial(_entering, read_scn(path)), False
             self._advice = "A scenario needs a line such as 0:00:00>CRE A1 B744 52 4 90 FL300 280."
         else:
-            reports = read_reports(open_table(data, KNOWN_NAMES))
-            cut, self._dated = functools.partial(_reported, reports), reports.dated
+            reports = read_reports(data, places := Places(path))
+            rows, skipped = tracks_of(reports.rows)
+            reports = reports._replace(rows=rows, skipped=reports.skipped + skipped)
+            cut, self._dated = functools.partial(_reported, reports, places), reports.dated
             self._advice = "A flight needs airborne reports at two times, a few NM apart."
         self._cut = functools.cache(cut)
 
@@ -56,7 +65,8 @@ class Recording:
         if not traffic.flights:
             raise self._nothing_left(cuts, layout.sector)
         self._check_callsigns(config.uncontrolled, traffic)
-        return dataclasses.replace(traffic, layout=traffic.layout.overlaid(layout))
+        drawn = traffic.layout if config.shapes else Layout()
+        return dataclasses.replace(traffic, layout=drawn.overlaid(layout))
 
     def _nothing_left(self, cuts: TrafficConfig, sector: Shape | None) -> InputError:
         if sector and self._cut(cuts, None).flights:
@@ -69,8 +79,7 @@ class Recording:
                 f"{self.path}: no flight is left within traffic.start, end, area, floor_ft and "
                 "ceiling_ft. Widen them; `jaxatc inspect` without them lists every flight."
             )
-        why = "".join(f" (line {first.line}: {first.reason})" for first in traffic.skipped[:1])
-        return InputError(f"{self.path}: no usable flight{why}. {self._advice}")
+        return InputError(f"{self.path}: no usable flight ({traffic.cause}). {self._advice}")
 
     def _check_callsigns(self, wanted: tuple[str, ...], traffic: Traffic) -> None:
         if not (absent := sorted(set(wanted) - {f.callsign.upper() for f in traffic.flights})):
@@ -90,10 +99,24 @@ def _warn_of_absent(callsigns: str) -> None:
     log.warning("traffic.uncontrolled: the cut leaves out %s.", callsigns)
 
 
-def _reported(reports: Reports, config: TrafficConfig, sector: Shape | None) -> Traffic:
-    rows = reports.rows[inside(reports.rows, config, reports.rows.time_s.min())]
-    flights, skipped = adsb.flights_of(rows.assign(in_sector=in_sector(rows, sector)))
-    return Traffic.of(flights, reports.skipped + skipped)
+def _name_of(data: Data) -> Path:
+    if isinstance(data, Path | pd.DataFrame):
+        return data if isinstance(data, Path) else FRAME
+    return Path(f"{data[0]} and {len(data) - 1} more")
+
+
+def _reported(
+    reports: Reports, places: Places, config: TrafficConfig, sector: Shape | None
+) -> Traffic:
+    rows = reports.rows[inside(reports.rows, config, reports.first_s)]
+    flights, unflown = adsb.flights_of(rows.assign(in_sector=in_sector(rows, sector)))
+    cause = reports.cause or _commonest(unflown or reports.skipped, places)
+    return Traffic.of(flights, places.told(reports.skipped + unflown), cause)
+
+
+def _commonest(skipped: list[Skipped], places: Places) -> str:
+    kinds = [entry.reason.partition(": ")[2] for entry in skipped]
+    return places.quoted(skipped[kinds.index(statistics.mode(kinds))]) if skipped else ""
 
 
 def _entering(traffic: Traffic, config: TrafficConfig, sector: Shape | None) -> Traffic:

@@ -1,129 +1,172 @@
-"""The rows of an ADS-B table as position reports, in feet, knots and seconds."""
+"""The rows of a recording's tables as position reports, in feet, knots and seconds."""
 
-from pathlib import Path
+import collections
+from collections.abc import Iterator
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from jaxatc.atc.files import times
-from jaxatc.atc.files.columns import COLUMNS, choose, refuse_wrong_units, scale_of
+from jaxatc.atc.files.columns import PARTIAL, choose
 from jaxatc.atc.files.config import DAY_S
-from jaxatc.atc.files.traffic import MIN_FLYING_KT, Skipped
+from jaxatc.atc.files.formats.opening import Data, ReportTable, open_tables
+from jaxatc.atc.files.parsing import RANGES, parse
+from jaxatc.atc.files.places import Places
+from jaxatc.atc.files.traffic import MAX_GAP_S, Skipped
+from jaxatc.atc.files.units import refuse_wrong_units
 from jaxatc.core.errors import InputError
-from jaxatc.tables.cells import decimal_mark, is_blank, to_numbers
-from jaxatc.tables.opening import AnyTable
-from jaxatc.tables.table import OVERFLOW
+from jaxatc.tables import table as tables
+from jaxatc.tables.cells import decimal_mark, is_blank
+from jaxatc.tables.text import check_size
 
-RANGES = {
-    "lat": (-90, 90),
-    "lon": (-180, 360),
-    "alt_ft": (-2_000, 100_000),
-    "speed_kt": (0, 2_000),
-    "track_deg": (-360, 360),
-}
-TRUE = ("true", "t", "yes", "y", "1", "1.0", "wahr", "vrai", "verdadero", "vero")
-DESIGNATOR, MESSAGE_TYPES = r"[A-Za-z][A-Za-z\d]{1,3}", ("ADSB", "ADSC", "MLAT", "MSG", "TISB")
+YEAR_S = 365.0 * DAY_S
+FRESH_S = 15.0  # as OpenSky advises; it repeats a lost position for 300 s
+# How long a message holds for the positions about it.
+HOLDS_S = {"callsign": MAX_GAP_S, "speed_kt": 30.0, "track_deg": 30.0, "alt_ft": 30.0}
+KEPT = ["line", "time_s", *RANGES, "icao24", "callsign", "typecode", "gap_s"]
 
-HIGHEST_AIRPORT_FT = 15_000.0
-MAX_TIME_FROM_MEDIAN_S = 365.0 * DAY_S
+Group = list[
+    tuple[int, ReportTable]
+]  # files with the same columns, and what to add to each's lines
 
 
 class Reports(NamedTuple):
-    rows: pd.DataFrame  # usable and airborne, indexed by line, with NaN for what they leave out
+    rows: pd.DataFrame  # usable and airborne, with NaN for what they leave out
     skipped: list[Skipped]
+    first_s: float
     dated: bool
+    cause: str  # of there being no flight, if it lies in the rows
 
 
-def read_reports(table: AnyTable) -> Reports:
-    path, columns = table.path, choose(table)
-    parts, decimal, first_time = [], "", ""
-    for chunk in table.chunks(list(columns.values())):
-        decimal = decimal or decimal_mark(chunk[[columns[f] for f in RANGES if f in columns]])
-        first_time = first_time or chunk[columns["time_s"]].iloc[0][:40]
-        parts.append(_parse(chunk, columns, decimal, path))
+def read_reports(data: Data, places: Places) -> Reports:
+    skipped: list[Skipped] = []
+    groups: dict[tuple, Group] = collections.defaultdict(list)
+    sizes: list[int] = [0]
+    for offset, table in open_tables(data, places, skipped):
+        groups[table.names, table.separator].append((offset, table))
+        sizes[0] += getattr(table, "rows", 0)  # of those that are held in memory
+        check_size(places.main, 0, sizes[0])
+    sizes[0] = 0
+    parts = [part for group in groups.values() if (part := _read(group, places, sizes))]
     if not parts:
-        raise InputError(f"{path}: no rows under the header. Give one row per position report.")
-    reports = pd.concat(parts)
-    reports["time_s"], dated = times.to_clock(
-        reports, columns.get("date", "") + columns["time_s"], path
-    )
-    reports.loc[reports.time_s.isna() & (reports.problem == ""), "problem"] = "no such date"
-    if reports.time_s.isna().all() and not is_blank(pd.Series([first_time])).item():
-        where = f"{path}, line {reports.index[0]}"
-        raise InputError(f"{where}: cannot read the time {first_time!r}. {times.WRITE_TIMES}")
-    placed = reports[reports[["time_s", "lat", "lon"]].notna().all(axis=1) & ~reports.on_ground]
-    times.refuse_unsure(placed, first_time, path)
-    refuse_wrong_units(placed, columns, table)
+        why = f"no traffic ({places.quoted(skipped[0])})" if skipped else "no rows of reports"
+        raise InputError(f"{places.main}: {why}. Give one row per position report.")
+    dated = all(dated for _, dated in parts)
+    if len(parts) > 1 and not dated:
+        raise InputError(f"{places.main}: some files have no sure date. {times.WRITE_TIMES}")
+    reports = pd.concat([rows for rows, _ in parts], ignore_index=True)
 
     # One wrong clock would put the start of the file decades before its traffic.
-    stray = (reports.time_s - reports.time_s.quantile(0.5, "higher")).abs() > MAX_TIME_FROM_MEDIAN_S
+    stray = (reports.time_s - reports.time_s.quantile(0.5, "higher")).abs() > YEAR_S
     reports.loc[stray, "problem"] = "the time is over a year from the rest of the file"
-    unusable = ~reports.on_ground & (reports.problem != "")
-    skipped = [
-        Skipped(*pair)
-        for pair in zip(reports.index[unusable].tolist(), reports.problem[unusable], strict=True)
-    ]
-    skipped += _ground_rows(reports[reports.on_ground])
-    kept = ["time_s", *RANGES, "icao24", "callsign", "typecode"]
-    return Reports(reports.loc[~reports.on_ground & ~unusable, kept], skipped, dated)
+    unusable = (reports.aside == "") & (reports.problem != "")
+    skipped += map(Skipped, reports.line[unusable].tolist(), reports.problem[unusable])
+    skipped += _by_aircraft(reports[reports.aside != ""])
+    rows = reports[(reports.aside == "") & ~unusable]
+    return Reports(_as_measured(rows), skipped, rows.time_s.min(), dated, _cause(reports, places))
 
 
-def _parse(chunk: pd.DataFrame, columns: dict[str, str], decimal: str, path: Path) -> pd.DataFrame:
-    """Every field, and each row's first `problem`."""
-    absent = pd.Series("", chunk.index)
-    text = {field: chunk[columns[field]] if field in columns else absent for field in COLUMNS}
-    if "date" in columns:
-        text["time_s"] = times.with_date(text["time_s"], text["date"], decimal)
-    reports = times.readings(text["time_s"], decimal, path, times.states_order(columns.values()))
-    reports["time_s"] = reports.day_first.fillna(reports.month_first)
-    for field, (low, high) in RANGES.items():
-        values = to_numbers(text[field], decimal) / scale_of(columns.get(field))
-        reports[field] = values.where(values.between(low, high))
-        if field == "alt_ft":
-            reports["raw_alt_ft"] = values
-    reports["lon"] = reports.lon.mask(reports.lon > 180, reports.lon - 360)
+def _read(group: Group, places: Places, sizes: list[int]) -> tuple[pd.DataFrame, bool] | None:
+    """Every field of every row, and whether the date is sure."""
+    first = group[0][1]
+    columns, decimal, first_time = choose(first), "", ""
+    parts: list[pd.DataFrame] = []
+    lines: list[pd.Index] = []
 
-    problem = absent.mask(chunk[OVERFLOW], "more cells than the header has")
-    for field in ("time_s", *RANGES):
-        unread = text[field][reports[field].isna() & (problem == "")]
-        blank = is_blank(unread)
-        if field in ("time_s", "lat", "lon"):
-            problem[unread.index[blank]] = f"no {columns[field]}"
-        quoted = unread[~blank].str[:40].map(repr).astype(str)
-        problem[quoted.index] = quoted + f" is not a valid {columns.get(field)}"
+    def where(row: int) -> str:
+        return places.where(np.concatenate(lines)[row])
 
-    reports["icao24"] = _names(text["icao24"].str.lower()).mask(is_blank(text["icao24"]))
-    unnamed = is_blank(text["callsign"]) & reports.icao24.notna()  # alone, NA may be a name
-    reports["callsign"] = _names(text["callsign"]).mask(unnamed)
-    nameless = reports.icao24.isna() & reports.callsign.isna()
-    reports["problem"] = problem.mask(nameless & (problem == ""), "no icao24 or callsign")
-    reports["typecode"] = _types(text["typecode"], columns.get("typecode"))
-    taxiing = (reports.speed_kt < MIN_FLYING_KT) & ~(reports.alt_ft > HIGHEST_AIRPORT_FT)
-    reports["on_ground"] = text["on_ground"].str.lower().isin(TRUE) | taxiing
-    return reports
+    for chunk in _batches(group, list(dict.fromkeys(columns.values()))):
+        sizes[0] += len(chunk)
+        check_size(places.main, 0, sizes[0])
+        start = sum(map(len, lines))
+        lines.append(chunk.index)
+        chunk.index = pd.RangeIndex(start, start + len(chunk))
+        decimal = decimal or decimal_mark(chunk[[columns[f] for f in RANGES if f in columns]])
+        first_time = first_time or chunk[columns["time_s"]].iloc[0][:40]
+        parts.append(parse(chunk, columns, decimal, where).assign(line=lines[-1]))
+    if not parts:
+        return None
+    reports = pd.concat(parts)
+    stated = columns.get("date", "") + columns["time_s"]
+    reports["time_s"], dated = times.to_clock(reports.day_first, reports.month_first, stated, where)
+    reports.loc[reports.time_s.isna() & (reports.problem == ""), "problem"] = "no such date"
+    if reports.time_s.isna().all() and not is_blank(pd.Series([first_time])).item():
+        raise InputError(f"{where(0)}: cannot read the time {first_time!r}. {times.WRITE_TIMES}")
+    if "position_time" in columns:
+        fixed = times.to_clock(reports.fix_day_first, reports.fix_month_first, stated, where)
+        reports["age_s"] = reports.time_s - fixed.time_s
+    # Beyond these, the two times are not on one clock.
+    reports["age_s"] = reports.age_s.where(reports.age_s.between(-FRESH_S, YEAR_S), 0.0)
+    if PARTIAL in first.names:
+        reports = _joined_messages(reports)
+    stale = (reports.age_s > FRESH_S) & (reports.aside == "") & (reports.problem == "")
+    reports.loc[stale, "aside"] = f"with a position over {FRESH_S:g} s old"
 
-
-def _names(cells: pd.Series) -> pd.Series:
-    """NaN where blank. Rows with one name share one string, which saves much memory."""
-    printable = {cell: "".join(filter(str.isprintable, cell)) for cell in cells.unique()}
-    return cells.map({cell: name for cell, name in printable.items() if name}).astype(object)
-
-
-def _types(cells: pd.Series, column: str | None) -> pd.Series:
-    """Decoders also have a `typecode` that is a number, and a `type` of message, such as mlat."""
-    distinct = pd.Series(cells.unique(), dtype=str)
-    if column == "type":
-        is_type = distinct.str.fullmatch(DESIGNATOR) & ~distinct.str.upper().isin(MESSAGE_TYPES)
-    else:
-        is_type = ~distinct.str.fullmatch(r"[\d.,]*")
-    names = distinct[is_type & ~is_blank(distinct)]
-    return cells.map(dict(zip(names, _names(names.str.upper()), strict=True))).astype(object)
+    placed = reports[reports[["time_s", "lat", "lon"]].notna().all(axis=1) & (reports.aside == "")]
+    times.refuse_unsure(placed, first_time, first.path)
+    refuse_wrong_units(placed, columns, f"{first.path}, line {first.header_line or 1}")
+    return reports[[*KEPT, "age_s", "problem", "aside"]], dated
 
 
-def _ground_rows(reports: pd.DataFrame) -> list[Skipped]:
+def _batches(group: Group, names: list[str]) -> Iterator[pd.DataFrame]:
+    """Small files are parsed together, since each call of pandas has its price."""
+    waiting, rows = [], 0
+    for offset, table in group:
+        for chunk in table.chunks(names):
+            waiting.append(chunk.set_axis(chunk.index + offset))
+            if (rows := rows + len(chunk)) >= tables.CHUNK_ROWS:
+                yield pd.concat(waiting)
+                waiting, rows = [], 0
+    if rows:
+        yield pd.concat(waiting)
+
+
+def _joined_messages(reports: pd.DataFrame) -> pd.DataFrame:
+    """Where positions, velocities and callsigns come apart, a position takes the nearest others."""
+    timed = reports[reports.time_s.notna() & reports.icao24.notna()]
+    timed = timed.sort_values("time_s", kind="stable")
+    for field, holds_s in HOLDS_S.items():
+        wanting, having = (timed[timed[field].isna() == lacks] for lacks in (True, False))
+        nearest = pd.merge_asof(
+            wanting[["time_s", "icao24"]],
+            having[["time_s", "icao24", field]],
+            on="time_s",
+            by="icao24",
+            tolerance=holds_s,  # type: ignore[arg-type]
+            direction="nearest",
+        )
+        reports.loc[wanting.index, field] = nearest[field].to_numpy()
+    unplaced = reports.problem.str.startswith("no lat") & reports.icao24.notna()
+    reports.loc[unplaced, "aside"] = "without a position"
+    return reports[~(unplaced & reports.icao24.isin(reports.icao24[~unplaced].unique()))]
+
+
+def _as_measured(rows: pd.DataFrame) -> pd.DataFrame:
+    """Each position at its own time, and only once."""
+    if not rows.age_s.any():
+        return rows[KEPT]
+    rows = rows.sort_values("age_s", kind="stable").assign(time_s=rows.time_s - rows.age_s)
+    same = rows[["icao24", "callsign", "lat", "lon"]].assign(time_s=rows.time_s.round())
+    return rows.loc[~(same.duplicated() & (rows.age_s > 0)), KEPT].sort_index()
+
+
+def _by_aircraft(reports: pd.DataFrame) -> list[Skipped]:
     """One entry an aircraft, since a parked one reports for hours."""
     names = reports.callsign.fillna(reports.icao24).fillna("no name")
+    lines = reports.line.groupby([names, reports.aside]).agg(["first", "size"])
     return [
-        Skipped(int(lines[0]), f"{name}: {len(lines)} report(s) on the ground")
-        for name, lines in reports.groupby(names).groups.items()
+        Skipped(line, f"{name}: {count} report(s) {aside}")
+        for (name, aside), line, count in lines.itertuples()
     ]
+
+
+def _cause(reports: pd.DataFrame, places: Places) -> str:
+    """What befell most rows, unless most are usable."""
+    if len(reports) > 1 and reports.time_s.nunique() == 1:
+        return "it holds only one moment, so give a folder of such files"
+    fates = ("most reports are " + reports.aside).where(reports.aside != "", reports.problem)
+    kinds = fates.str.replace(r"^['\"].* is not", "", regex=True)
+    row = (kinds == kinds.mode()[0]).idxmax()
+    return fates[row] and places.quoted(Skipped(reports.line[row], fates[row]))

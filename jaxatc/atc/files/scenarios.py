@@ -33,7 +33,7 @@ def plane_of(traffic: Traffic) -> Plane:
 
 def to_scenario(traffic: Traffic, config: TrafficConfig) -> Scenario:
     if not (flights := traffic.flown()):
-        raise InputError("none of its aircraft can be flown. `jaxatc inspect` says why.")
+        raise InputError(f"none of its aircraft can be flown ({traffic.cause}).")
     time_s, altitude_ft, true_deg, speed_kt = np.array(
         [(f.time_s, f.alt_ft, f.hdg_deg, f.tas_kt) for f in flights], float
     ).T

@@ -17,6 +17,7 @@ PerReport = Float[np.ndarray, " reports"]
 
 LEAST_SPAN_FT = 10_000.0  # within this, one speed will do
 WELL_ABOVE_FT, SUSTAINED_S = 2_000.0, 120.0
+TAKE_OFF_KT, SPEEDING_UP = 250.0, 1.25
 CRUISE_MACH = 0.78
 BASELINE_S = 30.0  # to measure a speed through the jitter of positions
 SMOOTHED_REPORTS = 5
@@ -41,7 +42,7 @@ def with_recorded_speeds(flight: Flight, reports: pd.DataFrame) -> Flight:
     reports = reports[reports.alt_ft.notna()]
     time_s, alt_ft = reports.time_s.to_numpy(), _smoothed(reports.alt_ft.to_numpy())
     alt_ft[[0, -1]] = flight.alt_ft, flight.exit_alt_ft
-    if np.ptp(alt_ft) <= LEAST_SPAN_FT:
+    if len(time_s) < 2:
         return flight
     speed_kt = reports.speed_kt.to_numpy()
     if not (speed_kt >= MIN_FLYING_KT).all():
@@ -51,7 +52,14 @@ def with_recorded_speeds(flight: Flight, reports: pd.DataFrame) -> Flight:
     seen = np.column_stack([alt_ft[known], _smoothed(speed_kt[known])])
     band = np.round(seen[:, 0] / SCHEDULE_FT[1])
     medians = np.array([np.median(seen[band == each], axis=0) for each in np.unique(band)])
-    return _scheduled(flight, np.interp(SCHEDULE_FT, *medians.T), _sustained_ft(time_s, alt_ft))
+    top_ft = _sustained_ft(time_s, alt_ft)
+    scheduled = _scheduled(flight, np.interp(SCHEDULE_FT, *medians.T), top_ft)
+    cruise_kt = float(np.interp(top_ft, SCHEDULE_FT, scheduled.schedule_kt))
+    if flight.tas_kt <= TAKE_OFF_KT and (
+        scheduled.cruise_alt_ft or cruise_kt >= SPEEDING_UP * flight.tas_kt
+    ):
+        return dataclasses.replace(scheduled, cruise_kt=cruise_kt)
+    return scheduled if np.ptp(alt_ft) > LEAST_SPAN_FT else flight
 
 
 def _scheduled(flight: Flight, speeds_kt: Float[np.ndarray, " altitudes"], top_ft: float) -> Flight:

@@ -3,7 +3,7 @@
 import contextlib
 import datetime
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,15 +17,13 @@ from jaxatc.tables.cells import DECIMAL_SAMPLE_ROWS, to_numbers
 
 YEAR_2100_S = 4.1e9
 SPREADSHEET_DAYS, SPREADSHEET_1970 = (36_526, 73_051), 25_569  # the years 2000 to 2100
-MOST_DATES_A_CHUNK = 1000
 NEAR_MIDNIGHT_S = 600
 WRITE_TIMES = "Write times as 2018-08-01 11:00:00, or as whole seconds since 1970."
 
-CLOCK = (
-    r"^(?P<before>.*?)T?(?P<hour>\d\d?):(?P<minute>[0-5]\d)"
-    r"(?::(?P<second>[0-6]\d(?:[.,]\d+)?))?\s*(?:(?P<half>[AP])\.?M\b\.?)?\s*(?P<zone>[A-Z]{1,4}\b)?\s*"
-    r"(?:(?P<sign>[+-])(?P<zone_hour>\d\d?):?(?P<zone_minute>\d\d)?)?(?P<after>\s*\d[\d\s./-]{3,})?$"
+PAST_THE_HOUR = (
+    r"^(?P<hour>.*?\d):(?P<minute>[0-5]\d)(?::(?P<second>[0-6]\d(?:[.,]\d+)?))?(?P<rest>\D.*)?$"
 )
+NO_DATE = r"T?\d\d?:00[^\d+-]*([+-][\d:]+)?"
 DOTTED_CLOCK = r"(\s\d\d?)\.(\d\d)\.(\d\d)$"
 # The names that mean one thing everywhere. For the rest, a file must give the offset.
 ZONE_HOURS = {
@@ -33,7 +31,9 @@ ZONE_HOURS = {
     **{"WEST": 1, "CET": 1, "MEZ": 1, "CEST": 2, "MESZ": 2, "EET": 2, "EEST": 3, "JST": 9},
     **{"EDT": -4, "EST": -5, "MDT": -6, "MST": -7, "PDT": -7, "PST": -8},
 }
-NUMERIC_DATE = re.compile(r"(?:[^\W\d]+\W+)?\d\d?([-/. ]) ?\d\d?[-/. ] ?(\d\d|\d{4})\.?")
+DAY_AND_MONTH = re.compile(r"(?<![\d:./-])(\d\d?)([-/. ]) ?\d\d?[-/. ] ?(\d\d|\d{4})(?![\d:])")
+
+Where = Callable[[int], str]  # the file and line of a row
 
 
 class Clock(NamedTuple):
@@ -42,7 +42,7 @@ class Clock(NamedTuple):
 
 
 def states_order(columns: Iterable[str]) -> re.Match[str] | None:
-    return re.search(r"(dmy|ddmm)|(mdy|mmdd)", " ".join(columns))
+    return re.search(r"(dmy|ddmm|timeover)|(mdy|mmdd)", " ".join(columns))
 
 
 def with_date(clock: pd.Series, date: pd.Series, decimal: str) -> pd.Series:
@@ -56,10 +56,10 @@ def with_date(clock: pd.Series, date: pd.Series, decimal: str) -> pd.Series:
     return clock.mask(clock.str.match(r"\d\d?:"), day + " " + clock)
 
 
-def readings(cells: pd.Series, decimal: str, path: Path, order_stated: object) -> pd.DataFrame:
+def readings(cells: pd.Series, decimal: str, where: Where, order_stated: object) -> pd.DataFrame:
     """Each time with the day first and with the month first, which differ only if it is unsure."""
     numbers = to_numbers(cells, decimal)
-    _refuse_rounded(cells[numbers.notna()], path)
+    _refuse_rounded(cells[numbers.notna()], where)
     # The units are a thousand apart, so only one of them gives a date from 1973 on.
     per_second = np.select([numbers < 1e11, numbers < 1e14, numbers < 1e17], [1, 1e3, 1e6], 1e9)
     seconds = numbers / per_second
@@ -82,68 +82,60 @@ def _since_1970(text: pd.Series, spelling: str) -> pd.Series:
 
 
 def _spelled_out(text: pd.Series, order_stated: bool) -> pd.DataFrame:
-    """Clock times are many and regular. Dates are few, so each gets a full parser."""
-    parts = text.str.extract(CLOCK)
-    parts = parts[parts.hour.notna()].fillna("")
-
-    def part(name: str) -> pd.Series:
-        return parts[name].str.replace(",", ".").replace("", "0").astype(float)
-
-    hour = part("hour").where(parts.half == "", part("hour") % 12 + 12 * (parts.half == "P"))
-    zone_min = (60 * part("zone_hour") + part("zone_minute")) * np.where(parts.sign == "-", -1, 1)
-    zone_min += 60 * parts.zone.map(ZONE_HOURS).astype(float)
-    clock_s = 3600 * hour + 60 * (part("minute") - zone_min) + part("second")
-    dates = (parts.before + " " + parts.after).str.strip(" ,-_").str.removesuffix(" AT")
-    distinct = dates.unique()[:MOST_DATES_A_CHUNK]
-    orders = {"day_first": True, "month_first": False}
-    return pd.DataFrame(
-        {
-            name: clock_s
-            + dates.map({d: _midnight_s(d, order, order_stated) for d in distinct}).astype(float)
-            for name, order in orders.items()
-        }
+    """The parser is slow, so it gets only the distinct hours."""
+    parts = (
+        text.str.extract(PAST_THE_HOUR).dropna(subset="hour").fillna({"second": "0", "rest": ""})
     )
+    past_s = 60 * parts.minute.astype(float) + parts.second.str.replace(",", ".").astype(float)
+    # The parser would take GMT+2 as POSIX does, for two hours behind.
+    hours = parts.hour + ":00" + parts.rest.str.replace(r"(UTC|GMT) ?([-+])", r"\2", regex=True)
+    found = {
+        name: hours.map({h: _parsed_s(h, order, order_stated) for h in hours.unique()})
+        for name, order in (("day_first", True), ("month_first", False))
+    }
+    return pd.DataFrame(found).astype(float).add(past_s, axis=0)
 
 
-def _midnight_s(date: str, day_first: bool, order_stated: bool) -> float:
-    if not date:
-        return 0.0
-    with contextlib.suppress(ValueError, OverflowError):
-        if numeric := NUMERIC_DATE.fullmatch(date):
-            first, second, year = map(int, re.findall(r"\d+", date))
-            day_first |= numeric[1] == "." and not order_stated  # wherever dots are used
-            day, month = (first, second) if day_first else (second, first)
-            found = datetime.datetime(year if year > 99 else 2000 + year, month, day)
-        else:
-            found = dateutil.parser.parse(date, default=datetime.datetime(1, 1, 1), ignoretz=True)
-        return found.replace(tzinfo=datetime.UTC).timestamp()
+def _parsed_s(text: str, day_first: bool, order_stated: bool) -> float:
+    numeric = DAY_AND_MONTH.search(text := text.replace("_", " "))
+    day_first = bool(numeric and (day_first or (numeric[2] == "." and not order_stated)))
+    # A date without its year stays in the year 1, and is out of range.
+    default = datetime.datetime(1970 if re.fullmatch(NO_DATE, text) else 1, 1, 1)
+    with contextlib.suppress(ArithmeticError, KeyError, ValueError):
+        found = dateutil.parser.parse(text, default=default, dayfirst=day_first, tzinfos=_zone_s)
+        # The parser swaps day and month if only that gives a date.
+        if not numeric or int(numeric[1]) == (found.day if day_first else found.month):
+            return found.timestamp()
     return np.nan
 
 
-def to_clock(both: pd.DataFrame, column: str, path: Path) -> Clock:
+def _zone_s(name: str | None, offset_s: int | None) -> int:
+    return 3600 * ZONE_HOURS[name or ""] if offset_s is None else offset_s
+
+
+def to_clock(day_first: pd.Series, month_first: pd.Series, column: str, where: Where) -> Clock:
     """Choose between the `readings` of a whole file."""
-    day_first, month_first = both.day_first, both.month_first
     stated = states_order([column])
     if stated or day_first.count() != month_first.count() or day_first.equals(month_first):
         by_day = stated[1] if stated else day_first.count() >= month_first.count()
-        return _from_spreadsheet(day_first if by_day else month_first, column, path)
+        return _from_spreadsheet(day_first if by_day else month_first, column, where)
     if (day_first - month_first).round().nunique() <= 1:  # one date: the flights are the same
         return Clock(day_first, dated=False)
-    line = (day_first != month_first).idxmax()
+    row = int((day_first != month_first).argmax())
     raise InputError(
-        f"{path}, line {line}: the dates could have the day or the month first. "
+        f"{where(row)}: the dates could have the day or the month first. "
         "Rename the column to timestamp_dmy or timestamp_mdy to say which."
     )
 
 
-def _from_spreadsheet(time_s: pd.Series, column: str, path: Path) -> Clock:
+def _from_spreadsheet(time_s: pd.Series, column: str, where: Where) -> Clock:
     known = time_s[time_s.between(*SPREADSHEET_DAYS)]
     if len(known) > 0.9 * time_s.count() and known.max() - known.min() < 31:
         if (known.round(5) != known).any():
             return Clock(((time_s - SPREADSHEET_1970) * DAY_S).round(1), dated=True)
         if (known % 1).any():
-            where = f"{path}, line {known.index[0]}: {column} {known.iloc[0]}"
-            raise InputError(f"{where} looks like a rounded count of days. {WRITE_TIMES}")
+            cell = f"{where(known.index[0])}: {column} {known.iloc[0]}"
+            raise InputError(f"{cell} looks like a rounded count of days. {WRITE_TIMES}")
     return Clock(time_s, dated=bool(time_s.median() > 365 * DAY_S))
 
 
@@ -167,8 +159,8 @@ def refuse_unsure(reports: pd.DataFrame, first_cell: str, path: Path) -> None:
         raise InputError(f"{path}: times such as {first_cell!r} may pass midnight. {WRITE_TIMES}")
 
 
-def _refuse_rounded(cells: pd.Series, path: Path) -> None:
+def _refuse_rounded(cells: pd.Series, where: Where) -> None:
     sample = cells.head(DECIMAL_SAMPLE_ROWS)
     if len(sample) and all(sample.str.fullmatch(r"\d[.,]\d{1,5}E\+\d+")):
-        where = f"{path}, line {cells.index[0]}: {cells.name} {cells.iloc[0]!r}"
-        raise InputError(f"{where} was rounded by a spreadsheet. {WRITE_TIMES}")
+        cell = f"{where(cells.index[0])}: {cells.name} {cells.iloc[0]!r}"
+        raise InputError(f"{cell} was rounded by a spreadsheet. {WRITE_TIMES}")

@@ -1,9 +1,10 @@
 """Traffic on the globe, as every reader returns it."""
 
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 MIN_FLYING_KT = 30.0
+MAX_GAP_S = 600.0  # between the reports of one flight
 NAMES_SHOWN = 5
 
 Points = tuple[tuple[float, float], ...]  # (lat, lon)
@@ -26,6 +27,7 @@ class Flight:
     typecode: str = ""  # such as A320; empty if the file gives none
     schedule_kt: tuple[float, ...] = ()  # true airspeed at `SCHEDULE_FT`; empty if constant
     cruise_alt_ft: float | None = None  # if that is well above both entry and exit
+    cruise_kt: float | None = None  # of a recorded flight that enters as it takes off
 
 
 @dataclass(frozen=True)
@@ -59,15 +61,14 @@ class Skipped:
 @dataclass(frozen=True)
 class Traffic:
     flights: tuple[Flight, ...]  # by time, then callsign
-    skipped: tuple[Skipped, ...]  # by line
+    skipped: tuple[Skipped, ...]  # by file, then line
     layout: Layout = Layout()
+    cause: str = field(default="", compare=False)  # why none can be flown, should that be so
 
     @classmethod
-    def of(cls, flights: Iterable[Flight], skipped: Iterable[Skipped]) -> "Traffic":
-        return cls(
-            tuple(sorted(flights, key=lambda flight: (flight.time_s, flight.callsign))),
-            tuple(sorted(skipped, key=lambda entry: entry.line)),
-        )
+    def of(cls, flights: Iterable[Flight], skipped: tuple[Skipped, ...], cause: str) -> "Traffic":
+        in_order = sorted(flights, key=lambda flight: (flight.time_s, flight.callsign))
+        return cls(tuple(in_order), skipped, cause=cause)
 
     def flown(self) -> list[Flight]:
         """In the order of a scenario's flights."""

@@ -37,6 +37,7 @@ CSV_COLUMNS = {
     "cleared_level_ft": "cleared_level_ft",
     "instruction": "instruction",
     "los_s": "los_seconds",
+    "flight_id": "flight_id",  # since a callsign may be shared, by aircraft or by policies
 }
 TRACK_COLUMNS = (
     *("scenario", "flight", "time_s", "x_nm", "y_nm", "alt_ft", "callsign", "lat", "lon"),
@@ -202,5 +203,6 @@ def _observed(flown: Flown) -> dict[str, Any]:
 def write_csv(path: Path, episodes: Sequence[Flown]) -> None:
     table = pd.concat(flown.rows.assign(policy=flown.policy) for flown in episodes)
     table = table.assign(policy=table.policy.map(as_text), callsign=table.callsign.map(as_text))
+    table["flight_id"] = table.groupby(["policy", "flight"], sort=False).ngroup() + 1
     decimals = dict.fromkeys(CSV_COLUMNS, 2) | {"lat": 6, "lon": 6}
     table[list(CSV_COLUMNS)].round(decimals).rename(columns=CSV_COLUMNS).to_csv(path, index=False)

@@ -13,6 +13,7 @@ from jaxatc.atc.views.radar_page import page
 from jaxatc.atc.views.scn import write_scn
 from jaxatc.core.errors import InputError
 from jaxatc.core.settings import Settings
+from jaxatc.core.writing import draft_of
 from jaxatc.problem.metrics import counted
 from jaxatc.problem.scoring import Candidate
 
@@ -36,17 +37,18 @@ class Replay:
         path = Path(path)
         check_destination(path, len(self.episodes))
         path.parent.mkdir(parents=True, exist_ok=True)
-        match path.suffix.lower():
-            case ".html":
-                path.write_text(page(self.title, self.episodes), encoding="utf-8")
-            case ".gif":
-                write_gif(path, self.episodes)
-            case ".png":
-                write_picture(path, self.episodes)
-            case ".csv":
-                write_csv(path, self.episodes)
-            case ".scn":
-                write_scn(path, self.episodes[0])
+        with draft_of(path) as draft:
+            match path.suffix.lower():
+                case ".html":
+                    draft.write_text(page(self.title, self.episodes), encoding="utf-8")
+                case ".gif":
+                    write_gif(draft, self.episodes)
+                case ".png":
+                    write_picture(draft, self.episodes)
+                case ".csv":
+                    write_csv(draft, self.episodes)
+                case ".scn":
+                    write_scn(draft, self.episodes[0])
 
     def result(self) -> dict[str, Any]:
         return {"results": [{"policy": flown.policy} | flown.metrics for flown in self.episodes]}

@@ -49,9 +49,8 @@ class Aircraft:
         raise Unreadable(f"{name[:20]!r} is no waypoint of {self.callsign}")
 
     def insert(self, index: int, waypoint: Waypoint) -> None:
-        if len(self.waypoints) >= MAX_WAYPOINTS:
-            raise Unreadable(f"a route holds at most {MAX_WAYPOINTS} waypoints")
         self.waypoints.insert(index, waypoint)
+        self.follows_route = True  # in BlueSky, a change of route turns LNAV on again
 
     def last_point(self) -> Point:
         return self.waypoints[-1].point if self.waypoints else self.origin or self.point

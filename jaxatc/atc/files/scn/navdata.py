@@ -51,9 +51,9 @@ def fixes() -> dict[str, list[Point]]:
 
 
 @functools.cache
-def runways() -> dict[tuple[str, str], Point]:
-    """Each threshold, by airport and runway."""
-    found: dict[tuple[str, str], Point] = {}
+def runways() -> dict[str, tuple[Point, float]]:
+    """The threshold and true course of each, by names such as EHAM/RW06."""
+    found = {}
     airport = ""
     for kind, row in _airport_records():
         if kind == b"1":
@@ -63,7 +63,8 @@ def runways() -> dict[tuple[str, str], Point]:
         for (name, *near), (_, *far) in (ends, ends[::-1]):
             lat, lon, displaced_m, far_lat, far_lon, _ = map(float, near + far)
             course_deg = SPHERE.inv(lon, lat, far_lon, far_lat)[0]
-            found[airport, name] = SPHERE.fwd(lon, lat, course_deg, displaced_m)[1::-1]
+            threshold = SPHERE.fwd(lon, lat, course_deg, displaced_m)[1::-1]
+            found[f"{airport}/RW{name}"] = threshold, course_deg % 360
     return found
 
 

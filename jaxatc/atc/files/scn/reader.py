@@ -2,15 +2,23 @@
 
 import contextlib
 import dataclasses
+import itertools
 import re
 from collections.abc import Callable
 from pathlib import Path
 
-from jaxatc.atc.files.airspeed import BLUESKY_POWER, STANDARD_POWER
+from jaxatc.atc.files.airspeed import BLUESKY_POWER, STANDARD_POWER, true_kt
 from jaxatc.atc.files.globe import signed_deg
-from jaxatc.atc.files.scn import drawing, navdata, syntax
-from jaxatc.atc.files.scn.aircraft import Aircraft, Waypoint, nearest, start_of_intruder
+from jaxatc.atc.files.scn import drawing, navdata, syntax, synthetic
+from jaxatc.atc.files.scn.aircraft import (
+    MAX_WAYPOINTS,
+    Aircraft,
+    Waypoint,
+    nearest,
+    start_of_intruder,
+)
 from jaxatc.atc.files.scn.navdata import Point
+from jaxatc.atc.files.scn.script import Script
 from jaxatc.atc.files.scn.syntax import Command, Unreadable, Words
 from jaxatc.atc.files.traffic import MIN_FLYING_KT, Skipped, Traffic
 from jaxatc.atc.rules.flight import WAYPOINT_REACH_NM
@@ -33,8 +41,11 @@ SYNONYMS = {
     "HEADING": "HDG",
     "POLYGON": "POLY",
     "SPEED": "SPD",
+    "SYNTHETIC": "SYN",
     "TURN": "HDG",
 }
+CREATING = ("CRE", "CRECONFS", "IC", "LOAD", "MCRE", "OPEN", "SYN", "TRAFGEN")
+UNTIMED_CREATION = re.compile(r".*\bCRE\b.* does not start with", re.IGNORECASE)
 OFF = ("OFF", "FALSE", "NO", "N", "0")
 SAME_SPEED_KT, SAME_HEADING_DEG = 2.0, 0.5
 TURN_MODE = re.compile(r"FLY(BY|TURN)|TURN(RAD|RADIUS|SPD|SPEED|HDG|HDGR|HDGRATE|BANK|PHI)")
@@ -43,15 +54,16 @@ MAX_NAMESAKES = 20  # of one DEFWPT name; the latest are kept
 
 
 def read_scn(path: Path) -> Traffic:
-    commands, skipped = syntax.read_commands(path)
-    sky = _Sky(path, skipped)
-    for command in commands:
+    script = Script(path)
+    sky, skipped = _Sky(script), script.skipped
+    for command in script.commands:
         sky.obey(command)
     flights = [aircraft.as_flight() for aircraft in sky.created]
     for aircraft, flight in zip(sky.created, flights, strict=True):
         if not flight.path:
             least = f"under {MIN_FLYING_KT:g} kt, or for under {WAYPOINT_REACH_NM:g} NM"
             skipped.append(Skipped(aircraft.line, f"{flight.callsign} is not flown: {least}"))
+            sky.failures.append(skipped[-1])
         cruise = ", and the highest as the cruise level" * (flight.cruise_alt_ft is not None)
         skipped += (
             Skipped(w.line, f"{flight.callsign}: {LAST_ALTITUDE}{cruise}")
@@ -59,27 +71,38 @@ def read_scn(path: Path) -> Traffic:
             if w.altitude_ft not in (None, flight.exit_alt_ft)
         )
     layout = sky.drawing.layout(flights, skipped)
-    return dataclasses.replace(Traffic.of(flights, skipped), layout=layout)
+    traffic = Traffic.of(flights, script.places.told(skipped), _cause(script, sky))
+    return dataclasses.replace(traffic, layout=layout)
+
+
+def _cause(script: Script, sky: "_Sky") -> str:
+    """Only a command that would have made an aircraft is to blame."""
+    untimed = (entry for entry in script.skipped if UNTIMED_CREATION.match(entry.reason))
+    for failure in itertools.chain(sky.failures, script.failed_calls, untimed):
+        return script.places.quoted(failure)
+    return "no command creates an aircraft" if script.commands or script.skipped else "it is empty"
 
 
 class _Sky:
     """A method for each command. One that raises `Unreadable` is reported with its line."""
 
-    def __init__(self, path: Path, skipped: list[Skipped]) -> None:
-        self.path, self.skipped = path, skipped
+    def __init__(self, script: Script) -> None:
+        self.places, self.skipped = script.places, script.skipped
+        self.failures: list[Skipped] = []  # of commands that make aircraft
         self.created: list[Aircraft] = []
         self.present: dict[str, Aircraft] = {}
         self.defined: dict[str, list[Point]] = {}
         self.last_point: Point = (0.0, 0.0)  # settles which of two fixes a name means
         self.command = Command(0.0, 0, "")
         self.drawing = drawing.Drawing(
-            str(path), lambda words: self.position(words, self.last_point)[1]
+            str(self.places.files[0]), lambda words: self.position(words, self.last_point)[1]
         )
         self.general: dict[str, Callable[[Words], None]] = {
             "CRE": self.create,
             "CRECONFS": self.create_in_conflict,
             "DEFWPT": self.define,
             "PAN": self.pan,
+            "SYN": self.synthesise,
         }
         self.addressed: dict[str, Callable[[Aircraft, Words], None]] = {
             "ADDWPT": self.add_waypoint,
@@ -118,6 +141,7 @@ class _Sky:
                 raise Unreadable("jaxatc does not carry out this command")
         except Unreadable as reason:
             self.report(str(reason))
+            self.failures += self.skipped[-1:] * (name in CREATING)
 
     def is_shape(self, name: str) -> bool:
         return name in self.drawing.shapes and name not in self.present
@@ -126,6 +150,9 @@ class _Sky:
         self.skipped.append(
             Skipped(self.command.line, f"{self.command.text.strip()[:60]}: {reason}")
         )
+
+    def refusal(self, reason: str) -> InputError:
+        return InputError(f"{self.places.where(self.command.line)}: {reason}")
 
     def aircraft(self, words: Words) -> Aircraft:
         callsign = words.need("callsign")
@@ -143,15 +170,15 @@ class _Sky:
             return "", (lat, syntax.angle_deg(words.need("longitude"), "longitude"))
         if words and words[0].startswith("RW"):
             name += "/" + words.take()
-        airport, slash, runway = name.partition("/RW")
-        point = navdata.runways().get((airport, runway.lstrip("Y"))) if slash else None
+        name = name.replace("/RWY", "/RW")
+        point, _ = navdata.runways().get(name, (None, 0)) if "/RW" in name else (None, 0)
         fixes = navdata.fixes().get(name, []) + self.defined.get(name, [])
         if point := point or navdata.airports().get(name) or nearest(fixes, near):
             return name, point
         if navdata.folder() is None:
-            raise InputError(
-                f"{self.path}, line {self.command.line}: {name[:20]!r} needs BlueSky's navigation "
-                "data, which is not installed. Run `pip install bluesky-simulator`, or use DEFWPT."
+            raise self.refusal(
+                f"{name[:20]!r} needs BlueSky's navigation data, which is not installed. "
+                "Run `pip install bluesky-simulator`, or use DEFWPT."
             )
         raise Unreadable(f"{name[:20]!r} is no known fix, airport or runway")
 
@@ -166,8 +193,13 @@ class _Sky:
 
     def create(self, words: Words) -> None:
         callsign, typecode = words.need("callsign"), words.take()
-        self.last_point = self.position(words, self.last_point)[1]
-        hdg_deg = syntax.heading_deg(words.need("heading"))
+        place, self.last_point = self.position(words, self.last_point)
+        if words and words[0].startswith("FL"):
+            words.appendleft("")  # for the heading that is left out
+        if "/RW" in place and (not words or words[0] in ("", "*")):
+            hdg_deg, _ = navdata.runways()[place][1], words.take()
+        else:
+            hdg_deg = syntax.heading_deg(words.need("heading"))
         alt_ft = syntax.altitude_ft(words.take() or "0")
         tas_kt = syntax.true_airspeed_kt(words.take() or "0", alt_ft)
         words.finish()
@@ -188,6 +220,18 @@ class _Sky:
             self.report(f"placed against {target.callsign} as that was created")
         point = start_of_intruder(target, hdg_deg, placed_for_kt, miss_nm, loss_in_s)
         self.add(callsign, typecode, point, alt_ft, hdg_deg, tas_kt).selected_ft = target.alt_ft
+
+    def synthesise(self, words: Words) -> None:
+        """As in BlueSky, it clears the sky first."""
+        starts = synthetic.formation(words, self.report)
+        if len(self.created) + len(starts) > synthetic.MAX_AIRCRAFT:
+            raise self.refusal(f"SYN makes over {synthetic.MAX_AIRCRAFT:,} aircraft. Use fewer.")
+        for aircraft in list(self.present.values()):
+            self.delete(aircraft, words)
+        for start in starts:
+            point, tas_kt = (start.lat, start.lon), true_kt(start.calibrated_kt, start.alt_ft)
+            state = (start.alt_ft, start.hdg_deg % 360, tas_kt)
+            self.add(start.callsign, start.typecode, point, *state).selected_ft = start.exit_alt_ft
 
     def add(self, callsign: str, typecode: str, point: Point, *state: float) -> Aircraft:
         if callsign in self.present:
@@ -214,6 +258,8 @@ class _Sky:
         if index is None and (after or before):
             index = aircraft.index_of(after or before) + bool(after)
         count = len(aircraft.waypoints)
+        if count >= MAX_WAYPOINTS:
+            raise self.refusal(f"a route holds at most {MAX_WAYPOINTS} waypoints. Remove some.")
         name = name or f"{aircraft.callsign}{count + 1:03}"
         waypoint = Waypoint(name, point, self.command.line, alt_ft)
         aircraft.insert(count if index is None else index, waypoint)
@@ -234,6 +280,7 @@ class _Sky:
     def destination(self, aircraft: Aircraft, words: Words) -> None:
         if any(words):
             aircraft.destination = self.position(words, aircraft.last_point())[1]
+            aircraft.follows_route = True
             self.note_timing(aircraft)
         if any(words):
             self.speed(aircraft, words)
@@ -266,6 +313,7 @@ class _Sky:
     def direct(self, aircraft: Aircraft, words: Words) -> None:
         self.at_creation(aircraft)
         aircraft.direct_to = aircraft.waypoints[aircraft.index_of(words.need("waypoint"))]
+        aircraft.follows_route = True
 
     def lateral_navigation(self, aircraft: Aircraft, words: Words) -> None:
         wanted = words.take() not in OFF

@@ -12,11 +12,12 @@ from jaxatc.atc.files import airspeed
 from jaxatc.atc.files.globe import signed_deg
 from jaxatc.atc.files.traffic import Skipped
 from jaxatc.core.errors import InputError
-from jaxatc.tables.text import MAX_LINE_CHARACTERS, read_lines
+from jaxatc.tables.table import HEADER_WITHIN_LINES
+from jaxatc.tables.text import MAX_LINE_CHARACTERS, read_lines, read_start
 
 MAX_COMMANDS = 1_000_000
-SNIFFED_LINES = 100
-TIMED = re.compile(r"[\s\"]*(\d{1,6}:\d{1,2}:\d{1,2}(?:[.,]\d{0,12})?)\s*>(.*)", re.DOTALL)
+TIMED = re.compile(r"[\s\"]*(\d{1,6}:\d\d?:\d\d?(?:[.,]\d{0,12})?)(?::[\d.]*)?\s*>(.*)", re.DOTALL)
+NOTE = re.compile("#|//")
 ANGLE = re.compile(r"([NSEW+-]?)([\d.][\d.'\"°E+-]*?)([NSEW]?)")
 TYPOGRAPHIC = str.maketrans("\u2018\u2019\u2032\u201c\u201d\u2033\u2212\u00ba", "'''\"\"\"-°")
 
@@ -27,7 +28,7 @@ class Unreadable(ValueError):
 
 class Command(NamedTuple):
     time_s: float
-    line: int
+    line: int  # as `Places` numbers them
     text: str
 
 
@@ -54,14 +55,14 @@ class Words(collections.deque[str]):
 def looks_like_scn(path: Path) -> bool:
     if path.name.lower().removesuffix(".gz").endswith(".scn"):
         return True
-    return any(map(TIMED.match, itertools.islice(read_lines(path), SNIFFED_LINES)))
+    return any(map(TIMED.match, read_start(path).splitlines()[:HEADER_WITHIN_LINES]))
 
 
-def read_commands(path: Path) -> tuple[list[Command], list[Skipped]]:
+def read_commands(path: Path, first_line: int) -> tuple[list[Command], list[Skipped]]:
     """The commands in time order, and the lines that hold none."""
     commands: list[Command] = []
     skipped = []
-    for line, text in _statements(path):
+    for line, text in _statements(path, first_line):
         if not (timed := TIMED.match(text)):
             skipped.append(Skipped(line, f"{text[:40]!r} does not start with HH:MM:SS>"))
         else:
@@ -73,12 +74,12 @@ def read_commands(path: Path) -> tuple[list[Command], list[Skipped]]:
     return sorted(commands, key=lambda command: command.time_s), skipped
 
 
-def _statements(path: Path) -> Iterator[tuple[int, str]]:
+def _statements(path: Path, first_line: int) -> Iterator[tuple[int, str]]:
     """Without comments, and with a line that ends in a backslash joined to the next."""
     first, text = 0, ""
-    for number, line in enumerate(itertools.chain(read_lines(path), [""]), 1):
+    for number, line in enumerate(itertools.chain(read_lines(path), [""]), first_line):
         first = first if text else number
-        text += line.partition("#")[0].translate(TYPOGRAPHIC).strip()
+        text += NOTE.split(line, 1)[0].translate(TYPOGRAPHIC).strip()
         if text.endswith("\\") and len(text) < MAX_LINE_CHARACTERS:
             text = text[:-1] + " "
             continue
