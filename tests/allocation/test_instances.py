@@ -6,6 +6,7 @@ import pytest
 
 from jaxatc.allocation.files.reading import holds_instances, read_instances
 from jaxatc.core.errors import InputError
+from jaxatc.tables import table
 from tests.allocation.scorer import SETS, load
 
 SITE = {
@@ -135,3 +136,10 @@ def test_thirds_as_people_type_them_make_a_whole(read):
     assert len(read({"agents": [third] * 3, "tasks": [task]})) == 1
     with pytest.raises(InputError, match=r"needs 1.00001 .* has 0.9999999\."):
         read({"agents": [third] * 3, "tasks": [task | {"requirements": [1.00001]}]})
+
+
+def test_too_many_tasks_are_refused_before_the_rest_is_read(read, monkeypatch):
+    monkeypatch.setattr(table, "CHUNK_ROWS", 600)
+    rows = "kind,x,y,speed,duration,skill_a\n" + "task,0,0,,1,1\n" * 2000 + '"never closed'
+    with pytest.raises(InputError, match="line 502: instance 'site' has over 500 tasks"):
+        read(rows, "site.csv")

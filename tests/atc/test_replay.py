@@ -1,5 +1,7 @@
 """One small scenario, flown once, through every way out: page, pictures, table and BlueSky."""
 
+import dataclasses
+import errno
 import html
 import shutil
 
@@ -132,6 +134,25 @@ def test_pictures_show_the_loss_in_red_on_its_own_side(replay, tmp_path):
     red = (np.asarray(Image.open(tmp_path / "replay.png")) == (255, 77, 77)).all(-1)
     assert [half.any() for half in np.array_split(red, 2, axis=1)] == [True, False]
     assert Image.open(tmp_path / "replay.gif").n_frames > 30
+
+
+def test_aircraft_that_share_a_callsign_read_back_apart(replay, tmp_path):
+    flown = replay.episodes[0]
+    alike = dataclasses.replace(flown, rows=flown.rows.assign(callsign="SAME"))
+    type(replay)(replay.title, [alike]).save(tmp_path / "flown.csv")
+    assert [f.callsign for f in read_traffic(tmp_path / "flown.csv").flights] == ["SAME"] * 3
+
+
+def test_a_failed_save_keeps_the_earlier_file_and_names_it(replay, tmp_path, monkeypatch):
+    def fill_the_disk(path, *_, **__):
+        path.write_bytes(b"half")
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    (tmp_path / "replay.html").write_text("earlier")
+    monkeypatch.setattr(type(tmp_path), "write_text", fill_the_disk)
+    with pytest.raises(OSError, match=r"No space left.*/replay\.html"):
+        replay.save(tmp_path / "replay.html")
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"]
 
 
 def test_the_table_reads_back_as_the_same_flights_and_holds_no_formula(replay, traffic, tmp_path):

@@ -1,7 +1,12 @@
+from pathlib import Path
+from unittest import mock
+
 import numpy as np
+import pandas as pd
 import pytest
 
 from jaxatc.atc.generators import listed
+from jaxatc.cli.parser import parse
 
 NM_PER_DEGREE = 60.0405
 
@@ -32,6 +37,43 @@ def test_inspect_lists_flights_as_they_enter(jaxatc_command, recording):
     ]
     assert found["skipped"] == []
     assert "[b]E0".lower() in jaxatc_command("inspect", recording).out.lower()
+
+
+def test_inspect_tells_traffic_from_instances_and_joins_files(jaxatc_command, tmp_path):
+    sample = pd.read_csv(Path(__file__).parents[2] / "examples" / "recording.csv")
+    (tmp_path / "day").mkdir()
+    sample[::2].to_json("day/a.json", orient="records")
+    sample[1::2].to_csv("day/b.csv")
+    for given in (["day/a.json"], ["day"], ["day/a.json", "day/b.csv"]):
+        flights = jaxatc_command.json("inspect", *given)["flights"]
+        assert {flight["callsign"] for flight in flights} == set(sample.callsign)
+
+
+@pytest.mark.parametrize(
+    ("words", "files"),
+    [
+        ("direct mvp --traffic pairs.csv day", ["pairs.csv", "day"]),
+        ("--traffic day direct mvp", ["day"]),
+        ("--traffic day pairs.csv direct mvp", ["day", "pairs.csv"]),
+        ("--traffic day --json direct mvp", ["day"]),
+    ],
+)
+def test_policies_may_come_before_or_after_the_files(jaxatc_command, recording, words, files):
+    args = parse(["evaluate", *words.split()])
+    assert (args.policies, args.traffic) == (["direct", "mvp"], list(map(Path, files)))
+
+
+@pytest.mark.parametrize(("command", "name"), [("inspect", "a.scn"), ("sweep", "a.toml")])
+def test_an_empty_file_is_called_so(jaxatc_command, tmp_path, command, name):
+    (tmp_path / name).touch()
+    message = jaxatc_command.refusal(command, name)
+    assert "is empty" in message and "header" not in message
+
+
+@pytest.mark.parametrize("words", [["sweep"], ["evaluate", "direct", "--env", "atc-stage1"]])
+def test_only_a_stopped_sweep_talks_of_going_on(jaxatc_command, words):
+    with mock.patch(f"jaxatc.cli.{words[0]}.run", side_effect=KeyboardInterrupt):
+        assert ("goes on" in jaxatc_command(*words, status=130).err) == (words == ["sweep"])
 
 
 def test_direct_loses_separation_for_as_long_as_geometry_says(

@@ -20,9 +20,9 @@ from jaxatc.tables.text import read_text
 
 
 def names_instances(path: Path) -> bool:
-    """Whether a JSON file has a key of theirs. Traffic comes as JSON too."""
+    """Whether a JSON file has a key of theirs, or none at all. Traffic comes as JSON too."""
     text = read_text(path)
-    return any(f'"{key}"' in text for key in ("agents", "tasks", "instances"))
+    return '"' not in text or any(f'"{key}"' in text for key in ("agents", "tasks", "instances"))
 
 
 def read_json(path: Path) -> list[NamedInstance]:

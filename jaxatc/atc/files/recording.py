@@ -21,7 +21,7 @@ from jaxatc.atc.files.scn.reader import read_scn
 from jaxatc.atc.files.scn.syntax import looks_like_scn
 from jaxatc.atc.files.shapes import swapped
 from jaxatc.atc.files.tracks import tracks_of
-from jaxatc.atc.files.traffic import Layout, Shape, Traffic, listed
+from jaxatc.atc.files.traffic import Layout, Shape, Skipped, Traffic, listed
 from jaxatc.core.errors import InputError
 from jaxatc.tables.opening import FRAME
 from jaxatc.tables.parquet import is_parquet

@@ -26,9 +26,7 @@ FRESH_S = 15.0  # as OpenSky advises; it repeats a lost position for 300 s
 HOLDS_S = {"callsign": MAX_GAP_S, "speed_kt": 30.0, "track_deg": 30.0, "alt_ft": 30.0}
 KEPT = ["line", "time_s", *RANGES, "icao24", "callsign", "typecode", "gap_s"]
 
-Group = list[
-    tuple[int, ReportTable]
-]  # files with the same columns, and what to add to each's lines
+Group = list[tuple[int, ReportTable]]  # files with the same columns, as `open_tables` gives them
 
 
 class Reports(NamedTuple):
@@ -42,13 +40,13 @@ class Reports(NamedTuple):
 def read_reports(data: Data, places: Places) -> Reports:
     skipped: list[Skipped] = []
     groups: dict[tuple, Group] = collections.defaultdict(list)
-    sizes: list[int] = [0]
+    held = 0
     for offset, table in open_tables(data, places, skipped):
         groups[table.names, table.separator].append((offset, table))
-        sizes[0] += getattr(table, "rows", 0)  # of those that are held in memory
-        check_size(places.main, 0, sizes[0])
-    sizes[0] = 0
-    parts = [part for group in groups.values() if (part := _read(group, places, sizes))]
+        check_size(places.main, 0, held := held + getattr(table, "rows", 0))  # JSON is read at once
+    parts: list[tuple[pd.DataFrame, bool]] = []
+    for group in groups.values():
+        parts += filter(None, [_read(group, places, sum(len(rows) for rows, _ in parts))])
     if not parts:
         why = f"no traffic ({places.quoted(skipped[0])})" if skipped else "no rows of reports"
         raise InputError(f"{places.main}: {why}. Give one row per position report.")
@@ -67,7 +65,7 @@ def read_reports(data: Data, places: Places) -> Reports:
     return Reports(_as_measured(rows), skipped, rows.time_s.min(), dated, _cause(reports, places))
 
 
-def _read(group: Group, places: Places, sizes: list[int]) -> tuple[pd.DataFrame, bool] | None:
+def _read(group: Group, places: Places, rows_before: int) -> tuple[pd.DataFrame, bool] | None:
     """Every field of every row, and whether the date is sure."""
     first = group[0][1]
     columns, decimal, first_time = choose(first), "", ""
@@ -78,9 +76,8 @@ def _read(group: Group, places: Places, sizes: list[int]) -> tuple[pd.DataFrame,
         return places.where(np.concatenate(lines)[row])
 
     for chunk in _batches(group, list(dict.fromkeys(columns.values()))):
-        sizes[0] += len(chunk)
-        check_size(places.main, 0, sizes[0])
         start = sum(map(len, lines))
+        check_size(places.main, 0, rows_before + start + len(chunk))
         lines.append(chunk.index)
         chunk.index = pd.RangeIndex(start, start + len(chunk))
         decimal = decimal or decimal_mark(chunk[[columns[f] for f in RANGES if f in columns]])
@@ -168,5 +165,5 @@ def _cause(reports: pd.DataFrame, places: Places) -> str:
         return "it holds only one moment, so give a folder of such files"
     fates = ("most reports are " + reports.aside).where(reports.aside != "", reports.problem)
     kinds = fates.str.replace(r"^['\"].* is not", "", regex=True)
-    row = (kinds == kinds.mode()[0]).idxmax()
+    row = int((kinds == kinds.mode()[0]).argmax())
     return fates[row] and places.quoted(Skipped(reports.line[row], fates[row]))

@@ -11,7 +11,7 @@ from jaxatc.atc.files.glitches import possible
 from jaxatc.atc.files.globe import course_and_distance
 from jaxatc.atc.files.traffic import MIN_FLYING_KT, Flight
 from jaxatc.atc.scenario import SCHEDULE_FT
-from jaxatc.atc.units import SECONDS_PER_HOUR
+from jaxatc.atc.units import LEVEL_FT, SECONDS_PER_HOUR
 
 PerReport = Float[np.ndarray, " reports"]
 
@@ -54,7 +54,8 @@ def with_recorded_speeds(flight: Flight, reports: pd.DataFrame) -> Flight:
     medians = np.array([np.median(seen[band == each], axis=0) for each in np.unique(band)])
     top_ft = _sustained_ft(time_s, alt_ft)
     scheduled = _scheduled(flight, np.interp(SCHEDULE_FT, *medians.T), top_ft)
-    cruise_kt = float(np.interp(top_ft, SCHEDULE_FT, scheduled.schedule_kt))
+    off_top_ft = np.abs(seen[:, 0] - top_ft)
+    cruise_kt = float(np.median(seen[off_top_ft <= off_top_ft.min() + LEVEL_FT / 2, 1]))
     if flight.tas_kt <= TAKE_OFF_KT and (
         scheduled.cruise_alt_ft or cruise_kt >= SPEEDING_UP * flight.tas_kt
     ):

@@ -10,10 +10,7 @@ from jaxatc.atc.units import SECONDS_PER_HOUR, WAYPOINT_REACH_NM
 
 GARBLED_FOR_S = 120.0
 MANY_JUMPS = 10
-QUANTITIES = {
-    "alt_ft": "altitudes",
-    "speed_kt": "speeds",
-}  # a circling glider's track may be anything
+QUANTITIES = {"alt_ft": "altitudes", "speed_kt": "speeds"}  # a circling track may be anything
 
 
 def tracks_of(reports: pd.DataFrame) -> tuple[pd.DataFrame, list[Skipped]]:

@@ -55,7 +55,7 @@ def refuse_wrong_units(reports: pd.DataFrame, columns: dict[str, str], where: st
 
 def _too_low(altitude: pd.Series, measured_kt: pd.Series) -> bool:
     """A transponder's steps speak for feet, so it takes more speed to doubt them."""
-    in_steps = (altitude.dropna() % TRANSPONDER_STEP_FT == 0).mean() > 0.5
+    in_steps = (altitude.dropna() % TRANSPONDER_STEP_FT == 0).mean() > 0.25
     fast = measured_kt > (JET_CRUISE_KT if in_steps else SLOW_CRUISE_KT)
     cruise = altitude[measured_kt.index[fast]].dropna()
     enough = len(cruise) >= max(LEAST_EVIDENCE, len(measured_kt) / 5)

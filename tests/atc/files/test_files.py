@@ -10,6 +10,8 @@ from tests.atc.files.reading import read_traffic
 
 SAVED_AS = {
     "bom and crlf": lambda csv: csv.replace("\n", "\r\n").encode("utf-8-sig"),
+    "utf-16 without a mark": lambda csv: f"Zürich\n{csv}".encode("utf-16-be"),
+    "utf-32": lambda csv: csv.encode("utf-32"),
     "cr": lambda csv: csv.replace("\n", "\r"),
     "utf-16 and tabs": lambda csv: csv.replace(",", "\t").encode("utf-16"),
     "cp1252 title": lambda csv: f"Zürich, time of day\n\n{csv}".encode("cp1252"),
@@ -62,6 +64,8 @@ def test_lines_are_counted_as_an_editor_shows_them(read):
         "01.08.2018 13:01:00.5 +0200",
         "2018/08/01 11:01:00.5 am",
         "2018-08-01 13:01:00.5 CEST",
+        "Wed Aug 01 2018 13:01:00.5 GMT+0200",
+        "August 1 2018 at 4:31:00.5 PM +05:30",
     ],
 )
 def test_times_are_read_in_any_unit_or_zone(read, time):
@@ -122,6 +126,24 @@ def test_a_unit_in_the_heading_is_used_and_a_wrong_one_is_noticed(read, northbou
     ]:
         with pytest.raises(InputError, match=says):
             read(mislabelled)
+
+
+@pytest.mark.parametrize(
+    ("metres", "speed_kt"),
+    [
+        (10_058.4, 375),  # FL330
+        (10_058, 250),
+        (1_524, 110),  # 5,000 ft
+        ([round(0.3048 * (4_025 + 175 * row)) for row in range(20)], 150),
+        ([10_003.7 + 1.1 * row for row in range(20)], 360),  # from GPS
+    ],
+)
+def test_metres_under_a_bare_name_are_noticed_at_any_speed(read, northbound, metres, speed_kt):
+    latitude = 46 + northbound.index * speed_kt / 360 / 60
+    slower = northbound.assign(latitude=latitude, groundspeed=speed_kt)
+    with pytest.raises(InputError, match="altitude_m"):
+        read(slower.assign(altitude=metres))
+    assert read(slower.assign(altitude=10_050)).flights[0].alt_ft == 10_050
 
 
 HEADER = "timestamp,callsign,latitude,longitude,altitude\n"

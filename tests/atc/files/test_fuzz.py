@@ -16,6 +16,7 @@ from jaxatc.atc.files.scenarios import to_scenario
 from jaxatc.core.errors import InputError
 from jaxatc.runs.experiment import read_experiment
 from tests.atc.files.reading import read_traffic
+from tests.atc.files.writers import WRITERS
 
 pytestmark = pytest.mark.slow
 
@@ -70,6 +71,8 @@ SCN = b"""0:00:00>DEFWPT MID 52.5 4
 0:01:00.5>ALT B2 FL200;SPD B2 .7;HDG B2 10;DELWPT A1 MID
 0:09:00>DEL A1
 0:00:00>BOX ALL 51 3 55 6;AREA ALL;CIRCLE C 53 5 9 FL400 100;POLYALT P 9 0 53 3 54 3 54 4;DEL P
+0:00:00:00>PCALL part 52 // note
+0:10:00>SYN ROW 2 30 1 FL200 250;SYN SUPER 3
 """
 TOML = b"""envs = ["atc-stage2"]
 archs = ["gat"]
@@ -111,11 +114,15 @@ def read_team(path):
         assert all(np.isfinite(leaf).all() for leaf in named.instance)
 
 
-@pytest.mark.parametrize("kind", ["csv", "dates", "parquet", "scn", "site", "json", "toml"])
+@pytest.mark.parametrize(
+    "kind", ["csv", "dates", "parquet", "scn", "site", "json", "toml", *WRITERS]
+)
 def test_a_mangled_file_never_crashes_its_reader(kind, northbound, tmp_path):
     rows, site = northbound[::4], ROOT / "examples" / "site.csv"
     dated = rows.assign(timestamp=[f"01/08/2018 11:0{n}:30 AM" for n in range(5)])
+    (tmp_path / "part.scn").write_text("0:00:00>CRE C3 B744 %0 5 0 FL300 280")
     content, read, cases = {
+        **{name: (write(rows).encode(), fly, 200) for name, write in WRITERS.items()},
         "csv": (rows.to_csv().encode(), fly, 300),
         "dates": (dated.to_csv(sep=";", decimal=",").encode(), fly, 300),
         "parquet": (rows.to_parquet(), fly, 300),

@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from jaxatc.atc.files.inspecting import inspect
 from jaxatc.atc.scenario import SCHEDULE_FT
 from tests.atc.files.reading import built
 
@@ -45,6 +46,19 @@ def test_without_a_cruise_it_makes_for_its_exit_level_unless_that_is_too_slow(
     scenario = built(tmp_path / "a.csv")
     expected_ft = scenario.exit_level_ft[0] if rows.start is None else cruise_ft
     assert scenario.profile.cruise_level_ft.tolist() == [expected_ft]
+
+
+@pytest.mark.parametrize("scale", [1, 1 / 6])
+def test_a_gate_to_gate_flight_is_shown_and_flown_at_its_cruise(gate_to_gate, scale, tmp_path):
+    lower = gate_to_gate.assign(altitude_ft=gate_to_gate.pop("altitude") * scale)
+    lower[1:].to_csv(path := tmp_path / "a.csv")
+    (shown,) = inspect(path, {})[0]["flights"]
+    assert (shown["tas_kt"], shown["take_off_kt"]) == (450, 150)
+    profile = built(path).profile
+    assert profile.cruise_level_ft.tolist() == [36_000 * scale]
+    assert np.interp(36_000 * scale, SCHEDULE_FT, profile.speed_kt[0]) == pytest.approx(
+        450, rel=0.15
+    )
 
 
 def test_one_wrong_altitude_makes_no_schedule(northbound, tmp_path):

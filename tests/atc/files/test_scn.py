@@ -72,6 +72,7 @@ def test_without_navigation_data_only_files_that_need_it_are_refused(expected, m
         "My scenario\r\n\r\n" + CREATE.replace("\n", " # the first\r\n"),
         CREATE.replace(",52", ", \\\n 52").replace(">", " > ").replace("M.8", "M80"),
         f'"{CREATE.strip()}",,\n',
+        "// one flight\n" + CREATE.replace(".00>", ":00>").replace("\n", " // north, at FL300\n"),
         CREATE.replace("52,4", "N52°00\u201900\u201d\t4E").replace("FL300,M", "30000,0"),
     ],
 )
@@ -88,6 +89,9 @@ def test_a_scenario_as_people_save_it_reads_like_a_clean_one(read, saved):
         (["ORIG KL1 51 4", "DEST KL1 54 4", "ADDWPT KL1 53 4"], 2 * NM_PER_DEGREE),
         (["ADDWPT KL1 50 0", "ADDWPT KL1 53 4", "DIRECT KL1 KL1002"], NM_PER_DEGREE),
         (["ADDWPT KL1 50 0", "LNAV KL1 OFF"], MACH_08_KT / 3),
+        (["LNAV KL1 OFF", "ADDWPT KL1 53 4"], NM_PER_DEGREE),
+        (["LNAV KL1 OFF", "DEST KL1 53 4"], NM_PER_DEGREE),
+        (["ADDWPT KL1 53 4", "LNAV KL1 OFF", "DIRECT KL1 KL1001"], NM_PER_DEGREE),
     ],
 )
 def test_an_aircraft_flies_what_is_left_of_its_route_or_else_its_heading(scn, commands, miles):
@@ -112,7 +116,8 @@ def test_the_exit_level_is_the_last_on_the_route_or_else_the_one_selected(scn):
         ("0:01:00>KL1 ALT FL200", "not at its time"),
         ("SPD KL1 200", "planned speed stays"),
         ("MOVE KL1 50 0", "does not carry out"),
-        ("PCALL other.scn", "does not carry out"),
+        ("PCALL other.scn", "no such file"),
+        ("SYN FUNNEL 3", "makes only SIMPLE"),
         ("ADDWPT KL2 50 0", "no aircraft 'KL2'"),
         ("ADDWPT KL1 NOWHERE", "no known fix"),
         ("CRE KL1 B744 0 0 0 FL100 250", "in use"),
@@ -127,6 +132,35 @@ def test_the_exit_level_is_the_last_on_the_route_or_else_the_one_selected(scn):
 def test_what_cannot_be_honoured_is_reported_with_its_line(scn, command, reason):
     (entry,) = scn("PAN 0 0;+++;TRAIL ON", command).skipped
     assert entry.line == 3 and reason in entry.reason
+
+
+@pytest.mark.parametrize("heading", ["*,", ",", ""])
+def test_at_a_runway_the_heading_is_the_runway_s(scn, heading):
+    flight = scn(f"CRE A,A320,EHAM,RWY27,{heading}FL100,250").flights[0]
+    assert (flight.hdg_deg, flight.alt_ft) == pytest.approx((267, 10_000), abs=1)  # by its chart
+
+
+def test_a_route_that_is_too_long_is_refused(scn):
+    route = [f"ADDWPT KL1 53 {n / 100}" for n in range(501)]
+    assert len(scn(*route[:500]).flights[0].route) == 500
+    with pytest.raises(InputError, match="line 502: a route holds at most 500"):
+        scn(*route)
+
+
+@pytest.mark.parametrize(
+    ("lines", "cause"),
+    [
+        ("", "it is empty"),
+        ("A title\n0:00:00>WIND 0 0 90 10", "no command creates an aircraft"),
+        ("A title\n0:00:00>MOVE A\n0:00:00>CRE A B744 95 0 0", "line 3: CRE.*valid latitude"),
+        ("0:00:00>ADDWPT A 1 1\n0:00:01>PCALL gone", "line 2: PCALL gone: there is no such"),
+        ("A title\nCRE A B744 52 4 0 FL100 250", "line 2: 'CRE.* does not start with"),
+        ("A title\n0:00:00>CRE A B744 52 4 0 0 0", "line 2: A is not flown"),
+    ],
+)
+def test_when_nothing_can_be_flown_the_real_cause_is_named(read, lines, cause):
+    with pytest.raises(InputError, match=cause):
+        to_scenario(read(lines, "a.scn"), TrafficConfig())
 
 
 def test_calibrated_and_true_airspeed_convert_both_ways():

@@ -35,6 +35,14 @@ def test_the_digest_follows_what_a_geojson_file_means(day, geojson, setting):
     assert len({first, *others}) == 4
 
 
+def test_without_its_shapes_a_scenario_has_the_digest_of_earlier_releases(scn_file):
+    released = source_of(scn_file("CRE A B744 52 4 0 FL100 250")).sha256
+    path = scn_file("CRE A B744 52 4 0 FL100 250", "AREA 51 3 55 6", "CIRCLE C 53 4 9")
+    assert source_of(path, shapes=False).sha256 == released != source_of(path).sha256
+    scenario = built(path, shapes=False)
+    assert scenario.sector_nm is scenario.areas is None
+
+
 def test_earlier_releases_digests_stand_where_nothing_new_applies(scn_file):
     path = scn_file("CRE A B744 52 4 0 FL100 250;ALT A FL300")
     released = "a12a9840514298f244077cf821a043f97187df6e5a41e782bd017dbf1c6b20f8"

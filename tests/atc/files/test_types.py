@@ -35,6 +35,13 @@ def test_each_aircraft_has_its_type_unless_types_are_off(scn_file):
 
 
 @needs_openap
+def test_a_family_flies_as_one_of_its_members(caplog):
+    performance, rows = aircraft_types.performance_of(["B747", "b757", "B744"])
+    assert (aircraft_types.type_names(performance), rows.tolist()) == (["B744", "B752"], [0, 1, 0])
+    assert "B747 as B744, B757 as B752" in caplog.text
+
+
+@needs_openap
 def test_exit_levels_are_within_the_type_s_ceiling_and_rate(scn_file, shared_data, caplog):
     a320 = json.loads((shared_data / "openap/performance.json").read_text())["types"]["A320"]
     scenario = built(

@@ -23,7 +23,8 @@ def adapt(table: AnyTable) -> Adapted | None:
         callsigns = cells.get("callsign", cells.position[:0])
         named.extend([*callsigns[~is_blank(callsigns)].mode(), table.path.stem])
         position = cells.position.str.extract(POSITION).fillna({"lat": cells.position, "lon": ""})
-        return cells.rename(columns=RENAMED).assign(**{"flightid": named[0], **position, **cells})
+        cells = cells.rename(columns=RENAMED).assign(lat=position.lat, lon=position.lon)
+        return cells if "flightid" in cells else cells.assign(flightid=named[0])
 
     names = [*(RENAMED.get(name, name) for name in taken), "lat", "lon", "flightid"]
     return Adapted(table, taken, list(dict.fromkeys(names)), convert)

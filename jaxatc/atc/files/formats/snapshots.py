@@ -66,5 +66,5 @@ def _trace(trace: Record, points: list[Any]) -> Iterator[Record]:
         row = {"hex": trace.get("icao"), "typecode": trace.get("t")} | _named(TRACE_POINT, point)
         row["time"], details = None, row.get("details")
         with contextlib.suppress(KeyError, TypeError, ValueError):  # it is listed as having no time
-            row["time"] = str(float(trace["timestamp"]) + float(row["offset"]))
+            row["time"] = str(float(trace["timestamp"]) + float(row["offset"] or ""))
         yield row | {"flight": details.get("flight") if isinstance(details, dict) else None}
