@@ -42,7 +42,7 @@ def generated_day(reports_a_flight: int) -> pd.DataFrame:
 
 
 def _save(source: Path | None, reports_a_flight: int, folder: Path) -> list[Path]:
-    day = pd.read_json(source, convert_dates=False) if source else generated_day(reports_a_flight)
+    day = pd.read_json(source, dtype=False) if source else generated_day(reports_a_flight)
     paths = [folder / name for name in ("day.parquet", "records.json.gz", "columns.json.gz")]
     day.to_parquet(paths[0])
     day.to_json(paths[1], orient="records")
