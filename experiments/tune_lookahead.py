@@ -1,4 +1,4 @@
-"""Choose the settings of `lookahead`, on the traffic and the costs that `pretrained` learns from.
+"""Choose the settings of `lookahead`, on the traffic and the costs of `pretrained`'s first run.
 
 An evolution strategy on their logarithms: each generation flies new scenarios, the same for all
 its candidates, and moves to the mean of the best third. None of these is a test scenario.

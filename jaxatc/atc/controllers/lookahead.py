@@ -63,15 +63,15 @@ class Lookahead(NamedTuple):
         (2,)
     """
 
-    margin: ArrayLike = 1.17
-    conflict_cost: ArrayLike = 62.0
-    patience: ArrayLike = 1.6
-    turn_cost: ArrayLike = 0.684
-    speed_cost: ArrayLike = 0.814
-    level_cost: ArrayLike = 2.17
-    late_cost: ArrayLike = 65.9
-    reversal_cost: ArrayLike = 5.86
-    wall_cost: ArrayLike = 196.0
+    margin: ArrayLike = 1.09
+    conflict_cost: ArrayLike = 53.1
+    patience: ArrayLike = 1.59
+    turn_cost: ArrayLike = 0.379
+    speed_cost: ArrayLike = 0.696
+    level_cost: ArrayLike = 2.94
+    late_cost: ArrayLike = 104.0
+    reversal_cost: ArrayLike = 4.76
+    wall_cost: ArrayLike = 163.0
 
 
 def choose(state: Airspace, rule: Lookahead, config: AtcConfig) -> Action:
