@@ -26,7 +26,8 @@ DECODER = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str, s
 
 
 def starts_as_json(path: Path) -> bool:
-    return START.match(texts.read_start(path)) is not None or path.suffix.lower() == ".json"
+    named = path.name.lower().removesuffix(".gz").endswith((".json", ".jsonl", ".ndjson"))
+    return START.match(texts.read_start(path)) is not None or named
 
 
 @contextlib.contextmanager
@@ -53,7 +54,8 @@ def read_values(path: Path) -> Iterator[tuple[int | None, Any]]:
     if text.count("{") + text.count("[") > texts.MAX_LINES:
         raise InputError(f"{path}: over {texts.MAX_LINES:,} JSON objects and lists. Split it.")
     line, counted, at = 1, 0, _after(SPACE, text, 0)
-    first = at
+    if (first := at) == len(text):
+        raise texts.OtherContent(f"{path}: the file is empty. Fetch or save it again.")
     with parsing(path):
         while at < len(text):
             line, counted = line + text.count("\n", counted, at), at

@@ -22,7 +22,8 @@ from jaxatc.tables.text import read_text
 def names_instances(path: Path) -> bool:
     """Whether a JSON file has a key of theirs, or none at all. Traffic comes as JSON too."""
     text = read_text(path)
-    return '"' not in text or any(f'"{key}"' in text for key in ("agents", "tasks", "instances"))
+    keyless = '"' not in text and "[" in text
+    return keyless or any(f'"{key}"' in text for key in ("agents", "tasks", "instances"))
 
 
 def read_json(path: Path) -> list[NamedInstance]:

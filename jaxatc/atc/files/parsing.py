@@ -15,7 +15,7 @@ RANGES = {
     "speed_kt": (0, 2_000),
     "track_deg": (-360, 360),
 }
-TRUE = ("true", "t", "yes", "y", "1", "1.0", "-1", "wahr", "vrai", "verdadero", "vero")
+TRUE = ("true", "t", "yes", "y", "1", "1.0", "-1", "-1.0", "wahr", "vrai", "verdadero", "vero")
 DESIGNATOR, MESSAGE_TYPES = r"[A-Za-z][A-Za-z\d]{1,3}", ("ADSB", "ADSC", "MLAT", "MSG", "TISB")
 HIGHEST_AIRPORT_FT = 15_000.0
 ONE_FLIGHT_GAP_S = 6 * 3600.0  # the points of a flight plan may be an ocean apart
@@ -58,7 +58,7 @@ def parse(
     by_flight = columns.get("icao24") in FLIGHT_IDS
     if by_flight and "callsign" in columns and len(chunk) > 2 and text["icao24"].is_unique:
         by_flight, text["icao24"] = False, absent  # a database's key of each row
-    address = text["icao24"] if by_flight else text["icao24"].str.lower()
+    address = text["icao24"].str.removesuffix(".0") if by_flight else text["icao24"].str.lower()
     reports["icao24"] = _names(address).mask(is_blank(address))
     reports["gap_s"] = ONE_FLIGHT_GAP_S if by_flight else MAX_GAP_S
     unnamed = is_blank(text["callsign"]) & reports.icao24.notna()  # alone, NA may be a name

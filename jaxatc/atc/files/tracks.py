@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from jaxatc.atc.files.glitches import jumps, lasting_glitches
-from jaxatc.atc.files.traffic import Skipped
+from jaxatc.atc.files.traffic import MAX_GAP_S, Skipped
 from jaxatc.atc.units import SECONDS_PER_HOUR, WAYPOINT_REACH_NM
 
 GARBLED_FOR_S = 120.0
@@ -37,7 +37,9 @@ def tracks_of(reports: pd.DataFrame) -> tuple[pd.DataFrame, list[Skipped]]:
     reports = reports.drop_duplicates(reports.columns.drop(labels))
     reports = reports.sort_values("flight", kind="stable")
 
-    reports = reports[~note(_entangled(reports), "of two aircraft with one name; add an icao24")]
+    entangled, doubtful = _leaping(reports)
+    note(doubtful, "that leap, as if two aircraft had one name; add an icao24")
+    reports = reports[~note(entangled, "of two aircraft with one name; add an icao24")]
     reports = reports[~note(_frozen(reports), "that repeat a position while it flies on")]
     reports = reports[~note(lasting_glitches(reports, "position"), "with impossible positions")]
     for quantity, plural in QUANTITIES.items():
@@ -77,14 +79,18 @@ def _garbled(reports: pd.DataFrame) -> pd.Series:
     return garbled.reindex(reports.index, fill_value=False)
 
 
-def _entangled(reports: pd.DataFrame) -> pd.Series:
-    """Flights with no address whose positions leap to and fro."""
-    rows = reports[reports.icao24.isna()]
+def _leaping(reports: pd.DataFrame) -> tuple[pd.Series, pd.Series]:
+    """Of flights with no address: all that go to and fro, and the leaps of those with many."""
+    rows = reports[reports.icao24.isna() | (reports.gap_s > MAX_GAP_S)]
     leaps = jumps(rows, "position")
+    own = leaps.groupby(rows.flight)
     # One wrong position makes two leaps in a row, and a second aircraft makes many.
     in_a_row = leaps.groupby([rows.flight, (~leaps).cumsum()]).transform("sum")
-    entangled = in_a_row.groupby(rows.flight).transform("max") >= MANY_JUMPS
-    return entangled.reindex(reports.index, fill_value=False)
+    enough = (0.75 * own.transform("size")).clip(MANY_JUMPS / 2, MANY_JUMPS)
+    entangled = in_a_row.groupby(rows.flight).transform("max") >= enough
+    doubtful = leaps & ~entangled & (own.transform("sum") >= MANY_JUMPS)
+    found = pd.concat([entangled, doubtful], axis=1).reindex(reports.index, fill_value=False)
+    return found.iloc[:, 0], found.iloc[:, 1]
 
 
 def _frozen(reports: pd.DataFrame) -> pd.Series:

@@ -131,9 +131,10 @@ def test_the_limits_hold_for_all_files_together(day, monkeypatch, module, limit,
         ('[{"time": 1},', "not valid JSON"),
         ('{"type": "FeatureCollection", "features": []}', "no column 'timestamp'"),
         ("[]", "no rows"),
+        ("", "is empty"),
         ('{"now": 9, "aircraft": [{"hex": "a", "lat": 1, "lon": 1}, {"hex": "b"}]}', "one moment"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_bad_json_gets_a_message_that_names_the_file(read, content, message):
     with pytest.raises(InputError, match=rf"a\.json.*{message}"):

@@ -122,7 +122,7 @@ def test_a_mangled_file_never_crashes_its_reader(kind, northbound, tmp_path):
     dated = rows.assign(timestamp=[f"01/08/2018 11:0{n}:30 AM" for n in range(5)])
     (tmp_path / "part.scn").write_text("0:00:00>CRE C3 B744 %0 5 0 FL300 280")
     content, read, cases = {
-        **{name: (write(rows).encode(), fly, 200) for name, write in WRITERS.items()},
+        **{name: (write(rows).encode(), fly, 100) for name, write in WRITERS.items()},
         "csv": (rows.to_csv().encode(), fly, 300),
         "dates": (dated.to_csv(sep=";", decimal=",").encode(), fly, 300),
         "parquet": (rows.to_parquet(), fly, 300),

@@ -96,3 +96,5 @@ def test_a_callsign_that_lasts_or_is_elsewhere_is_another_flight(rows):
 def test_two_aircraft_with_one_callsign_and_no_address_are_not_merged(rows):
     with pytest.raises(InputError, match="two aircraft with one name"):
         read(pd.concat([rows, rows[200:].assign(lon=9.0)]).drop(columns="icao24"))
+    seldom = read(pd.concat([rows, rows[::10].assign(lon=9.0)]).drop(columns="icao24"))
+    assert "as if two aircraft" in seldom.skipped[0].reason

@@ -16,8 +16,10 @@ FIELDS = (
 )
 STATE = ("callsign", "altitudeft", "speedkt", "track", "lat", "lon", "onground")
 # Loggers may put cells of their own, such as a time, before the message.
-MESSAGE = re.compile(r"\b(?:MSG|MLAT)([,;\t|])\s*[1-8]\s*\1(?:[^,;\t|]*\1){2}\s*~?[\dA-Fa-f]{6}\b")
-SURFACE_POSITION = "2"
+MESSAGE = re.compile(
+    r"\b(?:MSG|MLAT)([,;\t|])\s*[1-8](?:\.0)?\s*\1(?:[^,;\t|]*\1){2}\s*~?[\dA-Fa-f]{6}\b"
+)
+SURFACE_POSITION = ("2", "2.0")
 
 
 def adapt(path: Path, line: str) -> Adapted | None:
@@ -34,5 +36,5 @@ def _convert(cells: pd.DataFrame) -> pd.DataFrame:
     cells = cells[~cells.kind.isin(("SEL", "ID", "AIR", "STA", "CLK"))]
     return cells.assign(
         altitudeft=cells.altitudeft.str.removesuffix("H"),  # which marks a height from GNSS
-        onground=cells.onground.mask(cells.subtype == SURFACE_POSITION, "1"),
+        onground=cells.onground.mask(cells.subtype.isin(SURFACE_POSITION), "1"),
     )
