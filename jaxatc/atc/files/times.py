@@ -20,10 +20,7 @@ SPREADSHEET_DAYS, SPREADSHEET_1970 = (36_526, 73_051), 25_569  # the years 2000 
 NEAR_MIDNIGHT_S = 600
 WRITE_TIMES = "Write times as 2018-08-01 11:00:00, or as whole seconds since 1970."
 
-PAST_THE_HOUR = (
-    r"^(?P<hour>.*?\d):(?P<minute>[0-5]\d)(?::(?P<second>[0-6]\d(?:[.,]\d+)?))?(?P<rest>\D.*)?$"
-)
-NO_DATE = r"T?\d\d?:00[^\d+-]*([+-][\d:]+)?"
+CLOCK = r"^(?P<before>.*?)T?(\d\d?):([0-5]\d)(?::([0-6]\d(?:[.,]\d+)?))?(?P<after>\D.*)?$"
 DOTTED_CLOCK = r"(\s\d\d?)\.(\d\d)\.(\d\d)$"
 # The names that mean one thing everywhere. For the rest, a file must give the offset.
 ZONE_HOURS = {
@@ -82,25 +79,28 @@ def _since_1970(text: pd.Series, spelling: str) -> pd.Series:
 
 
 def _spelled_out(text: pd.Series, order_stated: bool) -> pd.DataFrame:
-    """The parser is slow, so it gets only the distinct hours."""
-    parts = (
-        text.str.extract(PAST_THE_HOUR).dropna(subset="hour").fillna({"second": "0", "rest": ""})
-    )
-    past_s = 60 * parts.minute.astype(float) + parts.second.str.replace(",", ".").astype(float)
-    # The parser would take GMT+2 as POSIX does, for two hours behind.
-    hours = parts.hour + ":00" + parts.rest.str.replace(r"(UTC|GMT) ?([-+])", r"\2", regex=True)
+    """The parser is slow, so it gets only the distinct midnights, each with its date and zone."""
+    parts = text.str.extract(CLOCK).dropna(subset=[1]).fillna({3: "0", "after": ""})
+    hour, minute, second = (parts[n].str.replace(",", ".").astype(float) for n in (1, 2, 3))
+    # The parser would take GMT+2 as POSIX does, for two hours behind, and A.M. for a zone.
+    after = parts.after.str.replace(r"(?:UTC|GMT) ?([-+])|\.(M)\.?", r"\1\2", regex=True)
+    past_s = 3600 * hour.mask(after.str.match(r"\s*[AP]M\b"), hour % 12) + 60 * minute + second
+    midnights = parts.before.str.strip(" ,-_") + " 00:00" + after
     found = {
-        name: hours.map({h: _parsed_s(h, order, order_stated) for h in hours.unique()})
+        name: midnights.map({m: _parsed_s(m, order, order_stated) for m in midnights.unique()})
         for name, order in (("day_first", True), ("month_first", False))
     }
     return pd.DataFrame(found).astype(float).add(past_s, axis=0)
 
 
 def _parsed_s(text: str, day_first: bool, order_stated: bool) -> float:
-    numeric = DAY_AND_MONTH.search(text := text.replace("_", " "))
+    if (numeric := DAY_AND_MONTH.search(text)) and ":" not in text[: numeric.start()]:
+        text = text[numeric.start() :]  # without the day's name, which may be in any language
     day_first = bool(numeric and (day_first or (numeric[2] == "." and not order_stated)))
     # A date without its year stays in the year 1, and is out of range.
-    default = datetime.datetime(1970 if re.fullmatch(NO_DATE, text) else 1, 1, 1)
+    default = datetime.datetime(
+        1970 if re.fullmatch(r" 00:00[^\d+-]*([+-][\d:]+)?", text) else 1, 1, 1
+    )
     with contextlib.suppress(ArithmeticError, KeyError, ValueError):
         found = dateutil.parser.parse(text, default=default, dayfirst=day_first, tzinfos=_zone_s)
         # The parser swaps day and month if only that gives a date.

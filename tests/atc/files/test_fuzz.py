@@ -64,6 +64,7 @@ ODD = [
         "٣²".encode(),
     ),
 ]
+ODD_VALUES = b'null true [] {} [[1]] {"a":{}} "" "ground" "\\ud800" NaN -1 0 1e308 1e999'.split()
 SCN = b"""0:00:00>DEFWPT MID 52.5 4
 0:00:00>CRE A1,B744,N52'00'00,E004'00'00,0,FL300,M.8
 0:00:00>A1 ADDWPT MID FL310 300;A1 AFTER MID ADDWPT 53 4;DEST A1 54 4;DIRECT A1 MID
@@ -104,6 +105,16 @@ def mangled(content, draw):
     return b"".join(parts)
 
 
+def with_odd_values(content, draw):
+    """JSON that stays valid, so that the mangling reaches what reads its values."""
+    parts = re.split(
+        rb'("[^"]*"(?![:\w])(?=\s*[],}])|(?<=[\s,:[])-?[\d.]+(?=\s*[],}])|null)', content
+    )
+    for _ in range(draw.choice([1, 2, 5])):
+        parts[draw.randrange(1, len(parts), 2)] = draw.choice(ODD_VALUES)
+    return b"".join(parts)
+
+
 def fly(path):
     scenario = to_scenario(read_traffic(path), TrafficConfig())
     assert all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(scenario))
@@ -137,7 +148,8 @@ def test_a_mangled_file_never_crashes_its_reader(kind, northbound, tmp_path):
     }[kind]
     path, draw, accepted = tmp_path / "file", random.Random(0), 0
     for _ in range(cases):
-        path.write_bytes(mangled(content, draw))
+        in_values = kind in WRITERS and content[:1] in b"[{" and draw.random() < 0.5
+        path.write_bytes((with_odd_values if in_values else mangled)(content, draw))
         with contextlib.suppress(InputError):
             read(path)
             accepted += 1
