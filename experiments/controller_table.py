@@ -21,7 +21,7 @@ import scipy.stats
 
 import jaxatc
 
-POLICIES = ["mvp", "lookahead", "pretrained-v1", "pretrained"]
+POLICIES = ["mvp", "lookahead", "pretrained"]
 DISTURBANCES = {
     "wind_kt": 30,
     "position_noise_nm": 0.1,
