@@ -69,9 +69,9 @@ class AutoReset:
 
         Returns:
             The next state, the time step to act on, and where the action led. If `step.done`, the
-            step's `observation`, `action_mask` and `active` are the new episode's first, and the
-            rest belongs to the old one. Bootstrap from `reached.step.observation`, and read an
-            episode's totals from `reached.env_state`.
+            step's `observation`, `action_mask`, `active` and `situation` are the new episode's
+            first, and the rest belongs to the old one. Bootstrap from `reached.step.observation`,
+            and read an episode's totals from `reached.env_state`.
         """
         reached = Reached(*self.env.step(state.env_state, action))
         episode = state.episode + reached.step.done
@@ -80,7 +80,6 @@ class AutoReset:
             lambda: tuple(self.env.reset(jax.random.fold_in(state.key, episode))),
             lambda: tuple(reached),
         )
-        step = reached.step._replace(
-            observation=shown.observation, action_mask=shown.action_mask, active=shown.active
-        )
+        seen = ("observation", "action_mask", "active", "situation")
+        step = reached.step._replace(**{name: getattr(shown, name) for name in seen})
         return AutoResetState(env_state, state.key, episode), step, reached

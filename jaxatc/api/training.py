@@ -8,7 +8,6 @@ from typing import Any
 import pandas as pd
 
 from jaxatc.api.arguments import ArchLike, EnvLike, Instances, Traffic, named_architectures
-from jaxatc.core.actor_critic import as_policy
 from jaxatc.core.errors import InputError
 from jaxatc.core.settings import Settings, checked
 from jaxatc.core.workers import prefer_side_by_side
@@ -22,8 +21,8 @@ from jaxatc.runs.config import resolve
 from jaxatc.runs.directory import CURVE, METRICS
 from jaxatc.runs.experiment import QUICK_START_ENV, Experiment, plan_run
 from jaxatc.runs.interactive import TrainedRun
+from jaxatc.runs.loading import playable
 from jaxatc.runs.milestones import Milestones
-from jaxatc.runs.policies import read_policy
 from jaxatc.runs.sweeping import check, sweep
 
 
@@ -67,9 +66,8 @@ def train(
     (result,), _ = sweep([run], lambda *_: None, baselines=False)
     if result["status"] != "done":
         raise FloatingPointError(f"Training failed: {result['cause']}.")
-    stored = read_policy(path, run.config.source, {})
     return TrainedRun(
-        policy=as_policy(stored.network, stored.params),
+        policy=playable(path, run.config.source, run.config.source.env, sample=False),
         metrics=pd.read_csv(path / METRICS),
         curve=pd.read_csv(path / CURVE),
         evaluation=result["evaluation"],

@@ -12,11 +12,12 @@ from pydantic import Field
 
 from jaxatc.atc.observing.observation import AnyObservation, extra_of
 from jaxatc.atc.rules.clearances import KINDS, NONE, NUM_CHOICES
+from jaxatc.core.errors import InputError
 from jaxatc.core.settings import Integer, settings
 from jaxatc.core.types import PyTree
 from jaxatc.networks.config import PoolingNetworkConfig
 from jaxatc.networks.graphs import Neighbourhood
-from jaxatc.networks.layers import Dense, Mlp
+from jaxatc.networks.layers import BESIDE, Dense, Mlp
 from jaxatc.networks.memory import Recurrent
 from jaxatc.networks.pooling import normalised
 from jaxatc.networks.registry import FLATTEN, Architecture
@@ -49,6 +50,9 @@ class AtcNetwork(nn.Module):
         extra = extra_of(observation)
         beside = {name: extra[name] for name in ("areas", "foresight") if name in extra}
         own = Mlp([self.config.width], name="own_encoder")(observation.own.astype(dtype), **beside)
+        kernels = self.variables["params"]["own_encoder"]["Dense_0"]
+        if f"foresight{BESIDE}" in kernels and "foresight" not in extra:
+            raise InputError("These parameters need an environment made with foresight=True.")
         encoder = Mlp([self.config.width] * self.config.neighbour_layers, name="neighbour_encoder")
         if self.arch.name == FLATTEN:
             # The retired baseline. It sees fewer neighbours, and their order: not a fair rival.

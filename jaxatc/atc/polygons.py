@@ -70,11 +70,12 @@ class _Part(NamedTuple):
     limits: tuple[Values, Values, Values]  # the other fields of `Areas`
 
 
-def areas_of(areas: Sequence[Area] | Area | None) -> Areas | None:
+def areas_of(areas: Sequence[Area] | Area | None, projected: bool = False) -> Areas | None:
     """Check areas and pad them to one size. Of traced values, only shapes can be checked.
 
     Args:
         areas: Any number of them. One that crosses itself may fall into several.
+        projected: Whether a projection made them, so that a small one cannot be in degrees.
 
     Returns:
         Their arrays, or None if there are none.
@@ -87,7 +88,7 @@ def areas_of(areas: Sequence[Area] | Area | None) -> Areas | None:
     parts = []
     for label, area in _labelled(areas):
         limits = _limits(label, area)
-        rings = _simple_rings(label, area.ring_nm, NARROWEST_AREA_NM)
+        rings = _simple_rings(label, area.ring_nm, 0.0 if projected else NARROWEST_AREA_NM)
         if len(rings) > 1:
             log.warning("%s crosses itself, and is taken as %d areas.", label, len(rings))
         parts += [_Part(label, ring, limits) for ring in rings]
@@ -107,12 +108,13 @@ def areas_of(areas: Sequence[Area] | Area | None) -> Areas | None:
     return Areas(*(xp.stack(column).astype(np.float32) for column in zip(*rows, strict=True)))
 
 
-def sector_of(ring: Any, name: str = "sector") -> Ring:
+def sector_of(ring: Any, name: str = "sector", projected: bool = False) -> Ring:
     """Check the outline of a sector. Of a traced one, only the shape can be checked.
 
     Args:
         ring: A row [x, y] for each corner in nautical miles, closed or not, and either way round.
         name: What messages call it.
+        projected: Whether a projection made it, so that a small one cannot be in degrees.
 
     Returns:
         Its corners, anticlockwise and not closed.
@@ -122,7 +124,7 @@ def sector_of(ring: Any, name: str = "sector") -> Ring:
         >>> sector_of([[0, 0], [0, 90], [90, 0], [0, 0]]).tolist()
         [[90.0, 0.0], [0.0, 90.0], [0.0, 0.0]]
     """
-    rings = _simple_rings(name, ring, NARROWEST_SECTOR_NM)
+    rings = _simple_rings(name, ring, 0.0 if projected else NARROWEST_SECTOR_NM)
     if len(rings) > 1:
         raise InputError(
             f"{name} crosses itself, and falls into {len(rings)} parts. "

@@ -151,7 +151,8 @@ class AirTraffic(Problem):
     def with_features(self, step: TimeStep, config: Any) -> TimeStep | None:
         if "foresight" in extra_of(step.observation):
             return step
-        if (situation := getattr(step, "situation", None)) is None:
+        situation = getattr(step, "situation", None)
+        if situation is None or situation.neighbours.shape[::-1] != step.observation.present.shape:
             return None
         seen = in_float32(with_foresight)(step.observation, situation, step.active, config)
         return step._replace(observation=seen)

@@ -79,9 +79,10 @@ def reduce_rows(combine: Any, term: Callable[[Array], Array], rows: Array) -> Ar
         terms = (term(rows[start : start + size]) for start in starts)
         return combine.reduce(materialised(functools.reduce(combine, terms)))
 
-    return (
-        plain(rows) if len(rows) <= MOST_FOLDS else by_platform(rows, cpu=folded, accelerator=plain)
-    )
+    # XLA turns a loop over less than 1 kB into one CPU kernel, which cannot hold a barrier.
+    if len(rows) <= MOST_FOLDS or rows.nbytes < 1024:
+        return plain(rows)
+    return by_platform(rows, cpu=folded, accelerator=plain)
 
 
 def lesser(first: ArrayLike, second: ArrayLike) -> Array:

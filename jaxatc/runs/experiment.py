@@ -157,7 +157,7 @@ def plan_run(
         placed = {key: value for key, value in fitted.items() if key.startswith("placement.")}
         kept = run.record()["fitted"].items()
         fitted = placed | {key: value for key, value in kept if not key.startswith("placement.")}
-    inherited = inherited_settings(source, {**source.additions.defaults, **values})
+    inherited = inherited_settings(source, {**source.additions.defaults, **values}, run)
     config = resolve(source, arch, seed, inherited | earlier | fitted | {**values})
     return PlannedRun(dataclasses.replace(config, fitted=fitted), {}, directory)
 

@@ -103,6 +103,9 @@ def read_policy(name: str | Path, source: Source, network_settings: Settings) ->
 def starting_policy(config: RunConfig) -> StoredPolicy:
     """That of `curriculum.start_from`, which must have this run's network."""
     name, source = config.curriculum.start_from, config.source
+    features = source.problem.feature_settings
+    if name == PRETRAINED and not all(getattr(source.config, key) for key in features):
+        name = source.problem.plain_pretrained  # as in the runs of the release that shipped it
     stored = read_policy(name, source, {})
     if stored.arch != config.arch.name:
         raise InputError(f"To start from {name}, use its network: --arch {stored.arch}.")
@@ -114,16 +117,16 @@ def starting_policy(config: RunConfig) -> StoredPolicy:
     return stored
 
 
-def inherited_settings(source: Source, values: Settings) -> dict[str, Any]:
+def inherited_settings(source: Source, values: Settings, run: RunDirectory) -> dict[str, Any]:
     """The `feature_settings` of the policy that a run starts from. Its faults are told later."""
     name, keys = values.get("curriculum.start_from"), source.problem.feature_settings
     if not (name and keys):
         return {}
     try:
         trained_with = read_policy(str(name), source, {}).trained_with
-    except InputError:
-        return {}
-    return {f"env.{key}": True for key in keys if trained_with[f"env.{key}"]}
+    except InputError:  # a run that has begun can do without it
+        trained_with = run.record()["settings"] if run.config_file.is_file() else {}
+    return {f"env.{key}": True for key in keys if trained_with.get(f"env.{key}")}
 
 
 def carried_over(stored: PyTree, fresh: PyTree) -> PyTree:

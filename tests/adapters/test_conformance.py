@@ -31,7 +31,7 @@ def test_an_unknown_name_suggests_the_nearest():
 
 # These differ from the quick ones only in their traffic, and each takes seconds to compile.
 SLOW = dict.fromkeys(["atc-stage1", "atc-stage2", "atc-stage4", "atc-varied"], pytest.mark.slow)
-SLOW |= dict.fromkeys(["atc-merge", "atc-mixed"], pytest.mark.slow)
+SLOW |= dict.fromkeys(["atc-merge", "atc-mixed", "atc-narrows"], pytest.mark.slow)
 
 
 @pytest.mark.parametrize("name", [pytest.param(n, marks=SLOW.get(n, ())) for n in registry.names()])

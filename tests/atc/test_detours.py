@@ -31,6 +31,8 @@ CASES = {
     "short way closed": across(box(-10, -10, 10, 20), sector=box(-60, -9, 60, 40).ring_nm),
     "storm": across(box(-10, -30, 10, -2, velocity_kt=(0, 36))),
     "two boxes": across(box(-10, -10, 10, 20), box(-5, -40, 5, -5)),
+    "waypoint at the wall": across(box(-10, -10, 10, 20), route=((-12, 0), (50, 0))),
+    "starts inside": across(box(-70, -40, 0, 6)),
 }
 
 
@@ -99,3 +101,9 @@ def test_the_competitions_reference_marks(shared_data):
     assert straight.outside_seconds < 1
     # A flight ends with its step, on average half a step after it comes within reach.
     assert 3.6 * straight.flight_hours == pytest.approx(849 + 5, abs=1)
+
+
+def test_a_flight_turns_before_a_waypoint_at_a_wall_and_leaves_an_area_by_its_nearest_edge(scores):
+    assert scores.loc["round", "waypoint at the wall"].area_seconds == 0
+    # 6 NM to the edge, and a quarter turn of 4 NM radius, against 50 NM to the nearest corner.
+    assert 60 < scores.loc["round", "starts inside"].area_seconds < 95

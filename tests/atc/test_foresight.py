@@ -9,7 +9,11 @@ import jaxatc
 from jaxatc import Scenario
 from jaxatc.atc.observing import paths
 from jaxatc.atc.observing.observation import Observation
+from jaxatc.core.actor_critic import as_policy
 from jaxatc.envs.atc import FORESIGHT_FEATURES, NEIGHBOUR_FORESIGHT_FEATURES
+from jaxatc.problem.registry import source_of
+from jaxatc.runs.config import resolve
+from jaxatc.runs.policies import read_policy, starting_policy
 from tests.compiling import quick_jit
 
 KEY = jax.random.key(0)
@@ -91,3 +95,27 @@ def test_lookahead_parts_what_would_meet_and_leaves_the_rest_alone():
     scores = jaxatc.evaluate("lookahead", env=jaxatc.airspace(scenarios), per_scenario=True)
     assert not scores.los_events.any() and (scores.arrived == scores.flights).all()
     assert (scores.instructions_per_flight > 0).tolist() == [True] * 4 + [False]
+
+
+def test_a_new_episode_comes_with_its_own_situation():
+    env = jaxatc.adapters.AutoReset(jaxatc.make("atc-stage1"))
+    state, _ = quick_jit(env.reset)(KEY)
+    advance, step = quick_jit(env.step), None
+    while step is None or not step.done:
+        state, step, _ = advance(state, jnp.zeros((1, 3), int))
+    assert step.situation.body.position_nm == state.env_state.fleet.body.position_nm
+
+
+def test_parameters_with_foresight_refuse_a_step_without_it():
+    source = source_of(jaxatc.make("atc-stage2"))
+    stored, (_, step) = read_policy("pretrained", source, {}), jax.eval_shape(source.env.reset, KEY)
+    with pytest.raises(jaxatc.InputError, match="foresight=True"):
+        jax.eval_shape(as_policy(stored.network, stored.params), KEY, step)
+
+
+def test_a_run_without_foresight_starts_from_the_pretrained_of_its_time():
+    source = source_of(jaxatc.make("atc-stage2"))
+    settings = {"network.width": 48, "network.neighbour_layers": 2, "network.trunk_width": 96}
+    config = resolve(source, "gat", 0, settings | {"curriculum.start_from": "pretrained"})
+    released = read_policy("pretrained-v1", source, {})
+    assert starting_policy(config).params_sha256 == released.params_sha256

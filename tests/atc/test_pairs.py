@@ -127,3 +127,10 @@ def test_a_tiled_episode_of_500_aircraft_counts_what_all_pairs_count(monkeypatch
     tiled, whole = flown(0), flown(500)
     assert whole["entry_delay_s"] > 0 < whole["los_events"]
     chex.assert_trees_all_close(tiled, whole, rtol=1e-4)
+
+
+@pytest.mark.parametrize("aircraft", [10, 16])
+def test_one_small_scenario_compiles_outside_a_batch(aircraft):
+    env = jaxatc.airspace(jaxatc.Scenario.circle(aircraft))
+    _, step = jaxatc.compiling.jit(env.reset)(jax.random.key(0))
+    assert step.observation.present.sum() == aircraft * min(aircraft - 1, 10)

@@ -73,3 +73,12 @@ def test_climbs_and_descents_burn_what_openap_says_along_their_tracks(reference)
         expected_kg_per_s.append(np.mean(kg_per_s))
     kg_per_s = flown.fuel_kg / flown.flight_hours / 3600
     np.testing.assert_allclose(kg_per_s, expected_kg_per_s, rtol=0.02)
+
+
+def test_a_recorded_flight_may_go_back_to_a_level_above_its_types_ceiling(tmp_path):
+    def down_and_up(key, step):
+        return jnp.array([[0, 0, 2]]) - step.action_mask[:, 2:, 1] * jnp.array([0, 0, 1])
+
+    (path := tmp_path / "high.scn").write_text("00:00:00.00>CRE A1 A320 52 4 90 FL430 M0.78\n")
+    said = jaxatc.fly(down_and_up, traffic=path).instruction.fillna("")
+    assert said.str.contains("climb").any() and said.str.contains("descend").any()

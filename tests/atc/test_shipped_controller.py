@@ -30,6 +30,7 @@ def test_a_row_of_the_table(row, shared_data, pytestconfig):
     script = pytestconfig.rootpath / "experiments/controller_table.py"
     command = [sys.executable, script, shared_data, "--only", row, "--policies", "pretrained"]
     printed = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    print(printed)
     table = pd.read_csv(io.StringIO(printed), sep=r"\s*\|\s*", engine="python", skiprows=[1])
     direct, ours = table.iloc[0], table.iloc[1]
     assert float(ours["Removed, %"].split()[0]) >= MARKS[row][0]

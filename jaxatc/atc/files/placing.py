@@ -39,7 +39,7 @@ def placed_sector(shape: Shape, plane: Plane, path_nm: Paths) -> Ring:
             "%d of %d flights start or end outside the sector %s, and that time counts as outside.",
             *((~within).sum(), len(within), shape.name),
         )
-    return np.asarray(sector_of(ring_nm, f"The sector {shape.name}"))
+    return np.asarray(sector_of(ring_nm, f"The sector {shape.name}", projected=True))
 
 
 def placed_areas(
@@ -76,7 +76,7 @@ def placed_areas(
         elif far:
             names = listed([shape.name for shape in far])
             log.info("%s: left out, as over %g NM from every route: %s.", file, NEAR_NM, names)
-    return areas_of(areas)
+    return areas_of(areas, projected=True)
 
 
 def _on_far_side(shape: Shape, plane: Plane) -> bool:

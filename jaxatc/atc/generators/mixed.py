@@ -23,7 +23,8 @@ COPY_NM, COPY_FT = 500.0, 9_000.0
 LEVEL_OF_COPIES_FT = 20_000.0
 
 
-def mixed_traffic(key: PRNGKeyArray) -> Scenario:
+def mixed_traffic(key: PRNGKeyArray, narrow: bool = False) -> Scenario:
+    """If `narrow`, the areas are larger, and they are in nearly half of the episodes."""
     keys = iter(jax.random.split(key, 12))
     dice = Dice(next(keys), 1)
     small = functools.partial(_side_by_side, next(keys), dice)
@@ -32,7 +33,7 @@ def mixed_traffic(key: PRNGKeyArray) -> Scenario:
         (0.14, crossing_flows(next(keys))),
         (0.05, _with_storms(next(keys), varied_traffic(next(keys)))),
         (0.09, airways(next(keys), FLIGHTS)),
-        (0.20, _stacked_obstacles(next(keys))),
+        (0.65 if narrow else 0.20, _stacked_obstacles(next(keys), narrow)),
         (0.15, small(merging_streams, 10, one_level=0.7)),
         (0.08, small(encounter, 2, one_level=0.2)),
         (0.05, small(encounter, 8, one_level=0.2)),
@@ -71,10 +72,11 @@ def _on_levels(scenario: Scenario, level_ft: jax.Array) -> Scenario:
     )
 
 
-def _stacked_obstacles(key: PRNGKeyArray) -> Scenario:
+def _stacked_obstacles(key: PRNGKeyArray, narrow: bool) -> Scenario:
     """Five times ten flights among the same areas. The band is empty, so each keeps its level."""
     level_ft = LEVEL_OF_COPIES_FT + COPY_FT * (jnp.arange(FLIGHTS) % 5)
-    scenario = _on_levels(among_obstacles(key, FLIGHTS), level_ft)
+    scale = 1 + jax.random.uniform(jax.random.fold_in(key, 9)) if narrow else 1.0
+    scenario = _on_levels(among_obstacles(key, FLIGHTS, scale), level_ft)
     return scenario._replace(floor_ft=level_ft.max(), ceiling_ft=level_ft.min())
 
 

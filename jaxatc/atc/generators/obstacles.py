@@ -16,14 +16,16 @@ TRIES = 8  # for each flight, to find a start and an exit that are in the open
 OPEN_NM = 4.0
 
 
-def among_obstacles(key: PRNGKeyArray, flights: int = AMONG_OBSTACLES) -> Scenario:
+def among_obstacles(
+    key: PRNGKeyArray, flights: int = AMONG_OBSTACLES, area_scale: Array | float = 1.0
+) -> Scenario:
     """All are due at once. Half of the episodes have one level, and the others three."""
     area_key, way_key, flight_key = jax.random.split(key, 3)
     dice = Dice(flight_key, max(flights, SECTOR_CORNERS))
     radius_nm = dice.uniform(70, 90)[0]
     corner_deg = -360 * (jnp.arange(SECTOR_CORNERS) + dice.uniform(0, 0.3)[:SECTOR_CORNERS])
     sector_nm = Vector.towards(corner_deg / SECTOR_CORNERS) * radius_nm
-    areas = random_areas(area_key, 0.7 * radius_nm)
+    areas = random_areas(area_key, 0.7 * radius_nm, area_scale)
     start_nm, exit_nm = _open_ways(way_key, flights, 0.86 * radius_nm, areas)
 
     band = jnp.where(dice.chance(0.5)[0], 1, 3)
@@ -44,7 +46,7 @@ def among_obstacles(key: PRNGKeyArray, flights: int = AMONG_OBSTACLES) -> Scenar
     return scenario._replace(sector_nm=sector_nm.to_array(), areas=areas)
 
 
-def random_areas(key: PRNGKeyArray, within_nm: Array | float) -> Areas:
+def random_areas(key: PRNGKeyArray, within_nm: Array | float, scale: Array | float = 1.0) -> Areas:
     """Stretched stars, which may be concave and may overlap. One in five drifts."""
     dice = Dice(key, AREAS * AREA_CORNERS)
 
@@ -56,8 +58,9 @@ def random_areas(key: PRNGKeyArray, within_nm: Array | float) -> Areas:
     along = Vector.towards(each(dice.uniform(0, 360)))
     across = Vector(along.north, -along.east)
     centre_nm = Vector.towards(dice.uniform(0, 360)) * (within_nm * dice.uniform(0, 1) ** 0.5)
-    ring_nm = along * (star.north * each(dice.uniform(12, 32)))
-    ring_nm += across * (star.east * each(dice.uniform(6, 18))) + jax.tree.map(each, centre_nm)
+    ring_nm = along * (star.north * each(scale * dice.uniform(12, 32)))
+    width_nm = each(scale * dice.uniform(6, 18))
+    ring_nm += across * (star.east * width_nm) + jax.tree.map(each, centre_nm)
     drift_kt = Vector.towards(dice.uniform(0, 360)) * (dice.chance(0.2) * dice.uniform(5, 30))
     heights_ft = jnp.zeros(AREAS), jnp.full(AREAS, 100_000.0)
     return Areas(ring_nm.to_array(), *heights_ft, drift_kt.to_array()[:AREAS])

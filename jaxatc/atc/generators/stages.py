@@ -1,5 +1,6 @@
 """The generated environments, by name."""
 
+import functools
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -33,4 +34,5 @@ STAGES = {
     "atc-obstacles": Stage(among_obstacles, AMONG_OBSTACLES),
     "atc-merge": Stage(merging_streams, MERGING),
     "atc-mixed": Stage(mixed_traffic, 50),
+    "atc-narrows": Stage(functools.partial(mixed_traffic, narrow=True), 50),
 }

@@ -24,6 +24,7 @@ from jaxatc.atc.rules.terrain import (
     fold,
     last_axis,
     over_edges,
+    to_edges_nm,
 )
 from jaxatc.atc.units import SECONDS_PER_HOUR, WAYPOINT_REACH_NM
 from jaxatc.core.errors import InputError
@@ -33,6 +34,7 @@ from jaxatc.core.types import Tree, select, take
 # Corners lie this far off an area, and a line should pass no nearer than the second.
 MARGIN_NM, CLEARANCE_NM = 1.8, 1.2
 DRIFT_S = 300.0  # both grow by what a moving area covers in this time
+ROOM_TO_TURN_NM = 10.0  # a waypoint this little short of an area counts as in it
 # Costs, in NM of flying.
 COST_PER_NM_INSIDE, COST_PER_NM_TOO_NEAR = 20.0, 8.0
 COST_OF_CORNER, COST_OUTSIDE_SECTOR, UNUSABLE = 0.05, 60.0, 1e5
@@ -160,7 +162,11 @@ def plan(
         hops = hazards.rings.start_nm.east.shape[1] // 2 + 4
         to_go_nm = jax.lax.fori_loop(0, hops, relax, straight_nm)
         best = (hop_nm + to_go_nm[:, None]).argmin(-1)
-        covered = blocks @ contains(now.rings, waypoints_nm).astype(jnp.float32) > 0
+        next_nm = jax.tree.map(lambda leaf: jnp.append(leaf[1:], leaf[-1]), waypoints_nm)
+        onward, leg_nm = direction(next_nm - waypoints_nm)
+        turning_nm = waypoints_nm + onward * jnp.minimum(leg_nm, ROOM_TO_TURN_NM)
+        inside = contains(now.rings, waypoints_nm) | contains(now.rings, turning_nm)
+        covered = blocks @ inside.astype(jnp.float32) > 0
         return to_go_nm, jnp.where(to_go_nm < straight_nm, best, NO_CORNER), covered
 
     each = route.waypoints_nm, blocking.T.astype(jnp.float32), halfway_s
@@ -202,6 +208,26 @@ def aimed(
     cost_nm = (
         distance_nm + turning_nm + beyond_nm + fold(jnp.add, last_axis(blocking) * trespass_nm)
     )
-    corner = cost_nm.argmin(1) - 1
+    leaving, outside_nm = _way_out(obstacles.hazards_now().rings, body, route, blocking)
+    corner = cost_nm.at[:, 0].add(jnp.where(leaving, jnp.inf, 0.0)).argmin(1) - 1
     aim_nm = select(corner == NO_CORNER, route.next_waypoint_nm(), take(corner_nm, corner))
-    return detour._replace(corner=corner, aim_nm=aim_nm)
+    return detour._replace(corner=corner, aim_nm=select(leaving, outside_nm, aim_nm))
+
+
+def _way_out(
+    rings: Rings, body: Body, route: Route, blocking: Bool[Array, "rings aircraft"]
+) -> tuple[Bool[Array, " aircraft"], Vector]:
+    """Who is in an area that it can leave by the nearest edge, and a point beyond that edge."""
+    within = blocking & contains(rings, body.position_nm)
+    within &= ~contains(rings, route.next_waypoint_nm())
+    way_nm = to_edges_nm(rings, body.position_nm)
+    # An edge behind is further off by the turn.
+    unit, distance_nm = direction(way_nm)
+    distance_nm += turn_radius_nm(body.speed_kt) * (1 - unit.dot(Vector.towards(body.heading_deg)))
+    distance_nm = jnp.where(within[:, None], distance_nm, jnp.inf)
+    nearest = distance_nm.reshape(-1, len(body.speed_kt)).argmin(0)
+    beyond_nm = jax.tree.map(
+        lambda leaf: leaf.reshape(-1, len(nearest))[nearest, jnp.arange(len(nearest))],
+        body.position_nm + way_nm + unit * MARGIN_NM,
+    )
+    return within.any(0) & ~(blocking & contains(rings, beyond_nm)).any(0), beyond_nm

@@ -135,7 +135,10 @@ class Fleet(NamedTuple):
         if flights.performance is not None:
             performance = jax.tree.map(jnp.asarray, scenario.performance)
             kind = jnp.asarray(scenario.type_index)
-            fleet = fleet._replace(limits=Limits.of(performance, kind, flights.altitude_ft))
+            limits = Limits.of(performance, kind, flights.altitude_ft)
+            # A recorded flight may be above the ceiling of the type that stands in for its own.
+            ceiling_ft = jnp.maximum(limits.ceiling_ft, flights.cleared_level_ft)
+            fleet = fleet._replace(limits=limits._replace(ceiling_ft=ceiling_ft))
         if flights.profile is not None:
             profile = Schedule(flights.profile.speed_kt, flights.exit_level_ft)
             fleet = fleet._replace(profile=profile, exit_level_ft=flights.profile.cruise_level_ft)

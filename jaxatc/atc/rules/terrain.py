@@ -98,6 +98,13 @@ def contains(rings: Rings, point_nm: Vector) -> Bool[Array, "rings points"]:
     )
 
 
+def to_edges_nm(rings: Rings, point_nm: Vector) -> Vector:
+    """The way from each point to the nearest place on each edge, as [rings, corners, points]."""
+    start_nm, side_nm = last_axis((rings.start_nm, rings.end_nm - rings.start_nm))
+    share = (point_nm - start_nm).dot(side_nm) / greater(side_nm.dot(side_nm), TINY)
+    return start_nm + side_nm * clipped(share, 0.0, 1.0) - point_nm
+
+
 class Hazards(NamedTuple):
     """The areas to avoid."""
 

@@ -17,6 +17,7 @@ def up_to_date(state: Airspace) -> Airspace:
     fleet = state.fleet
     if state.performance is not None and fleet.limits is not None:
         limits = Limits.of(state.performance, fleet.limits.kind, fleet.body.altitude_ft)
+        limits = limits._replace(ceiling_ft=fleet.limits.ceiling_ft)
         body = fleet.body._replace(speed_kt=jnp.minimum(fleet.body.speed_kt, limits.fastest_kt))
         fleet = fleet._replace(limits=limits, body=body)
     if fleet.profile is not None:
