@@ -127,6 +127,8 @@ def main() -> None:
                 if name == "direct":
                     direct = each
                 cells = [row if each is direct else "", f"`{name}`", *figures(each, direct)]
+                if name.endswith("mvp"):  # it corrects a continuous heading at every step
+                    cells[HEADINGS.index("Reversed, %")] = ""
                 print("|", " | ".join(cells), "|", flush=True)
 
 

@@ -193,7 +193,8 @@ class AtcEnv(Env[Airspace]):
         state, entered, observation, survey, situation = _admit_and_observe(state, self._costless)
         risks = extra_of(observation).get("neighbour_foresight")
         loads = survey.threat_load, None if risks is None else risks[..., 0].sum(1)
-        said = instructions, reversals
+        # `mvp` holds a track by small changes of its turn, which are not instructions.
+        said = instructions, jnp.minimum(reversals, instructions)
         terms = reward_terms(state.fleet, outcome, *said, *loads, self.config)
         counts = count_step(state, outcome, *said, entered, survey, self.config.step_s)
         for name in sorted(
