@@ -18,7 +18,7 @@ from jaxatc.tables.parquet import as_cells
 from jaxatc.tables.table import OVERFLOW, plain_name
 
 BATCH_ROWS = 25_000
-START = re.compile(r"\s*(\{|\[\s*([{\]]|$))")
+START = re.compile(r"""\s*(\{\s*(["'}]|$)|\[\s*([{\]]|$))""")
 SPACE = re.compile(r"\s*")
 COMMA = re.compile(r"\s*(,\s*|(?=\]))")
 # Numbers stay text, as the cells of a CSV are, so that none is rounded or too large.

@@ -84,11 +84,13 @@ def choose(table: Header) -> dict[str, str]:
     if "time_s" not in columns and "date" in columns:
         columns["time_s"] = columns.pop("date")
     where = f"{table.path}, line {table.header_line}"
-    for name in UNITLESS_ALTITUDES:
-        if "alt_ft" not in columns and name in table.names:
-            raise InputError(f"{where}: {name!r} could be feet or metres. {STATE_ALTITUDE}")
+    unitless = [name for name in UNITLESS_ALTITUDES if name in table.names]
     for fields in REQUIRED:
         if not any(field in columns for field in fields):
+            if "alt_ft" in fields and unitless:
+                raise InputError(
+                    f"{where}: {unitless[0]!r} could be feet or metres. {STATE_ALTITUDE}"
+                )
             names = " or ".join(
                 repr(n) for field in fields for n in COLUMNS[field][: 2 // len(fields)]
             )

@@ -1,7 +1,9 @@
 """Traffic on the globe to a scenario on the plane."""
 
+import contextlib
 import functools
 import logging
+from collections.abc import Iterator
 
 import jax
 import numpy as np
@@ -63,6 +65,10 @@ def to_scenario(traffic: Traffic, config: TrafficConfig) -> Scenario:
 
     layout = traffic.layout
     duration_s = (entry_time_s + 2 * SECONDS_PER_HOUR * route_nm / speed_kt).max() + SPARE_S
+    with _offering_no_shapes(drawn=not config.sector):
+        sector_nm = placed_sector(layout.sector, plane, path_nm) if layout.sector else None
+    with _offering_no_shapes(drawn=any(area.file not in config.avoid for area in layout.areas)):
+        areas = placed_areas(layout.areas, plane, path_nm, duration_s)
     uncontrolled = np.array([f.callsign.upper() in config.uncontrolled for f in flights])
     scenario = Scenario(
         entry_time_s=entry_time_s,
@@ -76,8 +82,8 @@ def to_scenario(traffic: Traffic, config: TrafficConfig) -> Scenario:
         cleared_level_ft=entry_level_ft,
         floor_ft=np.maximum(levels_ft.min() - LEVEL_FT, LOWEST_LEVEL_FT),
         ceiling_ft=levels_ft.max() + LEVEL_FT,
-        sector_nm=placed_sector(layout.sector, plane, path_nm) if layout.sector else None,
-        areas=placed_areas(layout.areas, plane, path_nm, duration_s),
+        sector_nm=sector_nm,
+        areas=areas,
         profile=profile,
     )
     return jax.tree.map(lambda leaf: np.asarray(leaf, np.float32), scenario)._replace(
@@ -85,6 +91,16 @@ def to_scenario(traffic: Traffic, config: TrafficConfig) -> Scenario:
         performance=performance,
         type_index=type_index,
     )
+
+
+@contextlib.contextmanager
+def _offering_no_shapes(drawn: bool) -> Iterator[None]:
+    """What a .scn draws may be only for show, and its aircraft can be flown without it."""
+    try:
+        yield
+    except InputError as error:
+        advice = " Or set traffic.shapes=false to leave out what the file draws."
+        raise InputError(f"{error}{advice * drawn}") from None
 
 
 def _types(flights: list[Flight]) -> tuple[Performance | None, Int[np.ndarray, " flights"] | None]:

@@ -63,19 +63,22 @@ def _notes(reports: pd.DataFrame, what: str) -> Iterator[Skipped]:
 
 
 def _garbled(reports: pd.DataFrame) -> pd.Series:
-    """A rare callsign on an address's unbroken track, that is brief or gives way to the usual."""
+    """Another callsign on an address's unbroken track, while brief or amid the usual one."""
     rows = reports[reports.icao24.notna() & reports.callsign.notna()]
     rows = rows[rows.groupby("flight").callsign.transform("nunique") > 1]
     rows = rows.sort_values("flight", kind="stable")
-    leap = jumps(rows, "position") & (rows.callsign != rows.callsign.shift())
+    renamed = rows.callsign != rows.callsign.shift()
+    broken = jumps(rows, "position") | (rows.groupby("flight").time_s.diff() > MAX_GAP_S)
+    leap = broken & renamed
     rows["apart"] = leap | leap.shift(-1, fill_value=False)
     own = rows.groupby(["flight", "callsign"])
-    count, first_s, last_s = (own.time_s.transform(how) for how in ("size", "min", "max"))
+    spell_s = rows.time_s.groupby([rows.flight, renamed.cumsum()])
+    count, first_s, last_s = own.time_s.transform("size"), *map(spell_s.transform, ("min", "max"))
     most = count.groupby(rows.flight).transform("max")
     usual_s = rows.time_s.where(count == most).groupby(rows.flight)
     within = (first_s > usual_s.transform("min")) & (last_s < usual_s.transform("max"))
     passing = within | (last_s - first_s <= GARBLED_FOR_S)
-    garbled = passing & (2 * count < most) & ~own.apart.transform("any")
+    garbled = passing & (count < most) & ~own.apart.transform("any")
     return garbled.reindex(reports.index, fill_value=False)
 
 

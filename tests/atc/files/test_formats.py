@@ -83,6 +83,30 @@ def test_a_key_of_each_row_is_no_flight_id(read, northbound):
     assert_is_northbound(read(northbound.drop(columns="icao24").assign(flight_id=range(20))))
 
 
+def test_a_brief_flight_in_joined_downloads_is_not_taken_as_garbled(read, northbound):
+    later = northbound.head(6).assign(timestamp=northbound.timestamp + 3600, callsign="B")
+    traffic = read(WRITERS["flightradar"](pd.concat([northbound, later])))
+    assert [flight.callsign for flight in traffic.flights] == ["AFR1", "B"]
+
+
+@pytest.mark.parametrize("orient", ["columns", "records"])
+def test_a_json_table_may_have_the_keys_of_a_response(read, northbound, orient):
+    names = {"timestamp": "now", "icao24": "hex", "callsign": "flight", "latitude": "lat"}
+    readsb = northbound.rename(columns=names | {"longitude": "lon"})
+    for rows in (readsb, northbound.assign(df=17), northbound.assign(path=None)):
+        assert_is_northbound(read(rows.to_json(orient=orient), "a.json"))
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [("notes.rtf", r"{\rtf1\ansi Tuesday}"), ("airports.csv", "name,lat,lon,alt\nA,47,8,1416\n")],
+)
+def test_a_folder_s_notes_and_other_tables_are_left_out(day, name, content):
+    day.with_name(name).write_text(content)
+    (entry,) = read_traffic(day.parent).skipped
+    assert entry.reason.startswith(f"{name}: the file is left out")
+
+
 def test_a_folder_of_moments_is_one_recording(northbound, tmp_path):
     (tmp_path / "hour").mkdir()
     for row in range(20):
@@ -98,6 +122,17 @@ def test_a_folder_of_moments_is_one_recording(northbound, tmp_path):
     (tmp_path / "hour" / "7.json").write_text('{"now": 1,\n"aircraft": [')
     with pytest.raises(InputError, match=r"7\.json, line 2, column 14: not valid JSON"):
         read_traffic(tmp_path)
+
+
+@pytest.mark.parametrize("source", ["flightradar", "opensky track"])
+def test_two_legs_with_one_callsign_are_two_flights(northbound, tmp_path, source):
+    onward = northbound.assign(
+        timestamp=northbound.timestamp + 7200, latitude=northbound.latitude + 0.4
+    )
+    for name, rows in (("a", northbound), ("a (1)", northbound), ("b", onward)):
+        (tmp_path / name).write_text(WRITERS[source](rows))
+    flights = read_traffic(tmp_path).flights
+    assert [(f.callsign, f.time_s) for f in flights] == [("AFR1", 0), ("AFR1", 7200)]
 
 
 def test_files_of_one_flight_each_keep_their_times_names_and_lines(northbound, tmp_path):

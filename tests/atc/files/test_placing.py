@@ -47,3 +47,19 @@ def test_swapped_coordinates_are_named(day, geojson, caplog):
     assert "all are left out. With latitude and longitude swapped" in caplog.text
     with pytest.raises(InputError, match="seem to be swapped"):
         built(day, sector=path)
+
+
+@pytest.mark.parametrize(
+    "drawn",
+    [
+        ["POLY TIE 51 3 53 5 53 3 51 5", "AREA TIE"],
+        [f"CIRCLE C{n} 52.5 {4 + n / 100} 25" for n in range(129)],
+    ],
+    ids=["bow tie", "many areas"],
+)
+def test_shapes_that_a_scn_cannot_have_may_be_left_out(scn_file, drawn):
+    path = scn_file("CRE A B744 52 4.1 90 FL300 280", *drawn)
+    with pytest.raises(InputError, match=r"Or set traffic\.shapes=false"):
+        built(path)
+    scenario = built(path, shapes=False)
+    assert (scenario.sector_nm, scenario.areas) == (None, None)

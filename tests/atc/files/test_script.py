@@ -1,5 +1,7 @@
 """Scenarios that call other files, or ask for a geometry by name."""
 
+import gzip
+
 import numpy as np
 import pytest
 
@@ -24,6 +26,11 @@ def test_a_called_file_lies_beside_its_caller_and_runs_from_the_call(scn_file, t
     assert [(f.callsign, f.time_s, f.lon) for f in traffic.flights] == [("B", 1, 4), ("A", 71, 5)]
     assert traffic.flights[0].route == ((53, 4),)
     assert (2, "Pair.SCN: MOVE A") in [(entry.line, entry.reason[:16]) for entry in traffic.skipped]
+
+
+def test_a_called_file_may_be_gzipped(scn_file, tmp_path):
+    (tmp_path / "b.scn.gz").write_bytes(gzip.compress(b"0:00:00>CRE A B744 52 4 0 FL300 280"))
+    assert len(read_traffic(scn_file("PCALL b.scn.gz")).flights) == 1
 
 
 @pytest.mark.parametrize(

@@ -74,7 +74,9 @@ def test_a_small_jump_does_not_discredit_a_long_climb(rows):
     assert read(rows).flights[0].alt_ft == 10_000
 
 
-@pytest.mark.parametrize("garbled", [slice(0, 15), slice(100, 180), slice(284, 299)])
+@pytest.mark.parametrize(
+    "garbled", [slice(0, 15), slice(100, 220), slice(284, 299), np.r_[:9, 99:120]]
+)
 def test_a_garbled_callsign_makes_no_second_flight(rows, garbled):
     clean = read(rows).flights
     rows.loc[garbled, "callsign"] = "A#R1"

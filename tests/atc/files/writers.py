@@ -26,7 +26,8 @@ def _opensky_track(rows):
         [r.timestamp, r.latitude, r.longitude, r.altitude * FT, r.track, False]
         for r in rows.itertuples()
     ]
-    return json.dumps({"icao24": "3944e7", "callsign": "AFR1    ", "path": path})
+    names = {"icao24": "3944e7", "callsign": "AFR1    "}
+    return json.dumps(names | {"startTime": path[0][0], "path": path})
 
 
 def _aircraft(r, altitude="alt_baro", speed="gs"):

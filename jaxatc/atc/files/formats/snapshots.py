@@ -29,14 +29,15 @@ def _rows(value: Any) -> Iterable[Any]:
         case {"states": list() | None as states}:
             moment = {"time": value.get("time"), PARTIAL: ""}
             return (moment | _named(STATE_VECTOR, state) for state in states or ())
-        case {"icao24": address, "path": list() | None as path}:
-            names = {"flight_id": address, "callsign": value.get("callsign")}
-            return (names | _named(WAYPOINT, point) for point in path or ())
+        case {"icao24": address, "path": list(path)}:
+            callsign = str(value.get("callsign") or "").strip() or address
+            names = {"flight_id": f"{address} {value.get('startTime')}", "callsign": callsign}
+            return (names | _named(WAYPOINT, point) for point in path)
         case {"now": now, "aircraft": list(seen)} | {"now": now, "ac": list(seen)}:
             return (_aircraft(now, aircraft) for aircraft in seen)
-        case {"now": now, "hex": _}:
+        case {"now": str(now), "hex": _}:
             return [_aircraft(now, value)]
-        case {"df": _, "icao24": _}:  # a decoded Mode S message
+        case {"df": str(), "icao24": _}:  # a decoded Mode S message
             return [value | {PARTIAL: ""}]
         case {"trace": list(points)}:
             return _trace(value, points)

@@ -77,7 +77,7 @@ class Script:
     def _find_file(self, beside: Path, name: str) -> Path | None:
         """BlueSky itself looks in its `scenario` folder, and on Windows ignores letter case."""
         main = self.places.main
-        name = name.replace("\\", "/").removesuffix(".scn").removesuffix(".SCN") + ".scn"
+        name = name.replace("\\", "/") + ".scn" * (not name.lower().endswith((".scn", ".scn.gz")))
         library = [folder for folder in main.absolute().parents if folder.name == "scenario"]
         for folder in (beside, main.parent, *library):
             if path := _in_any_case(folder, name):
