@@ -24,7 +24,7 @@ LEVEL_OF_COPIES_FT = 20_000.0
 
 
 def mixed_traffic(key: PRNGKeyArray, narrow: bool = False) -> Scenario:
-    """If `narrow`, the areas are larger, and they are in nearly half of the episodes."""
+    """If `narrow`, nearly half of the episodes have larger areas, and a few flights start in one."""
     keys = iter(jax.random.split(key, 12))
     dice = Dice(next(keys), 1)
     small = functools.partial(_side_by_side, next(keys), dice)
@@ -76,7 +76,7 @@ def _stacked_obstacles(key: PRNGKeyArray, narrow: bool) -> Scenario:
     """Five times ten flights among the same areas. The band is empty, so each keeps its level."""
     level_ft = LEVEL_OF_COPIES_FT + COPY_FT * (jnp.arange(FLIGHTS) % 5)
     scale = 1 + jax.random.uniform(jax.random.fold_in(key, 9)) if narrow else 1.0
-    scenario = _on_levels(among_obstacles(key, FLIGHTS, scale), level_ft)
+    scenario = _on_levels(among_obstacles(key, FLIGHTS, scale, 0.05 * narrow), level_ft)
     return scenario._replace(floor_ft=level_ft.max(), ceiling_ft=level_ft.min())
 
 

@@ -8,7 +8,7 @@ from jaxatc.atc.generators.drawing import Dice, crossing
 from jaxatc.atc.rules.geometry import Vector
 from jaxatc.atc.rules.terrain import last_axis
 from jaxatc.atc.scenario import Areas, Scenario
-from jaxatc.core.types import take
+from jaxatc.core.types import select, take
 
 AMONG_OBSTACLES = 12
 AREAS, AREA_CORNERS, SECTOR_CORNERS = 5, 5, 8
@@ -17,9 +17,15 @@ OPEN_NM = 4.0
 
 
 def among_obstacles(
-    key: PRNGKeyArray, flights: int = AMONG_OBSTACLES, area_scale: Array | float = 1.0
+    key: PRNGKeyArray,
+    flights: int = AMONG_OBSTACLES,
+    area_scale: Array | float = 1.0,
+    overrun_share: float = 0.0,
 ) -> Scenario:
-    """All are due at once. Half of the episodes have one level, and the others three."""
+    """All are due at once. Half of the episodes have one level, and the others three.
+
+    `overrun_share` of the flights start in an area.
+    """
     area_key, way_key, flight_key = jax.random.split(key, 3)
     dice = Dice(flight_key, max(flights, SECTOR_CORNERS))
     radius_nm = dice.uniform(70, 90)[0]
@@ -27,6 +33,8 @@ def among_obstacles(
     sector_nm = Vector.towards(corner_deg / SECTOR_CORNERS) * radius_nm
     areas = random_areas(area_key, 0.7 * radius_nm, area_scale)
     start_nm, exit_nm = _open_ways(way_key, flights, 0.86 * radius_nm, areas)
+    if overrun_share:
+        start_nm = _some_in_areas(jax.random.fold_in(way_key, 1), start_nm, areas, overrun_share)
 
     band = jnp.where(dice.chance(0.5)[0], 1, 3)
     level = jnp.floor(dice.uniform(0, band))[:flights]
@@ -78,6 +86,13 @@ def _open_ways(
     misfit_nm = jnp.maximum(jnp.abs((exit_nm - start_nm).length() - 75) - 25, 0)
     best = (misfit_nm + 20 * jnp.maximum(OPEN_NM - room_nm, 0)).argmin(0)
     return take((start_nm, exit_nm), (best, jnp.arange(flights)))
+
+
+def _some_in_areas(key: PRNGKeyArray, start_nm: Vector, areas: Areas, share: float) -> Vector:
+    dice = Dice(key, len(start_nm.east))
+    ring_nm = jnp.asarray(areas.ring_nm)[dice.uniform(0, AREAS).astype(int)]
+    inside_nm = ring_nm[:, 0] + dice.uniform(0.2, 1)[:, None] * (ring_nm.mean(1) - ring_nm[:, 0])
+    return select(dice.chance(share), Vector.from_array(inside_nm), start_nm)
 
 
 def _room_nm(points_nm: Vector, areas: Areas) -> Float[Array, " points"]:
