@@ -8,6 +8,7 @@ counts.
 """
 
 import argparse
+import collections
 import json
 import tempfile
 from collections.abc import Iterator
@@ -94,6 +95,11 @@ def removed(events: np.ndarray, direct: np.ndarray) -> str:
     return f"{100 * (1 - events.sum() / direct.sum()):.2f} ({100 * low:.2f} to {100 * high:.2f})"
 
 
+def reversed_share(each: pd.DataFrame) -> float:
+    said = each["instructions_per_flight"] * each["flights"]
+    return (said * each["reversed_share"]).sum() / max(said.sum(), 1)
+
+
 def figures(each: pd.DataFrame, direct: pd.DataFrame) -> list[str]:
     """From a row for each scenario. Times are means for a flight, and a loss counts for both."""
     total, events = each.sum(numeric_only=True), each["los_events"].to_numpy()
@@ -105,7 +111,7 @@ def figures(each: pd.DataFrame, direct: pd.DataFrame) -> list[str]:
         f"{100 * total['arrived'] / total['flights']:.2f}",
         f"{100 * np.average(each['extra_distance'], weights=direct['flight_hours']):z.2f}",
         f"{said.sum() / total['flights']:.1f}",
-        f"{100 * (said * each['reversed_share']).sum() / max(said.sum(), 1):.1f}",
+        f"{100 * reversed_share(each):.1f}",
         *(f"{value / total['flights']:.2f}" for value in seconds),
         f"{3600 * total['flight_hours'] / total['flights']:.0f}",
     ]
@@ -118,6 +124,7 @@ def main() -> None:
     parser.add_argument("--policies", nargs="+", default=POLICIES)
     args = parser.parse_args()
     print("|", " | ".join(HEADINGS), "|\n" + "|---" * len(HEADINGS) + "|")
+    flown = collections.defaultdict(list)
     for row in args.only:
         with tempfile.TemporaryDirectory() as scratch:
             parts = list(cases(row, args.data, Path(scratch)))
@@ -129,7 +136,11 @@ def main() -> None:
                 cells = [row if each is direct else "", f"`{name}`", *figures(each, direct)]
                 if name.endswith("mvp"):  # it corrects a continuous heading at every step
                     cells[HEADINGS.index("Reversed, %")] = ""
+                else:
+                    flown[name].append(each)
                 print("|", " | ".join(cells), "|", flush=True)
+    shares = (f"`{name}` {reversed_share(pd.concat(flown[name])):.1%}" for name in flown)
+    print("\nReversed, of all these instructions:", ", ".join(shares))
 
 
 if __name__ == "__main__":

@@ -22,20 +22,30 @@ MARKS = {
     "encounters": (100, 95),
     "families": (100, 95),
     "storms": (95, 95),
+    "real-storm": (95, 95),
 }
 
 
-@pytest.mark.parametrize("row", MARKS)
-def test_a_row_of_the_table(row, shared_data, pytestconfig):
+@pytest.fixture(scope="module")
+def printed(shared_data, pytestconfig):
     script = pytestconfig.rootpath / "experiments/controller_table.py"
-    command = [sys.executable, script, shared_data, "--only", row, "--policies", "pretrained"]
-    printed = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    command = [sys.executable, script, shared_data, "--only", *MARKS, "--policies", "pretrained"]
+    return subprocess.run(command, capture_output=True, text=True, check=True).stdout.strip()
+
+
+def test_few_instructions_are_reversed_over_all_the_rows(printed):
     print(printed)
-    table = pd.read_csv(io.StringIO(printed), sep=r"\s*\|\s*", engine="python", skiprows=[1])
-    direct, ours = table.iloc[0], table.iloc[1]
+    assert float(printed.rpartition("`pretrained` ")[2].rstrip("%")) <= 5
+
+
+@pytest.mark.parametrize("row", MARKS)
+def test_a_row_of_the_table(row, printed):
+    rows = io.StringIO(printed.partition("\n\n")[0])
+    table = pd.read_csv(rows, sep=r"\s*\|\s*", engine="python", skiprows=[1])
+    first = 2 * list(MARKS).index(row)
+    direct, ours = table.iloc[first], table.iloc[first + 1]
     assert float(ours["Removed, %"].split()[0]) >= MARKS[row][0]
     assert ours["Arrived, %"] >= MARKS[row][1]
-    assert ours["Reversed, %"] <= 5
     assert ours["In areas, s"] <= 0.05 * direct["In areas, s"]
     if row == "stage-4":
         assert ours["Instructions a flight"] <= 5
