@@ -21,22 +21,24 @@ class Program:
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._compiled: Any = None
+        # One network's parameters differ in structure with the inputs that it was trained on.
+        self._by_structure: dict[Hashable, Any] = {}
         self.compile_s = 0.0
 
     def compile(self, function: Callable[..., Any], *arguments: Any) -> Callable[..., Any]:
+        structure = jax.tree.structure(arguments)
         with self._lock:
-            if self._compiled is None:
+            if structure not in self._by_structure:
                 keep_compiled_programs()
                 started = time.perf_counter()
-                self._compiled = jit(function).lower(*arguments).compile()
+                self._by_structure[structure] = jit(function).lower(*arguments).compile()
                 self.compile_s = time.perf_counter() - started
-        return self._compiled
+        return self._by_structure[structure]
 
     @functools.cached_property  # the analysis takes longer than many a call
     def memory_bytes(self) -> int:
         """What one call takes on each device, by the compiler's account."""
-        use = self._compiled.memory_analysis()
+        use = next(iter(self._by_structure.values())).memory_analysis()
         return use.argument_size_in_bytes + use.output_size_in_bytes + use.temp_size_in_bytes
 
 
