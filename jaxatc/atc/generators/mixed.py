@@ -24,7 +24,7 @@ LEVEL_OF_COPIES_FT = 20_000.0
 
 
 def mixed_traffic(key: PRNGKeyArray, narrow: bool = False) -> Scenario:
-    """If `narrow`, nearly half of the episodes have larger areas, and a few flights start in one."""
+    """If `narrow`, nearly half the episodes have larger areas, and a few flights start in one."""
     keys = iter(jax.random.split(key, 12))
     dice = Dice(next(keys), 1)
     small = functools.partial(_side_by_side, next(keys), dice)
