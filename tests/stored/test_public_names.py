@@ -35,7 +35,7 @@ def names():
         "settings": settings,
         "environments": registry.names(),
         **{
-            p.name: [*p.architectures(), *p.baselines, *p.other_policies, "pretrained"]
+            p.name: [*p.architectures(), *p.baselines, *p.other_policies, *p.shipped, "pretrained"]
             for p in registry.problems()
         },
     }

@@ -1,13 +1,11 @@
 """Average the parameters of policies that descend from one another.
 
-    python experiments/pretrained-atc/average.py OUT POLICY...
-
-The last runs learn narrow gaps, and forget some of what the second knew about merges. The mean of
-the two keeps most of both.
+python -m jaxatc.runs.averaging OUT POLICY...
 """
 
 import json
 import sys
+from pathlib import Path
 
 import numpy as np
 import safetensors.numpy
@@ -19,7 +17,8 @@ def main(out: str, *paths: str) -> None:
     policies = list(map(safetensors.numpy.load_file, paths))
     mean = {name: np.mean([each[name] for each in policies], axis=0) for name in policies[0]}
     with safetensors.safe_open(paths[-1], "numpy") as last:
-        record = unsealed(last.metadata()["jaxatc"], paths[-1]) | {"params_sha256": digest(mean)}
+        record = unsealed(last.metadata()["jaxatc"], Path(paths[-1]))
+    record |= {"params_sha256": digest(mean)}
     safetensors.numpy.save_file(mean, out, {"jaxatc": json.dumps(sealed(record))})
 
 
