@@ -52,10 +52,15 @@ def save_policy(path: Path, config: RunConfig, params: PyTree) -> str:
         "action_shape": list(config.action_shape()),
         "network": group_values(settings, "network"),
         "env": group_values(settings, "env"),
-        "params_sha256": digest(arrays),
     }
+    return write_policy(path, record, arrays)
+
+
+def write_policy(path: Path, record: dict[str, Any], arrays: dict[str, np.ndarray]) -> str:
+    """Returns the digest of the parameters, which it adds to the record."""
+    record = record | {"params_sha256": digest(arrays)}
     write_whole(path, safetensors.numpy.save(arrays, {"jaxatc": json.dumps(sealed(record))}))
-    return digest(arrays)
+    return record["params_sha256"]
 
 
 def read_policy(name: str | Path, source: Source, network_settings: Settings) -> StoredPolicy:
