@@ -13,7 +13,7 @@ from jaxatc.atc.rules.geometry import offset_after, time_to_closest_approach_s
 from jaxatc.atc.rules.pairs import NOTHING_LEFT, PerPair, lowest_above, most_closed_nm, reduce_pairs
 from jaxatc.atc.rules.separation import Intent
 from jaxatc.atc.units import LEVEL_FT
-from jaxatc.core.platforms import clipped, greater, lesser, materialised, reduce_rows
+from jaxatc.core.platforms import MOST_FOLDS, clipped, greater, lesser, materialised, reduce_rows
 
 # The threat ranking adds up miss distance, time and levels at these rates of exchange.
 RANKING_LOOKAHEAD_S = 300.0
@@ -99,7 +99,9 @@ def _lowest(words: Int[Array, "other own"], count: int) -> Int[Array, "count own
         lowest = lowest_above(words, last)
         return lowest, lowest
 
-    return jax.lax.scan(next_lowest, jnp.full(words.shape[1], -1, jnp.int32), length=count)[1]
+    # Among a few aircraft, the loop's own bookkeeping would cost more than the minimum.
+    start, few = jnp.full(words.shape[1], -1, jnp.int32), len(words) <= 2 * MOST_FOLDS
+    return jax.lax.scan(next_lowest, start, length=count, unroll=few)[1]
 
 
 def _distance_nm(own: Intent, other: Intent, urgency: PerPair) -> PerPair:

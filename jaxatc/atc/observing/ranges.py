@@ -1,6 +1,5 @@
 """How near the areas and the sector's edge are, along each track that could be cleared."""
 
-import operator
 from typing import NamedTuple
 
 import jax
@@ -11,9 +10,9 @@ from jaxtyping import Array, Float
 from jaxatc.atc.rules.clearances import MAX_TURN_DEG, TURN_STEP_DEG, turn_in_force
 from jaxatc.atc.rules.fleet import Airspace, PerAircraft
 from jaxatc.atc.rules.geometry import Vector
-from jaxatc.atc.rules.terrain import Rings, over_edges
+from jaxatc.atc.rules.terrain import fold, ways_in_and_out_nm
 from jaxatc.atc.units import LEVEL_FT, SECONDS_PER_HOUR
-from jaxatc.core.platforms import clipped, greater, lesser
+from jaxatc.core.platforms import clipped, computed_once, greater, lesser
 
 TURNS_DEG = np.arange(-MAX_TURN_DEG, MAX_TURN_DEG + 1, TURN_STEP_DEG, dtype=np.float32)
 AREA_FEATURES = (
@@ -51,17 +50,11 @@ def ranges(state: Airspace) -> Ranges:
         seen = wall_nm < lesser(to_aim_nm.length() + past_nm, range_nm)
         return jnp.where(seen, 1 - wall_nm / range_nm, 0.0)
 
-    def ways_in_and_out_nm(rings: Rings) -> list[Array]:
-        return [
-            over_edges(operator.methodcaller("ahead", sense), rings, origin_nm, unit, lesser)
-            for sense in (-1, 1)
-        ]
-
     nothing, aircraft = jnp.zeros(track_deg.shape), len(range_nm)
     found = Ranges(nothing, nothing, nothing, nothing[0], nothing[0])
     if state.obstacles is not None:
         hazards = state.obstacles.hazards_now()
-        way_in_nm, way_out_nm = ways_in_and_out_nm(hazards.rings)
+        way_in_nm, way_out_nm = ways_in_and_out_nm(hazards.rings, origin_nm, unit)
         inside = way_out_nm < way_in_nm
         near, level_ft = nearness(jnp.where(inside, 0.0, way_in_nm)), fleet.clearance.level_ft
         now, up, down = (
@@ -69,10 +62,11 @@ def ranges(state: Airspace) -> Ranges:
             for change_ft in (0, LEVEL_FT, -LEVEL_FT)
         )
         in_area = (inside[:, :aircraft] & hazards.between(body.altitude_ft)).any(0)
-        kept, if_up, if_down = ((near * blocks).max(0) for blocks in (now, up & ~now, down & ~now))
+        near, weights = computed_once((near, [1.0 * x for x in (now, up & ~now, down & ~now)]))
+        kept, if_up, if_down = (fold(greater, near * blocks) for blocks in weights)
         found = Ranges(kept, if_up, if_down, 1.0 * in_area, nothing[0])
     if state.sector is not None:
-        way_in_nm, way_out_nm = ways_in_and_out_nm(state.sector)
+        way_in_nm, way_out_nm = ways_in_and_out_nm(state.sector, origin_nm, unit)
         inside = way_out_nm < way_in_nm
         # From outside, a track is the better the sooner it leads back in.
         back_in = 1 - nearness(way_in_nm)[0]

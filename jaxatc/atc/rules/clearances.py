@@ -10,7 +10,7 @@ from jaxatc.atc.rules.angles import arcsine_deg, shortest_turn_deg, sine
 from jaxatc.atc.rules.geometry import Scalars, Vector
 from jaxatc.atc.rules.motion import Body, Targets, turn_radius_nm
 from jaxatc.atc.units import LEVEL_FT
-from jaxatc.core.platforms import clipped, greater
+from jaxatc.core.platforms import clipped, computed_once, greater, materialised
 from jaxatc.core.types import Action
 
 KINDS = ("lateral", "speed", "level")
@@ -86,13 +86,13 @@ def remember(
     last_told_s: Clearance, before: Clearance, given: Clearance, step_s: float
 ) -> tuple[Clearance, Scalars]:
     """The new `Fleet.last_told_s`, and how many of the changes are reversals."""
-    senses = [jnp.sign(new - old) for old, new in zip(before, given, strict=True)]
-    pairs = zip(senses, last_told_s, strict=True)
-    turn, speed, level = ((sense * left < 0).astype(jnp.float32) for sense, left in pairs)
-    aged = (left - clipped(left, -step_s, step_s) for left in last_told_s)
+    # All kinds in one array, since each kernel costs more than the arithmetic in it.
+    sense = materialised(jnp.sign(jnp.stack(given) - jnp.stack(before)))
+    left_s = computed_once(jnp.stack(last_told_s))
     fresh_s = greater(REVERSAL_S + 0.5 - step_s, 0.0)  # a whole minute later still counts
-    told = (jnp.where(s == 0, left, s * fresh_s) for s, left in zip(senses, aged, strict=True))
-    return Clearance(*told), turn + speed + level
+    told_s = jnp.where(sense == 0, left_s - clipped(left_s, -step_s, step_s), sense * fresh_s)
+    turn, speed, level = jnp.where(sense * left_s < 0, 1.0, 0.0)
+    return Clearance(*materialised(told_s)), materialised(turn + speed + level)
 
 
 def back_to_plan(turn_deg: Scalars, notches: Scalars, exit_above_ft: Scalars) -> Action:

@@ -21,6 +21,7 @@ from jaxatc.atc.rules.terrain import (
     Rings,
     contains,
     direction,
+    first_least,
     fold,
     last_axis,
     over_edges,
@@ -28,7 +29,7 @@ from jaxatc.atc.rules.terrain import (
 )
 from jaxatc.atc.units import SECONDS_PER_HOUR, WAYPOINT_REACH_NM
 from jaxatc.core.errors import InputError
-from jaxatc.core.platforms import computed_once, greater
+from jaxatc.core.platforms import computed_once, greater, materialised
 from jaxatc.core.types import Tree, select, take
 
 # Corners lie this far off an area, and a line should pass no nearer than the second.
@@ -209,7 +210,7 @@ def aimed(
         distance_nm + turning_nm + beyond_nm + fold(jnp.add, last_axis(blocking) * trespass_nm)
     )
     leaving, outside_nm = _way_out(obstacles.hazards_now().rings, body, route, blocking)
-    corner = cost_nm.at[:, 0].add(jnp.where(leaving, jnp.inf, 0.0)).argmin(1) - 1
+    corner = first_least(materialised(cost_nm).at[:, 0].add(jnp.where(leaving, jnp.inf, 0.0)).T) - 1
     aim_nm = select(corner == NO_CORNER, route.next_waypoint_nm(), take(corner_nm, corner))
     return detour._replace(corner=corner, aim_nm=select(leaving, outside_nm, aim_nm))
 
@@ -218,16 +219,22 @@ def _way_out(
     rings: Rings, body: Body, route: Route, blocking: Bool[Array, "rings aircraft"]
 ) -> tuple[Bool[Array, " aircraft"], Vector]:
     """Who is in an area that it can leave by the nearest edge, and a point beyond that edge."""
-    within = blocking & contains(rings, body.position_nm)
-    within &= ~contains(rings, route.next_waypoint_nm())
-    way_nm = to_edges_nm(rings, body.position_nm)
+    both_nm = jax.tree.map(jnp.append, body.position_nm, route.next_waypoint_nm())
+    flight_inside, waypoint_inside = jnp.split(contains(rings, both_nm), 2, axis=1)
+    within = blocking & flight_inside & ~waypoint_inside
+    way_nm = computed_once(to_edges_nm(rings, body.position_nm))
     # An edge behind is further off by the turn.
     unit, distance_nm = direction(way_nm)
-    distance_nm += turn_radius_nm(body.speed_kt) * (1 - unit.dot(Vector.towards(body.heading_deg)))
-    distance_nm = jnp.where(within[:, None], distance_nm, jnp.inf)
-    nearest = distance_nm.reshape(-1, len(body.speed_kt)).argmin(0)
-    beyond_nm = jax.tree.map(
-        lambda leaf: leaf.reshape(-1, len(nearest))[nearest, jnp.arange(len(nearest))],
-        body.position_nm + way_nm + unit * MARGIN_NM,
+    nose, radius_nm, barred_nm = computed_once(
+        (
+            Vector.towards(body.heading_deg),
+            turn_radius_nm(body.speed_kt),
+            jnp.where(within[:, None], 0.0, jnp.inf),
+        )
     )
+    distance_nm += radius_nm * (1 - unit.dot(nose)) + barred_nm
+    nearest = first_least(distance_nm.reshape(-1, len(body.speed_kt)))
+    each = jnp.arange(len(nearest))
+    edge_nm = jax.tree.map(lambda leaf: leaf.reshape(-1, len(each))[nearest, each], way_nm)
+    beyond_nm = body.position_nm + edge_nm + direction(edge_nm)[0] * MARGIN_NM
     return within.any(0) & ~(blocking & contains(rings, beyond_nm)).any(0), beyond_nm

@@ -13,6 +13,7 @@ from jaxatc.atc.rules.clearances import NONE, Clearance, amend, back_to_plan, re
 from jaxatc.atc.rules.fleet import Airspace, Flags, Fleet, PerAircraft
 from jaxatc.atc.rules.separation import losses_between
 from jaxatc.atc.units import SECONDS_PER_HOUR, WAYPOINT_REACH_NM
+from jaxatc.core.platforms import computed_once
 from jaxatc.core.types import Action, select
 
 ON_LEVEL_FT = 200.0
@@ -61,7 +62,7 @@ def hear(
 
     A flight that is `vectored`, by any lateral instruction, goes round areas from then on.
     """
-    fleet = state.fleet
+    fleet, given = state.fleet, computed_once(given)
     said = select(state.listening(), given, fleet.clearance)
     last_told_s, reversals = remember(fleet.last_told_s, fleet.clearance, said, step_s)
     fleet = fleet._replace(last_told_s=last_told_s, reversals=reversals)

@@ -6,14 +6,22 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Bool, Float
+from jaxtyping import Array, Bool, Float, Int
 
 from jaxatc.atc.rules.geometry import Scalars, Vector, offset_after, vertical_window_s
 from jaxatc.atc.rules.motion import Body
 from jaxatc.atc.scenario import Areas
 from jaxatc.atc.units import SECONDS_PER_HOUR, TINY
-from jaxatc.core.platforms import MOST_FOLDS, clipped, computed_once, greater, lesser, materialised
-from jaxatc.core.types import Tree
+from jaxatc.core.platforms import (
+    MOST_FOLDS,
+    clipped,
+    computed_once,
+    greater,
+    lesser,
+    materialised,
+    reduce_rows,
+)
+from jaxatc.core.types import Tree, take
 
 PerLine = Float[Array, " lines"]
 PerRing = Float[Array, "rings lines"]
@@ -43,41 +51,69 @@ class Crossing(NamedTuple):
         """Summed over edges, the length inside between two places. Ways in and out pair off."""
         return self.sense * clipped(self.along, least, most)
 
-    def ahead(self, sense: int) -> PerRing:
-        """How far ahead this is, if it is a way out (1) or in (-1)."""
-        return jnp.where((self.sense == sense) & (self.along > 0), self.along, jnp.inf)
+
+def _meet(start: Vector, end: Vector, side_nm: Vector, unit: Vector) -> Crossing:
+    """The edge's corners are given from the line's origin."""
+    start_right, end_right = unit.rightward(start), unit.rightward(end)
+    sense = jnp.where(start_right > 0, 1.0, 0.0) - jnp.where(end_right > 0, 1.0, 0.0)
+    across_nm = jnp.where(sense == 0, 1.0, start_right - end_right)
+    along = unit.dot(start) + start_right * unit.dot(side_nm) / across_nm
+    corner_right = jnp.where(side_nm.dot(side_nm) > 0, start_right, jnp.inf)
+    return Crossing(sense, along, unit.dot(start), corner_right)
+
+
+def _edge_by_edge(rings: Rings) -> tuple[Vector, Vector, Vector]:
+    """Starts, ends and sides, as [edges, rings, 1]."""
+    edges = *rings, rings.end_nm - rings.start_nm
+    return computed_once(jax.tree.map(lambda leaf: leaf.T[..., None], edges))
+
+
+def at_edges(
+    term: Callable[[Crossing], PerRing], rings: Rings, origin_nm: Vector, unit: Vector
+) -> Float[Array, "edges rings lines"]:
+    """`term` at each edge. Lines are [lines], or [rings, lines]."""
+    origin_nm, unit = computed_once((origin_nm, unit))
+    start_nm, end_nm, side_nm = _edge_by_edge(rings)
+    return materialised(term(_meet(start_nm - origin_nm, end_nm - origin_nm, side_nm, unit)))
 
 
 def over_edges(
-    term: Callable[[Crossing], PerRing],
-    rings: Rings,
-    origin_nm: Vector,
-    unit: Vector,
-    combine: Callable[[PerRing, PerRing], PerRing] = jnp.add,
+    term: Callable[[Crossing], PerRing], rings: Rings, origin_nm: Vector, unit: Vector
 ) -> PerRing:
-    """`term`, combined over each ring's edges. Lines are [lines], or [rings, lines]."""
+    """`term`, summed over each ring's edges. If they are few, two edges share a corner's work."""
+    count = rings.start_nm.east.shape[1]
+    if count > MOST_FOLDS:
+        return at_edges(term, rings, origin_nm, unit).sum(0)
     origin_nm, unit = computed_once((origin_nm, unit))
+    start_nm, _, side_nm = _edge_by_edge(rings)
+    corners = [take(start_nm, edge) - origin_nm for edge in range(count)]
+    met = (
+        _meet(corners[edge], corners[(edge + 1) % count], take(side_nm, edge), unit)
+        for edge in range(count)
+    )
+    return materialised(functools.reduce(jnp.add, map(term, met)))
 
-    def meet(edge: Rings) -> PerRing:
-        start, end = (corner_nm - origin_nm for corner_nm in edge)
-        start_right, end_right = unit.rightward(start), unit.rightward(end)
-        sense = jnp.where(start_right > 0, 1.0, 0.0) - jnp.where(end_right > 0, 1.0, 0.0)
-        side_nm = edge.end_nm - edge.start_nm
-        across_nm = jnp.where(sense == 0, 1.0, start_right - end_right)
-        along = unit.dot(start) + start_right * unit.dot(side_nm) / across_nm
-        corner_right = jnp.where(side_nm.dot(side_nm) > 0, start_right, jnp.inf)
-        return term(Crossing(sense, along, unit.dot(start), corner_right))
 
-    edges = jax.tree.map(lambda leaf: leaf.T[..., None], rings)
-    return fold(combine, meet(computed_once(edges)))
+def ways_in_and_out_nm(rings: Rings, origin_nm: Vector, unit: Vector) -> list[PerRing]:
+    """How far ahead each line next enters each ring, and how far ahead it next leaves it."""
+    signed_nm = at_edges(lambda met: met.sense * greater(met.along, 0.0), rings, origin_nm, unit)
+    return [fold(lesser, jnp.where(nm > 0, nm, jnp.inf)) for nm in (-signed_nm, signed_nm)]
 
 
 def fold(combine: Callable[[Array, Array], Array], terms: Array) -> Array:
-    """The sum or the least of the rows. A CPU is far quicker at a few if they are written out."""
-    terms = materialised(terms)
+    """The rows, combined. A CPU is far quicker at a few if they are written out."""
     if len(terms) > MOST_FOLDS:
-        return (jnp.sum if combine is jnp.add else jnp.min)(terms, 0)
+        return {jnp.add: jnp.sum, lesser: jnp.min, greater: jnp.max}[combine](terms, 0)
     return materialised(functools.reduce(combine, terms))
+
+
+def first_least(costs: Float[Array, "rows lines"]) -> Int[Array, " lines"]:
+    """`costs.argmin(0)`, which a CPU does one number at a time."""
+    costs = materialised(costs)
+    place = jnp.arange(len(costs), dtype=jnp.float32)[:, None]
+    least = reduce_rows(jnp.minimum, lambda rows: rows, costs)
+    places = materialised(jnp.where(costs == least, place, place[-1]))
+    return reduce_rows(jnp.minimum, lambda rows: rows, places).astype(jnp.int32)
 
 
 def last_axis(tree: Tree) -> Tree:
@@ -151,20 +187,18 @@ def seconds_in_areas(hazards: Hazards, before: Body, after: Body, duration_s: fl
     from_s, until_s = computed_once([clipped(time_s, 0.0, duration_s) for time_s in level_s])
     seconds_per_nm = computed_once(SECONDS_PER_HOUR / greater(relative_kt, 1e-3))
 
-    def moment(power: int) -> PerRing:
-        def term(met: Crossing) -> PerRing:
-            return met.sense * clipped(met.along * seconds_per_nm, from_s, until_s) ** power / power
+    def signed_s(met: Crossing) -> PerRing:
+        return met.sense * clipped(met.along * seconds_per_nm, from_s, until_s)
 
-        return over_edges(term, hazards.rings, before.position_nm, unit)
-
-    inside_s = greater(moment(1), 0.0)
-    middle_s = moment(2) / greater(inside_s, 1e-3)
+    times_s = at_edges(signed_s, hazards.rings, before.position_nm, unit)
+    inside_s = greater(fold(jnp.add, times_s), 0.0)
+    middle_s = fold(jnp.add, times_s * jnp.abs(times_s) / 2) / greater(inside_s, 1e-3)
     return _length_of_union(middle_s - inside_s / 2, middle_s + inside_s / 2)
 
 
 def _length_of_union(start: PerRing, end: PerRing) -> PerLine:
     """Each interval adds what those that start before it leave uncovered."""
-    index = jnp.arange(len(start))[:, None]
+    index, (start, end) = jnp.arange(len(start))[:, None], computed_once((start, end))
     tied = (start[:, None] == start) & (index[:, None] < index)
-    covered = jnp.where((start[:, None] < start) | tied, end[:, None], -jnp.inf).max(0)
-    return (end - lesser(greater(start, covered), end)).sum(0)
+    covered = fold(greater, jnp.where((start[:, None] < start) | tied, end[:, None], -jnp.inf))
+    return fold(jnp.add, end - lesser(greater(start, covered), end))
