@@ -47,6 +47,8 @@ def test_a_row_of_the_table(row, printed):
     assert float(ours["Removed, %"].split()[0]) >= MARKS[row][0]
     assert ours["Arrived, %"] >= MARKS[row][1]
     assert ours["In areas, s"] <= 0.05 * direct["In areas, s"]
+    if row not in ("competition", "families"):
+        assert ours["Reversed, %"] <= 5
     if row == "stage-4":
         assert ours["Instructions a flight"] <= 5
     if row == "competition":
