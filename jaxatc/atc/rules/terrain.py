@@ -101,9 +101,10 @@ def ways_in_and_out_nm(rings: Rings, origin_nm: Vector, unit: Vector) -> list[Pe
 
 
 def fold(combine: Callable[[Array, Array], Array], terms: Array) -> Array:
-    """The rows, combined. A CPU is far quicker at a few if they are written out."""
+    """The sum, least or greatest of the rows. A CPU is far quicker at a few, written out."""
     if len(terms) > MOST_FOLDS:
-        return {jnp.add: jnp.sum, lesser: jnp.min, greater: jnp.max}[combine](terms, 0)
+        reduce = jnp.sum if combine is jnp.add else jnp.min if combine is lesser else jnp.max
+        return reduce(terms, 0)
     return materialised(functools.reduce(combine, terms))
 
 
