@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from jaxatc.atc.polygons import Area
     from jaxatc.atc.scenario import Scenario
     from jaxatc.core.types import Env, RecurrentPolicy, TimeStep
+    from jaxatc.planning.plan import Plan, load_plan, plan
     from jaxatc.problem.metrics import Metric
     from jaxatc.problem.problem import Problem
     from jaxatc.problem.registry import make, register_env
@@ -30,6 +31,7 @@ __all__ = [
     "Env",
     "InputError",
     "Metric",
+    "Plan",
     "Problem",
     "RecurrentPolicy",
     "Scenario",
@@ -39,8 +41,10 @@ __all__ = [
     "evaluate",
     "fly",
     "learner",
+    "load_plan",
     "load_policy",
     "make",
+    "plan",
     "record_run",
     "record_scores",
     "register_env",
@@ -51,6 +55,7 @@ __all__ = [
 
 # Imported on first use, so that `jaxatc --help` need not wait for JAX.
 _HOMES = {
+    "planning.plan": ("Plan", "load_plan", "plan"),
     "api.playing": ("evaluate", "fly", "load_policy", "replay"),
     "api.training": ("compare", "learner", "record_run", "record_scores", "train"),
     "atc.airspace": ("airspace",),

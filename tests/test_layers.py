@@ -12,6 +12,7 @@ LOWEST_FIRST = [
     ["runs", "adapters"],
     ["reports", "bench"],
     ["api"],
+    ["planning"],
     ["cli", "released"],
     ["__init__", "__main__", "sweep"],
 ]

@@ -8,19 +8,21 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 
 from jaxatc.allocation.config import AllocationConfig
-from jaxatc.allocation.generator import generate
 from jaxatc.allocation.instance import TINY, Instance
+from jaxatc.allocation.mixture import draw_instance
 from jaxatc.allocation.rules import Schedule
+from jaxatc.core.errors import InputError
 from jaxatc.core.features import squash
 from jaxatc.core.precision import in_float32
 from jaxatc.core.types import Env, TimeStep, masked_mean
 
 
 class AllocationEnv(Env[Any]):
-    """An actor's return is minus the makespan. An illegal choice stands for the first legal one.
+    """An actor's return is minus the makespan and twice the lateness.
 
-    Every order's state has an `instance`, its `time_unit`, the `schedule` so far, that schedule's
-    `makespan`, and a `forecast` of the final one.
+    An illegal choice stands for the first legal one. Every order's state has an `instance`, its
+    `time_unit`, the `schedule` so far, that schedule's `makespan`, and a `forecast` of the final
+    one.
     """
 
     version = 1
@@ -52,9 +54,15 @@ class AllocationEnv(Env[Any]):
     def finished(self, state: Any) -> Schedule:
         """The whole schedule of an episode that is done."""
 
+    def check_constraints(self, instance: Instance) -> None:
+        if instance.constraints and self.config.order != "task-first":
+            raise InputError(
+                f"The {self.config.order} order cannot honour constraints. Use task-first."
+            )
+
     @in_float32
     def reset(self, key: PRNGKeyArray) -> tuple[Any, TimeStep]:
-        return self.start(self.draw(key) if self.draw else generate(key, self.config))
+        return self.start(self.draw(key) if self.draw else draw_instance(key, self.config))
 
     def world_state(self, state: Any) -> Float[Array, " features"]:
         """How far the plan has come, in 8 numbers from 0 to 1. Units and padding do not show."""
@@ -72,4 +80,5 @@ class AllocationEnv(Env[Any]):
         return jnp.concatenate([jnp.stack(shares), squash(counts, 20), squash(times, 2)])
 
     def totals(self, state: Any) -> dict[str, Array]:
-        return {"makespan": state.makespan}
+        late = {"lateness": state.schedule.lateness} if state.instance.constraints else {}
+        return {"makespan": state.makespan} | late

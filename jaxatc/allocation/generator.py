@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Int, PRNGKeyArray
+from jaxtyping import Array, ArrayLike, Int, PRNGKeyArray
 
 from jaxatc.allocation.config import AllocationConfig
 from jaxatc.allocation.instance import Instance
@@ -14,6 +14,7 @@ from jaxatc.core.types import take
 SPEED = 0.2
 MAX_DURATION = 5.0
 MAX_TEAM_DRAWS = 16
+COURIERS_MAP = 5.0  # so wide that a hop takes about as long as the other teams' tasks
 
 
 class _Team(NamedTuple):
@@ -21,6 +22,8 @@ class _Team(NamedTuple):
     skill_bits: Int[Array, " agents"]
     skills: Int[Array, ""]
     max_requirement: Int[Array, ""]
+    map_width: ArrayLike = 1.0
+    max_duration: ArrayLike = MAX_DURATION
 
 
 def generate(key: PRNGKeyArray, config: AllocationConfig) -> Instance:
@@ -45,13 +48,14 @@ def generate(key: PRNGKeyArray, config: AllocationConfig) -> Instance:
     requirements *= (jnp.arange(config.tasks) < tasks)[:, None]
 
     draws = jax.random.uniform(place_key, (config.tasks + config.agents, 3))
+    places = team.map_width * draws[:, :2]
     return Instance(
-        home=draws[config.tasks + team.species, :2],
+        home=places[config.tasks + team.species],
         speed=jnp.full(config.agents, SPEED, jnp.float32),
         capabilities=capabilities.astype(jnp.float32),
-        position=draws[: config.tasks, :2],
+        position=places[: config.tasks],
         requirements=requirements.astype(jnp.float32),
-        duration=MAX_DURATION * draws[: config.tasks, 2],
+        duration=team.max_duration * draws[: config.tasks, 2],
     )
 
 
@@ -93,4 +97,29 @@ def _identical(key: PRNGKeyArray, species: Array, skills: Array, width: int) -> 
     return _Team(jnp.zeros_like(species), jnp.ones_like(species), jnp.int32(1), jnp.int32(5))
 
 
-_TEAMS = {"generalists": _generalists, "specialists": _specialists, "identical": _identical}
+def _couriers(key: PRNGKeyArray, species: Array, skills: Array, width: int) -> _Team:
+    """Routing alone: one depot, one agent a task, and no durations."""
+    team = _identical(key, species, skills, width)
+    return team._replace(max_requirement=jnp.int32(1), map_width=COURIERS_MAP, max_duration=0.0)
+
+
+def _crew(key: PRNGKeyArray, species: Array, skills: Array, width: int) -> _Team:
+    """Generalists at one depot, who are asked for each skill at most once."""
+    team = _generalists(key, species, skills, width)
+    return team._replace(species=jnp.zeros_like(species), max_requirement=jnp.int32(1))
+
+
+def _office(key: PRNGKeyArray, species: Array, skills: Array, width: int) -> _Team:
+    """Scheduling alone: generalists with no travel, who are asked for more."""
+    team = _generalists(key, species, skills, width)
+    return team._replace(max_requirement=jnp.int32(4), map_width=0.0)
+
+
+_TEAMS = {
+    "generalists": _generalists,
+    "specialists": _specialists,
+    "identical": _identical,
+    "couriers": _couriers,
+    "crew": _crew,
+    "office": _office,
+}

@@ -1,8 +1,9 @@
 """A team and its tasks."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, Bool, Float
 
 PerAgent = Float[Array, " agents"]
@@ -17,6 +18,16 @@ COVER_TOLERANCE = 1e-6
 ROUNDING_PER_AGENT = 2.0**-23
 
 
+class Constraints(NamedTuple):
+    """An instance has all of them or none. One that does not bind is 0, or as noted."""
+
+    after: Bool[Array, "tasks tasks"]  # [task, one that must have ended before it starts]
+    release: PerTask  # the earliest start
+    deadline: PerTask  # the latest end, or infinity
+    available_from: PerAgent
+    end: Float[Array, "agents 2"]  # where it finishes, or its home
+
+
 class Instance(NamedTuple):
     """Padding is zeros: an agent with no skill, a task that needs none, a skill nobody needs."""
 
@@ -26,6 +37,11 @@ class Instance(NamedTuple):
     position: Float[Array, "tasks 2"]
     requirements: Float[Array, "tasks skills"]
     duration: PerTask
+    constraints: Constraints | None = None
+
+    @property
+    def end(self) -> Float[Array, "agents 2"]:
+        return self.home if self.constraints is None else self.constraints.end
 
     @property
     def agent_present(self) -> Bool[Array, " agents"]:
@@ -53,6 +69,20 @@ class Instance(NamedTuple):
         trips = distance(self.position[:, None], self.home) / self.typical_speed()
         times = trips + self.duration[:, None]
         return jnp.maximum(times.mean(where=pairs), TINY)
+
+
+def constraints_of(instance: Instance) -> Constraints:
+    """Its own, or ones that do not bind. For an instance on the host."""
+    tasks, agents = np.zeros(len(instance.duration)), np.zeros(len(instance.speed))
+    free: Any = np.zeros(tasks.shape * 2, bool), tasks, tasks + np.inf, agents, instance.home
+    return instance.constraints or Constraints(*free)
+
+
+def binding_constraints(instance: Instance) -> list[str]:
+    """The names of those that a plan must heed. For an instance on the host."""
+    free = constraints_of(instance._replace(constraints=None))
+    pairs = zip(Constraints._fields, constraints_of(instance), free, strict=True)
+    return [name for name, own, loose in pairs if not np.array_equal(own, loose)]
 
 
 def over_skills(a: Float[Array, "m skills"], b: Float[Array, "n skills"]) -> Float[Array, "m n"]:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Bool, Float
+from jaxtyping import Array, ArrayLike, Bool, Float
 
 from jaxatc.allocation.instance import (
     TINY,
@@ -54,17 +54,19 @@ class Outlook(NamedTuple):
     chain: PerTask  # its work and that of all it clashes with
 
 
-def look_ahead(instance: Instance, schedule: Schedule) -> Outlook:
-    """Times must be in time units."""
+def look_ahead(
+    instance: Instance, schedule: Schedule, finish: Float[Array, " skills"] | None = None
+) -> Outlook:
+    """Times must be in time units. `finish` is the `skill_finish` of the instance, if it is cut."""
     # Without the barriers XLA recomputes these values inside each of their many uses.
     keep, is_open = computed_once, schedule.open
     trip = keep(instance.travel_times(schedule.location))
     arrival = keep(schedule.clock + trip)
     members = keep(_earliest_members(instance, schedule, arrival) * is_open[:, None])
-    start = arrival.max(1, where=members > 0, initial=0.0)
-    now = start.min(where=is_open, initial=start.max())
+    start = jnp.maximum(arrival.max(1, where=members > 0, initial=0.0), schedule.ready)
+    now = start.min(where=schedule.startable, initial=start.max())
 
-    finish = skill_finish(instance, schedule, jnp.float32(1))
+    finish = skill_finish(instance, schedule, TYPICAL_GAP) if finish is None else finish
     wanted = (schedule.lacking > 0).any(0)
     last = finish.max(where=wanted, initial=0.0)
     urgency = wanted * jnp.exp(-5 * jnp.abs(last - finish) / (1 + jnp.abs(last - now)))
@@ -78,12 +80,12 @@ def look_ahead(instance: Instance, schedule: Schedule) -> Outlook:
     outlook = Outlook(
         trip=trip,
         arrival=arrival,
-        way_home=instance.travel_times(instance.home),
+        way_home=instance.travel_times(instance.end),
         hop=distance(instance.position[:, None], instance.position) / instance.typical_speed(),
         members=members,
         start=start,
         now=now,
-        soon=jnp.exp(-3 * jnp.abs(start - now)) * is_open,
+        soon=jnp.exp(-3 * jnp.abs(start - now)) * schedule.startable,
         skill_finish=finish,
         horizon=jnp.maximum(finish.max(), makespan(instance, schedule)),
         price=price,
@@ -138,18 +140,20 @@ def recruit_by_sorting(
     return jnp.put_along_axis(jnp.zeros_like(taken), queue, taken, axis=1, inplace=False)
 
 
-def skill_finish(instance: Instance, schedule: Schedule, unit: Array) -> Float[Array, " skills"]:
+def skill_finish(instance: Instance, schedule: Schedule, gap: ArrayLike) -> Float[Array, " skills"]:
     """When the holders of each skill would be home if they shared its open tasks evenly.
 
-    Tasks that need more than half of the holders cannot overlap, which may take longer.
+    Each takes a `gap` besides its duration. Tasks that need more than half of the holders cannot
+    overlap, which may take longer.
     """
     supply = jnp.maximum(instance.capabilities.sum(0), TINY)
     share = instance.requirements / supply
-    work = schedule.open * (instance.duration + TYPICAL_GAP * unit)
+    work = schedule.open * (instance.duration + gap)
     free = (schedule.clock + 0.5 * time_home(instance, schedule)) @ instance.capabilities / supply
     return free + jnp.maximum(work @ share, work @ (share > 0.5))
 
 
 def forecast(instance: Instance, schedule: Schedule, unit: Array) -> Float[Array, ""]:
     """An estimate of the final makespan, exact once no task is open."""
-    return jnp.maximum(skill_finish(instance, schedule, unit).max(), makespan(instance, schedule))
+    finish = skill_finish(instance, schedule, TYPICAL_GAP * unit)
+    return jnp.maximum(finish.max(), makespan(instance, schedule))

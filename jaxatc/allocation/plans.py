@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import logging
 import statistics
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -12,14 +13,15 @@ import numpy as np
 from jaxatc.allocation.config import AllocationConfig, Order
 from jaxatc.allocation.env import AllocationEnv
 from jaxatc.allocation.files.instances import NamedInstance, from_padded
-from jaxatc.allocation.generator import generate
-from jaxatc.allocation.instance import Instance
+from jaxatc.allocation.instance import Instance, binding_constraints
+from jaxatc.allocation.mixture import draw_instance
 from jaxatc.allocation.networks.config import AllocationNetworkConfig
 from jaxatc.allocation.networks.pointer import PointerNetwork
 from jaxatc.allocation.orders import ORDERS
 from jaxatc.allocation.padding import Size
 from jaxatc.allocation.planners import cpsat
 from jaxatc.allocation.planners.planner import Planned, Planner, PlanningConfig
+from jaxatc.allocation.rules import LATENESS_WEIGHT
 from jaxatc.allocation.sources import InstanceSource
 from jaxatc.core.errors import InputError
 from jaxatc.core.keys import Purpose, derive_key
@@ -28,8 +30,10 @@ from jaxatc.core.types import PyTree, take
 from jaxatc.networks.registry import BUILT_IN
 from jaxatc.problem.scoring import Candidate, EvaluationConfig, Player
 
+log = logging.getLogger(__name__)
+
 SOLVER, UNTRAINED = "cpsat", "untrained"
-STALLED = "finished_by_greedy"
+STALLED, LATE, LATENESS = "finished_by_greedy", "late_tasks", "mean_lateness"
 SIZES = ("agents", "tasks", "skills")
 
 
@@ -42,40 +46,71 @@ class Plans(NamedTuple):
 
     def summary(self) -> dict[str, Any]:
         mean = statistics.fmean(plan.timetable.makespan for plan in self.planned)
-        stalled = sum(plan.finished_by_greedy for plan in self.planned)
-        return ({STALLED: stalled} if self.may_stall else {}) | {
+        lateness = statistics.fmean(plan.timetable.lateness.sum() for plan in self.planned)
+        counts: dict[str, Any] = {}
+        if self.may_stall:
+            counts[STALLED] = sum(plan.finished_by_greedy for plan in self.planned)
+        if _have_deadlines(self.instances):
+            counts[LATE] = sum(len(plan.timetable.late) for plan in self.planned)
+            counts[LATENESS] = lateness
+        return counts | {
             "instances": len(self.planned),
             "mean_makespan": mean,
-            "mean_return": -mean,
+            "mean_return": -mean - LATENESS_WEIGHT * lateness,
             "seconds_per_instance": statistics.fmean(plan.seconds for plan in self.planned),
         }
 
     def result(self) -> dict[str, Any]:
-        plans = [
-            {
-                "name": named.name,
-                "makespan": plan.timetable.makespan,
-                "routes": plan.timetable.routes,
-                "start_times": plan.timetable.start.tolist(),
-                "proved_optimal": plan.proved_optimal,
-                STALLED: plan.finished_by_greedy,
-            }
-            for named, plan in zip(self.instances, self.planned, strict=True)
-        ]
-        return self.summary() | {"plans": plans}
+        pairs = zip(self.instances, self.planned, strict=True)
+        return self.summary() | {"plans": [{"name": n.name} | as_result(p) for n, p in pairs]}
+
+
+def as_result(plan: Planned) -> dict[str, Any]:
+    return {
+        "makespan": plan.timetable.makespan,
+        "routes": plan.timetable.routes,
+        "start_times": plan.timetable.start.tolist(),
+        "late": plan.timetable.late,
+        "lateness": float(plan.timetable.lateness.sum()),
+        "proved_optimal": plan.proved_optimal,
+        STALLED: plan.finished_by_greedy,
+    } | ({} if plan.iterations is None else {"iterations": plan.iterations})
 
 
 def plan_instances(candidate: Candidate) -> Plans:
     planner, instances = _planner(candidate), _instances(candidate)
     params = _untrained_params() if candidate.player == UNTRAINED else candidate.params
     arrays = [named.instance for named in instances]
+    if _overlooks_deadlines(planner) and _have_deadlines(instances):
+        log.warning(
+            "%s learned without env.foresight, so it does not see deadlines. Add --search, or "
+            "use pretrained.",
+            candidate.name,
+        )
     planned = planner.plan_all(arrays, params, candidate.evaluation.seed)
     return Plans(instances, planned, may_stall=planner.env.config.order == "simultaneous")
 
 
-def check_size(candidate: Candidate) -> None:
+def _have_deadlines(instances: Sequence[NamedInstance]) -> bool:
+    return any("deadline" in binding_constraints(named.instance) for named in instances)
+
+
+def _overlooks_deadlines(planner: Planner) -> bool:
+    searches = planner.config.search or planner.config.iterations
+    return planner.player.network is not None and not (planner.env.config.foresight or searches)
+
+
+def check_instances(candidate: Candidate) -> None:
     planner = _planner(candidate)
-    for named in _instances(candidate) if planner.use_solver or planner.fixed_size else ():
+    order = planner.env.config.order
+    is_limited = planner.use_solver or planner.fixed_size or order != "task-first"
+    for named in _instances(candidate) if is_limited else ():
+        if order != "task-first" and (binding := binding_constraints(named.instance)):
+            raise InputError(
+                f"{candidate.name} decides in the {order} order, which cannot honour the "
+                f"`{binding[0]}` of instance {named.name!r}, or plan again. "
+                "Use pretrained, greedy or cpsat."
+            )
         if planner.use_solver:
             cpsat.check_size(named.name, named.instance)
         size, limit = Size.of(named.instance), planner.fixed_size
@@ -102,7 +137,7 @@ def _planner(candidate: Candidate) -> Planner:
         return Planner(_env("task-first"), Player(greedy), once, use_solver=True)
     if isinstance(player, str):
         player = Player(network=_UNTRAINED, sample=planning.samples is not None)
-        return Planner(_env("task-first"), player, planning)
+        return Planner(_env("task-first", foresight=True), player, planning)
     if player.rule in source.problem.baselines.values():
         # `random` is the yardstick of the Legacy GAT, so it decides in the same order.
         order: Order = "agent-first" if player.rule is source.baselines["random"] else "task-first"
@@ -111,7 +146,8 @@ def _planner(candidate: Candidate) -> Planner:
     made_for = {f"env.{k}": v for k, v in vars(source.config).items()} | {"is_pooling": False}
     made_for = dict(candidate.trained_with or made_for)
     size = Size(*(made_for[f"env.{k}"] for k in SIZES)) if serves_one_size(made_for) else None
-    return Planner(_env(made_for["env.order"]), player, planning, fixed_size=size)
+    env = _env(made_for["env.order"], made_for["env.foresight"])
+    return Planner(env, player, planning, fixed_size=size)
 
 
 _UNTRAINED = PointerNetwork(BUILT_IN["deepsets"], AllocationNetworkConfig())
@@ -124,22 +160,23 @@ def _untrained_params() -> PyTree:
 
 
 @functools.cache
-def _env(order: Order) -> AllocationEnv:
+def _env(order: Order, foresight: bool = False) -> AllocationEnv:
     """One object for each order, so that compiled programs are shared."""
-    return ORDERS[order](AllocationConfig(order=order))
+    return ORDERS[order](AllocationConfig(order=order, foresight=foresight))
 
 
 def _instances(candidate: Candidate) -> Sequence[NamedInstance]:
     source, evaluation = candidate.source, candidate.evaluation
     if isinstance(source, InstanceSource):
         return source.instances[: evaluation.scenarios]
-    return _generated(dataclasses.replace(source.config, order="task-first"), evaluation)
+    config = dataclasses.replace(source.config, order="task-first", foresight=False)
+    return _generated(config, evaluation)
 
 
 @functools.lru_cache(maxsize=4)
 def _generated(config: AllocationConfig, evaluation: EvaluationConfig) -> list[NamedInstance]:
     def draw(index: jax.Array) -> Instance:
-        return generate(evaluation.keys(np.uint32(evaluation.seed), index)[0], config)
+        return draw_instance(evaluation.keys(np.uint32(evaluation.seed), index)[0], config)
 
     drawn = jax.device_get(jax.jit(jax.vmap(draw))(np.arange(evaluation.scenarios)))
     return [from_padded(f"generated_{i}", take(drawn, i)) for i in range(evaluation.scenarios)]

@@ -13,12 +13,13 @@ from jaxatc.allocation.networks.config import AllocationNetworkConfig
 from jaxatc.allocation.networks.legacy import LegacyNetwork, TeamNetwork
 from jaxatc.allocation.networks.pointer import PointerNetwork
 from jaxatc.allocation.orders import ORDERS
+from jaxatc.allocation.orders.task_first import with_foresight
 from jaxatc.allocation.planners.greedy import greedy
 from jaxatc.allocation.planners.planner import PlanningConfig
 from jaxatc.allocation.sources import InstanceSource, make_env
 from jaxatc.core.errors import InputError
 from jaxatc.core.settings import Settings, build
-from jaxatc.core.types import Policy
+from jaxatc.core.types import Policy, TimeStep
 from jaxatc.networks.registry import BUILT_IN, REGISTERED, Architecture
 from jaxatc.problem.metrics import RETURN, Column, Listing, Metric, Result, counted
 from jaxatc.problem.problem import Budget, Options, Problem, View
@@ -60,9 +61,13 @@ def _greedy(env: AllocationEnv) -> Policy:
 class Allocation(Problem):
     env_class = AllocationEnv
     network_config = AllocationNetworkConfig
-    observation_settings = ("order",)
+    observation_settings = ("order", "foresight")
+    feature_settings = ("foresight",)
     settings_added: ClassVar = {
         **Problem.settings_added,
+        "env.constraints": [],
+        "env.foresight": False,
+        "env.mixed": False,
         "network.pool_norm": "none",
         "network.precision": "float32",
     }
@@ -74,11 +79,12 @@ class Allocation(Problem):
     default_architectures = ("deepsets", "gat")
     baselines: ClassVar = {"greedy": _greedy, **Problem.baselines}
     other_policies = (plans.UNTRAINED, plans.SOLVER)
-    shipped = ("legacy-gat",)
+    plain_pretrained = "pretrained-v1"
+    shipped = (plain_pretrained, "legacy-gat")
     option_groups: ClassVar = {"planning": PlanningConfig}
     # The return is minus the makespan, so it is not shown beside it.
     metrics: ClassVar = {MAKESPAN: Metric("Makespan", 2, False, bounds=(0, math.inf))}
-    stored_figures = ("instances", MAKESPAN, RETURN, plans.STALLED)
+    stored_figures = ("instances", MAKESPAN, RETURN, plans.STALLED, plans.LATE, plans.LATENESS)
     doubtful_figures: ClassVar = {plans.STALLED: "stalled, and greedy finished their plans"}
     passing_figures = ("plans", "seconds_per_instance")
     curve_sign, curve_label = -1, "Makespan"
@@ -133,23 +139,33 @@ class Allocation(Problem):
         return DEFAULTS | {"env.order": order} | (POINTER_DEFAULTS if order == "task-first" else {})
 
     def fixed_by_training(self, trained_with: Settings) -> tuple[str, ...]:
-        return ("order", *plans.SIZES * plans.serves_one_size(trained_with))
+        sizes = plans.SIZES * plans.serves_one_size(trained_with)
+        return ("order", *sizes, *["foresight"] * trained_with["env.foresight"])
+
+    def with_features(self, step: TimeStep, config: Any) -> TimeStep | None:
+        if getattr(step.observation, "extra", None):
+            return step
+        return None if step.situation is None else with_foresight(step)
 
     def options(
         self, flags: Settings, chosen: Mapping[str, Settings], names: Sequence[str]
     ) -> Options:
         if "bluesky" in flags:
             raise InputError("BlueSky flies air traffic, not allocation. Leave --bluesky out.")
-        if "order" in chosen["env"]:
-            raise InputError("env.order follows from the policy. Leave it out.")
+        for key in set(self.observation_settings) & set(chosen["env"]):
+            raise InputError(f"env.{key} follows from the policy. Leave it out.")
         values = {**chosen["planning"], **flags}
         planning = build(PlanningConfig, values, "planning.")
+        if "seconds" in values and planning.iterations and plans.SOLVER not in names:
+            raise InputError("The search takes --seconds or --iterations. Leave one out.")
         if "seconds" in values and not planning.search and plans.SOLVER not in names:
             raise InputError("--seconds is the time for --search or cpsat. Add one of them.")
+        if planning.iterations and set(names) == {plans.SOLVER}:
+            raise InputError("--iterations is a budget for the search. Give cpsat --seconds.")
         return Options(sample=planning.samples is not None, own=planning)
 
     def check(self, candidate: Candidate) -> None:
-        plans.check_size(candidate)
+        plans.check_instances(candidate)
 
     def score(self, candidate: Candidate, brief: bool = False) -> Scores:
         found = plans.plan_instances(candidate)
@@ -170,6 +186,8 @@ class Allocation(Problem):
 
         return [
             Column("mean\nmakespan", ".3f", lambda r: r[MAKESPAN]),
+            Column("late\ntasks", ".0f", lambda r: r.get(plans.LATE)),
+            Column("mean\nlateness", ".3f", lambda r: r.get(plans.LATENESS)),
             Column("proved\noptimal", ".0f", proved),
             Column("finished\nby greedy", ".0f", lambda r: r.get(plans.STALLED) or None),
             Column("seconds\nan instance", ".3f", lambda r: r.get("seconds_per_instance")),
@@ -188,11 +206,13 @@ def _routes(result: Result, source: Source) -> Listing:
             named.agents[agent] if named else f"agent {agent}",
             named.tasks[task] if named else f"task {task}",
             f"{plan['start_times'][task]:.6g}",
+            *["late" * (task in plan["late"])] * bool(plan["late"]),
         )
         for agent, route in enumerate(plan["routes"])
         for task in route
     ]
-    return Listing(f"Routes of {result['policy']}", ["agent", "task", "starts"], rows)
+    headings = ["agent", "task", "starts", *["ends"] * bool(plan["late"])]
+    return Listing(f"Routes of {result['policy']}", headings, rows)
 
 
 ALLOCATION = Allocation("allocation")

@@ -6,9 +6,13 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int
 
+from jaxatc.allocation.constraints import Progress
 from jaxatc.allocation.instance import Coalitions, Instance, PerAgent, distance, over_skills
+from jaxatc.core.types import select
 
 NO_TASK = -1
+# Planners put lateness before the makespan. A return must be one number, so it weighs the two.
+LATENESS_WEIGHT = 2.0
 
 
 class Plan(NamedTuple):
@@ -27,22 +31,39 @@ class Schedule(NamedTuple):
     lacking: Float[Array, "tasks skills"]
     coalitions: Coalitions
     covered_as: Int[Array, " tasks"]  # how many tasks were covered before this one
+    progress: Progress | None = None  # of an instance with constraints
 
     @classmethod
     def empty(cls, instance: Instance) -> "Schedule":
         agents, tasks = len(instance.speed), len(instance.duration)
+        bounds = instance.constraints
         return cls(
             location=instance.home,
-            clock=jnp.zeros(agents, jnp.float32),
+            clock=bounds.available_from if bounds else jnp.zeros(agents, jnp.float32),
             waiting_at=jnp.full(agents, NO_TASK, jnp.int32),
             lacking=instance.requirements,
             coalitions=jnp.zeros((tasks, agents), bool),
             covered_as=jnp.full(tasks, tasks, jnp.int32),
+            progress=Progress.begin(instance, bounds) if bounds else None,
         )
 
     @property
     def open(self) -> Bool[Array, " tasks"]:
         return (self.lacking > 0).any(-1)
+
+    @property
+    def startable(self) -> Bool[Array, " tasks"]:
+        """Open, with all that it comes after planned already."""
+        return self.open & (self.progress.awaited == 0) if self.progress else self.open
+
+    @property
+    def ready(self) -> Float[Array, "..."]:
+        """No task starts before this, whoever is there."""
+        return self.progress.ready if self.progress else jnp.zeros(len(self.lacking), jnp.float32)
+
+    @property
+    def lateness(self) -> Float[Array, ""]:
+        return self.progress.lateness if self.progress else jnp.float32(0)
 
     @property
     def waiting(self) -> Bool[Array, " agents"]:
@@ -71,7 +92,11 @@ def join(instance: Instance, schedule: Schedule, agent: Array, task: Array) -> S
     left = jnp.where(left > instance.tolerance[task], left, 0.0)
     covered = ~left.any()
     freed = covered & (waiting_at == task)
-    end = clock.max(where=freed, initial=0.0) + instance.duration[task]
+    start = jnp.maximum(clock.max(where=freed, initial=0.0), schedule.ready[task])
+    end, progress = start + instance.duration[task], schedule.progress
+    if progress and instance.constraints:
+        progress = progress._replace(used=progress.used | is_agent)
+        progress = select(covered, progress.with_task(instance.constraints, task, end), progress)
     covered_before = (schedule.covered_as < len(is_task)).sum()
     return Schedule(
         location=jnp.where(is_agent[:, None], instance.position[task], schedule.location),
@@ -80,11 +105,15 @@ def join(instance: Instance, schedule: Schedule, agent: Array, task: Array) -> S
         lacking=jnp.where(is_task[:, None], left, schedule.lacking),
         coalitions=schedule.coalitions | (is_task[:, None] & is_agent),
         covered_as=jnp.where(is_task & covered, covered_before, schedule.covered_as),
+        progress=progress,
     )
 
 
 def cover(instance: Instance, schedule: Schedule, coalitions: Coalitions) -> Schedule:
-    """`join` for whole coalitions of free agents, each of which covers a task of its own."""
+    """`join` for whole coalitions of free agents, each of which covers a task of its own.
+
+    It knows no constraints.
+    """
     is_task, is_agent, task = coalitions.any(1), coalitions.any(0), coalitions.argmax(0)
     arrival = schedule.clock + instance.travel_times(schedule.location)
     end = arrival.max(1, where=coalitions, initial=0.0) + instance.duration
@@ -99,12 +128,15 @@ def cover(instance: Instance, schedule: Schedule, coalitions: Coalitions) -> Sch
 
 
 def time_home(instance: Instance, schedule: Schedule) -> PerAgent:
-    return distance(schedule.location, instance.home) / instance.speed
+    return distance(schedule.location, instance.end) / instance.speed
 
 
 def makespan(instance: Instance, schedule: Schedule) -> Float[Array, ""]:
     """When the last agent would be home if nothing more were decided."""
-    return (schedule.clock + time_home(instance, schedule)).max()
+    trip = time_home(instance, schedule)
+    # One that never has to leave does not count, however late it could.
+    counted = schedule.progress.used | (trip > 0) if schedule.progress else None
+    return (schedule.clock + trip).max(where=counted, initial=0.0)
 
 
 def without_spares(

@@ -14,7 +14,7 @@ from jaxtyping import PRNGKeyArray
 from jaxatc.allocation.config import AllocationConfig
 from jaxatc.allocation.env import AllocationEnv
 from jaxatc.allocation.files.instances import NamedInstance
-from jaxatc.allocation.instance import Instance
+from jaxatc.allocation.instance import Instance, constraints_of
 from jaxatc.allocation.orders import ORDERS
 from jaxatc.allocation.padding import Size, centred, pad, with_rounding_slack
 from jaxatc.core.errors import InputError
@@ -47,9 +47,14 @@ class InstanceSource(Source):
     def read(cls, problem: Problem, data: Any) -> "InstanceSource":
         from jaxatc.allocation.files.reading import read_instances  # pandas is slow to import
 
-        instances = read_instances(data)
+        return cls.of(problem, read_instances(data), data)
+
+    @classmethod
+    def of(
+        cls, problem: Problem, instances: Sequence[NamedInstance], data: Any
+    ) -> "InstanceSource":
         agents, tasks, skills = np.max([Size.of(named.instance) for named in instances], 0).tolist()
-        numbers = [[leaf.tolist() for leaf in named.instance] for named in instances]
+        numbers = [[leaf.tolist() for leaf in jax.tree.leaves(n.instance)] for n in instances]
         return cls(
             name=f"{problem.data_kind}-{stem_of(data)}",
             problem=problem,
@@ -62,7 +67,8 @@ class InstanceSource(Source):
 
     def configured(self, chosen: Mapping[str, Settings]) -> Self:
         found = super().configured(chosen)
-        if dataclasses.replace(found.config, order=self.config.order) != self.config:
+        view = {key: getattr(self.config, key) for key in self.problem.observation_settings}
+        if dataclasses.replace(found.config, **view) != self.config:
             raise InputError("The env settings apply to --env allocation, not to --instances FILE.")
         return found
 
@@ -76,16 +82,17 @@ class InstanceSource(Source):
 
     def build(self) -> Env:
         size = Size(self.config.agents, self.config.tasks, self.config.skills)
-        if (
-            len(self.instances) * (size.agents + size.tasks) * (size.skills + 3)
-            > MAX_TRAINING_NUMBERS
-        ):
+        links = size.tasks**2 // 4 * any(named.instance.constraints for named in self.instances)
+        numbers = (size.agents + size.tasks) * (size.skills + 3) + links
+        if len(self.instances) * numbers > MAX_TRAINING_NUMBERS:
             raise InputError(f"{self.title} is too large to train on, padded to {size}. Split it.")
         # As the planner does, which moves no coordinates for a policy of fixed size.
         moved = [
             n.instance if self.config.order == "agent-first" else centred(n.instance)
             for n in self.instances
         ]
+        if any(instance.constraints for instance in moved):
+            moved = [each._replace(constraints=constraints_of(each)) for each in moved]
         padded = (pad(with_rounding_slack(instance), size) for instance in moved)
         stacked = jax.tree.map(lambda *leaves: np.stack(leaves), *padded)
 

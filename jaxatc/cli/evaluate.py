@@ -11,7 +11,7 @@ from jaxatc.problem.registry import open_source
 from jaxatc.problem.scoring import Candidate
 from jaxatc.runs.candidates import candidates
 
-FLAGS = ("samples", "search", "seconds", "bluesky")  # each problem takes or refuses them
+FLAGS = ("samples", "search", "seconds", "iterations", "bluesky")  # for the problem to judge
 
 
 def run(args: argparse.Namespace) -> int:

@@ -70,6 +70,8 @@ def make_parser() -> argparse.ArgumentParser:
     )
     _add_evaluate(command("evaluate", "score policies on the same scenarios"))
     _add_replay(command("replay", "draw what a policy does"))
+    _add_plan(command("plan", "plan one site's agents and tasks"))
+    _add_replan(command("replan", "plan again after a failure, or with new tasks"))
     inspect = command("inspect", "show what is read from a file of traffic or instances")
     inspect.add_argument("files", nargs="+", type=Path, metavar="FILE", help=JOINED)
     _add_set(inspect, "as in traffic.start=11:00")
@@ -142,18 +144,40 @@ def _add_scenarios(command: argparse.ArgumentParser, how_many: str) -> None:
     source.add_argument("--instances", type=Path, metavar="FILE", help="agents and tasks")
     add("--scenarios", type=_count, metavar="N", help=how_many)
     add("--seed", type=int, metavar="S", help="which set of scenarios (default: 0)")
-    add(
-        "--samples", type=_count, metavar="N", help="sample actions; allocation keeps the best of N"
-    )
-    add("--search", action="store_true", help="allocation: improve each plan until --seconds")
-    add(
-        "--seconds",
-        type=float,
-        metavar="S",
-        help="an instance, for --search and cpsat (default: 2)",
-    )
+    _add_budget(command)
     _add_set(command, "as in traffic.density=2")
     _add_plugin(command)
+
+
+def _add_plan(plan: argparse.ArgumentParser) -> None:
+    plan.add_argument("file", type=Path, metavar="FILE", help="agents and tasks, as CSV or JSON")
+    plan.add_argument("--seed", type=int, default=0, metavar="S", help="of samples and the search")
+    _add_planner(plan, "pretrained")
+
+
+def _add_replan(replan: argparse.ArgumentParser) -> None:
+    add = replan.add_argument
+    add("plan", type=Path, metavar="PLAN.json", help="the --out of plan or replan")
+    add("--at", type=float, required=True, metavar="TIME", help="until then, all went as planned")
+    add("--failed", nargs="+", action="extend", default=[], metavar="AGENT", help="name or index")
+    add("--add", type=Path, metavar="FILE", help="new tasks, as CSV or JSON")
+    _add_planner(replan, "the plan's own, with its budget")
+
+
+def _add_planner(command: argparse.ArgumentParser, usual: str) -> None:
+    add = command.add_argument
+    add("--policy", help=f"pretrained, greedy, cpsat or a run directory (default: {usual})")
+    add("--out", type=Path, metavar="FILE", help=".json to plan again, or .html, .csv or .png")
+    _add_budget(command)
+    _add_plugin(command)
+
+
+def _add_budget(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument
+    add("--samples", type=_count, metavar="N", help="sample actions; allocation keeps the best")
+    add("--search", action="store_true", default=None, help="allocation: improve each plan")
+    add("--seconds", type=float, metavar="S", help="for each search, or for cpsat (default: 2)")
+    add("--iterations", type=_count, metavar="N", help="search for N steps instead, repeatably")
 
 
 def _add_plugin(command: argparse.ArgumentParser) -> None:

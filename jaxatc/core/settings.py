@@ -61,6 +61,8 @@ def checked(function: Callable[Arguments, Result]) -> Callable[Arguments, Result
     @functools.wraps(function)
     def check_and_call(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
         for name, value in signature.bind(*args, **kwargs).arguments.items():
+            if name == "self":
+                continue
             parameter = signature.parameters[name]
             wanted = pydantic.TypeAdapter(parameter.annotation, config=config)
             for item in value if parameter.kind is parameter.VAR_POSITIONAL else [value]:

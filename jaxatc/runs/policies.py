@@ -148,7 +148,7 @@ def carried_over(stored: PyTree, fresh: PyTree) -> PyTree:
 
 def _policy_file(name: str | Path, source: Source) -> Path:
     problem = source.problem
-    stems = {PRETRAINED: problem.name} | {shipped: shipped for shipped in problem.shipped}
+    stems = {PRETRAINED: problem.name} | {own: f"{problem.name}-{own}" for own in problem.shipped}
     path = SHIPPED / f"{stems[str(name)]}.safetensors" if name in stems else Path(name)
     if name == PRETRAINED and not path.is_file():
         raise InputError(f"No policy is shipped for {source.name}. Give a run directory.")

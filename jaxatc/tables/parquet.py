@@ -1,7 +1,7 @@
 """A Parquet file as a table of text cells, so that it is checked as a CSV is."""
 
 import contextlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,7 @@ from jaxatc.tables import table, text
 
 MAGIC = b"PAR1"
 MAX_CELL_CHARACTERS = 100
+MAX_LIST_CHARACTERS = 10_000
 
 
 def is_parquet(path: Path) -> bool:
@@ -30,20 +31,24 @@ class ParquetTable:
 
     header_line, separator = 1, ""
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    def __init__(self, path: Path, lists: Collection[str] = ()) -> None:
+        self.path, self._lists = path, lists
         with self._reading():
-            self._columns = pq.read_schema(path).names
+            schema = pq.read_schema(path)
+            self._columns = schema.names
+            self._nested = {field.name for field in schema if pa.types.is_nested(field.type)}
         self.names = tuple(map(table.plain_name, self._columns))
 
     def chunks(self, names: Sequence[str]) -> Iterator[pd.DataFrame]:
         table.refuse_twins(self, names)
         wanted, line = [self._columns[self.names.index(name)] for name in names], 2
         # Kept as dictionaries, a long text that is repeated cannot swell in memory.
-        with self._reading(), pq.ParquetFile(self.path, read_dictionary=wanted) as file:
+        flat = [column for column in wanted if column not in self._nested]
+        with self._reading(), pq.ParquetFile(self.path, read_dictionary=flat) as file:
             self._refuse_too_large(file.metadata)
             for batch in file.iter_batches(table.CHUNK_ROWS, columns=wanted):
-                cells = dict(zip(names, map(as_cells, batch.select(wanted).columns), strict=True))
+                columns = zip(names, batch.select(wanted).columns, strict=True)
+                cells = {name: as_cells(column, name in self._lists) for name, column in columns}
                 chunk = pd.DataFrame(cells | {table.OVERFLOW: False})
                 yield chunk.set_axis(range(line, line := line + len(chunk)))
 
@@ -62,9 +67,14 @@ class ParquetTable:
             raise InputError(f"{self.path}: unreadable Parquet ({cause}). Save it again.") from None
 
 
-def as_cells(column: Any) -> pd.Series:
+def as_cells(column: Any, holds_lists: bool = False) -> pd.Series:
+    """Long text is cut. A reader must refuse a list that has `MAX_LIST_CHARACTERS`."""
+    most = MAX_LIST_CHARACTERS if holds_lists else MAX_CELL_CHARACTERS
+
     def text_of(values: Any) -> Any:
-        if pa.types.is_timestamp(values.type):
+        if holds_lists and isinstance(values, pa.ListArray | pa.LargeListArray):
+            values = pc.binary_join(values.cast(pa.list_(pa.string())), ";")
+        elif pa.types.is_timestamp(values.type):
             values = values.cast(pa.timestamp("us"), safe=False)  # UTC, if it had a zone
         elif pa.types.is_duration(values.type):  # whose text would be a count of its own unit
             microseconds = values.cast(pa.duration("us"), safe=False).cast(pa.int64())
@@ -72,7 +82,7 @@ def as_cells(column: Any) -> pd.Series:
         elif pa.types.is_floating(values.type):
             values = values.cast(pa.float64())
         trimmed = pc.utf8_trim_whitespace(values.cast(pa.string()))
-        return pc.utf8_slice_codeunits(trimmed, 0, MAX_CELL_CHARACTERS)
+        return pc.utf8_slice_codeunits(trimmed, 0, most)
 
     if pa.types.is_dictionary(column.type):
         return text_of(column.dictionary).take(column.indices).fill_null("").to_pandas()

@@ -34,6 +34,7 @@ class Table:
     header_line: int
     separator: str
     names: tuple[str, ...]  # in lower case, with letters and digits only
+    lists: Collection[str] = ()  # columns whose cells may list several things
 
     @classmethod
     def find(cls, path: Path, known_names: Collection[str]) -> "Table":
@@ -52,8 +53,15 @@ class Table:
         """The named columns as text, indexed by line. Text is bulky, so it comes in pieces."""
         refuse_twins(self, names)
         places, width = [self.names.index(name) for name in names], len(self.names)
+        listing = [place for place, name in enumerate(self.names) if name in self.lists]
+        # A list without its quotes shifts the row, which may push out only empty cells.
+        usual = max([width, *(len(cells) for _, cells in itertools.islice(self._rows(), 1))])
+
+        def overflows(cells: list[str]) -> bool:
+            return any(cells[width:]) or (len(cells) > usual and any(cells[i] for i in listing))
+
         rows = (
-            (line, *[cells[place].strip() for place in places], any(cells[width:]))
+            (line, *[cells[place].strip() for place in places], overflows(cells))
             for line, cells in self._rows()
         )
         while chunk := list(itertools.islice(rows, CHUNK_ROWS)):

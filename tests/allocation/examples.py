@@ -1,11 +1,13 @@
 """Instances in the JSON form, and their arrays."""
 
+import copy
+
 import jax
 import numpy as np
 
 import jaxatc
-from jaxatc.allocation.generator import generate
 from jaxatc.allocation.instance import Instance
+from jaxatc.allocation.mixture import draw_instance
 from tests.compiling import quick_jit
 
 
@@ -28,6 +30,38 @@ def small(seed):
     )
 
 
+def constrained(instance, seed):
+    """With every kind of constraint, here and there. Some deadlines cannot be kept."""
+    rng, instance = np.random.default_rng([seed, 1]), copy.deepcopy(instance)
+    tasks = instance["tasks"]
+    order, span = rng.permutation(len(tasks)).tolist(), 12 * len(tasks) / len(instance["agents"])
+    for turn, task in enumerate(order):
+        bounds = {
+            "after": [earlier for earlier in order[:turn] if rng.random() < 2 / len(tasks)],
+            "release": rng.uniform(0, span / 2),
+            "deadline": rng.uniform(span / 2, 1.5 * span),
+        }
+        tasks[task] |= {key: value for key, value in bounds.items() if rng.random() < 0.6}
+    for agent in instance["agents"]:
+        bounds = {"available_from": rng.uniform(0, span / 4), "end": rng.random(2).tolist()}
+        agent |= {key: value for key, value in bounds.items() if rng.random() < 0.5}
+    return instance
+
+
+def site(seed, agents=6, tasks=20):
+    """Any two agents can fail. Tasks take one to three, and some take no time."""
+    rng = np.random.default_rng(seed)
+    skills, needs = [[1, 0], [1, 1], [0, 1]], [[1, 0], [0, 1], [1, 1], [2, 1], [0.5, 2]]
+    plain = document(
+        [(rng.random(2).tolist(), skills[a % 3], rng.uniform(0.1, 0.4)) for a in range(agents)],
+        [
+            (rng.random(2).tolist(), needs[rng.integers(5)], max(rng.uniform(-1, 4), 0))
+            for _ in range(tasks)
+        ],
+    )
+    return constrained(plain, seed)
+
+
 def arrays(instance, dtype=np.float32):
     agents = ([a[key] for a in instance["agents"]] for key in ("start", "speed", "capabilities"))
     keys = ("position", "requirements", "duration")
@@ -36,13 +70,13 @@ def arrays(instance, dtype=np.float32):
 
 
 def stacked(instances):
-    return Instance(*map(np.stack, zip(*map(arrays, instances), strict=True)))
+    return jax.tree.map(lambda *leaves: np.stack(leaves), *map(arrays, instances))
 
 
 def draw(count=200, **settings):
     config = jaxatc.make("allocation", **settings).config
     keys = jax.random.split(jax.random.key(0), count)
-    return jax.device_get(quick_jit(jax.vmap(lambda key: generate(key, config)))(keys))
+    return jax.device_get(quick_jit(jax.vmap(lambda key: draw_instance(key, config)))(keys))
 
 
 def routes(plan):

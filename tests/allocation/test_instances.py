@@ -11,6 +11,7 @@ from tests.allocation.scorer import SETS, load
 
 SITE = {
     "name": "site",
+    "skills": ["lift", "camera"],
     "agents": [
         {"name": "crane", "start": [0, 0], "capabilities": [2, 0], "speed": 0.5},
         {"name": "drone", "start": [1.5, 0], "capabilities": [0, 1], "speed": 2},

@@ -1,7 +1,12 @@
 import numpy as np
 import pytest
+from scipy.sparse.csgraph import minimum_spanning_tree
+from scipy.spatial.distance import cdist
 
+import jaxatc
 from jaxatc.allocation import outlook
+from jaxatc.allocation.orders.survey import survey
+from jaxatc.allocation.rules import Schedule
 from tests.allocation.examples import arrays, document
 from tests.compiling import quick_jit
 
@@ -24,3 +29,23 @@ def test_one_very_slow_agent_does_not_set_the_unit_of_time():
     agents = [([0, 0], [1], speed) for speed in [1] * 9 + [1 / 1024]]
     instance = arrays(document(agents, [([3, 4], [1], 7)]))
     assert instance.time_unit() == pytest.approx(5 / 0.5 + 7)
+
+
+@pytest.mark.parametrize("count", [20, 64])
+def test_the_survey_lists_the_soonest_tasks_and_finds_the_shortest_tree(count):
+    rng = np.random.default_rng(0)
+    agents = [(rng.random(2), [1, 0] if a % 2 else [0, 1], 1) for a in range(6)]
+    tasks = [(rng.random(2), [rng.integers(3), 1], 1) for _ in range(count)]
+    instance = arrays(document(agents, tasks))
+    found = jaxatc.compiling.jit(lambda given: survey(given, Schedule.empty(given)))(instance)
+
+    trips = cdist(instance.position, instance.home)
+    queues = np.sort(trips[:, 1::2]), np.sort(trips[:, ::2])
+    starts = [
+        max(queue[task, int(need) - 1] for queue, need in zip(queues, needs, strict=True) if need)
+        for task, needs in enumerate(instance.requirements)
+    ]
+    assert sorted(found.listed) == sorted(np.argsort(starts)[:16])
+    lengths = np.zeros((count + 1, count + 1))  # the last node stands for every home
+    lengths[:-1, :-1], lengths[:-1, -1] = cdist(instance.position, instance.position), trips.min(1)
+    assert found.tree.edge.sum() == pytest.approx(minimum_spanning_tree(lengths).sum())

@@ -31,9 +31,10 @@ def save(shown, path):
 
 def test_the_chart_shows_travel_waiting_and_work(shown):
     routes, gantt = draw(shown).axes
-    spans = [tuple(bars.get_paths()[0].get_extents().intervalx) for bars in gantt.collections]
-    assert spans == [(0, 17), (5, 5), (5, 12), (0, 13.5), (1.5, 5), (5, 12)]
-    np.testing.assert_allclose(routes.lines[3].get_xydata(), [[6, 4], [3, 4]], atol=0.1)
+    spans = [[tuple(b.get_extents().intervalx) for b in c.get_paths()] for c in gantt.collections]
+    assert spans[:3] == [[(0, 5), (12, 17)], [(5, 5)], [(5, 12)]]
+    assert spans[3:] == [[(0, 1.5), (12, 13.5)], [(1.5, 5)], [(5, 12)]]
+    np.testing.assert_allclose(routes.lines[3].get_xydata(), [[6, 4], [3, 4], [3, 4]], atol=0.1)
 
 
 def test_names_stay_text_in_pages_and_tables(shown, tmp_path):

@@ -184,7 +184,7 @@ def test_the_agent_first_observation_is_the_legacy_gats():
 def test_ten_tenths_cover_a_whole_and_nine_do_not():
     play = quick_jit(lambda instance: roll_out(TASK_FIRST, greedy, instance, jax.random.key(0)))
     instance = arrays(document([([0, 0], [0.1], 1)] * 11, [([3, 4], [1], 2)]))
-    plan, makespan, _ = play(instance)
+    plan, makespan, *_ = play(instance)
     assert (plan.coalitions.sum(), makespan) == (10, 12)
     nine = instance.capabilities * (np.arange(11) < 9)[:, None]
     assert play(instance._replace(capabilities=nine))[1] == np.inf

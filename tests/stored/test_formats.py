@@ -126,3 +126,10 @@ def test_a_newer_format_is_refused(run):
     run.config_file.write_text(json.dumps(record | {"format_version": storage.FORMAT_VERSION + 1}))
     with pytest.raises(jaxatc.InputError, match="needs a newer jaxatc"):
         jaxatc.evaluate(run.path, env=record["env"])
+
+
+def test_a_saved_plan_opens_and_can_be_planned_again():
+    plan = jaxatc.load_plan(HERE / "plans/format-1.json")
+    assert (plan.routes, plan.start_times) == ([[], [0, 1], [0]], [13, 24])
+    assert (plan.makespan, plan.late, plan.failed) == (31, [1], [0])
+    assert plan.replan(23, failed=[1]).start_times == [13, 24]

@@ -1,40 +1,35 @@
 """Users' agents and tasks, checked and turned into instances."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from jaxatc.allocation.config import MAX_COUNT
-from jaxatc.allocation.instance import COVER_TOLERANCE, Instance
+from jaxatc.allocation.files.entries import (
+    AGENT,
+    LARGEST,
+    SMALLEST,
+    TASK,
+    Entry,
+    Fields,
+    describe,
+    number,
+    numbers,
+    shown,
+)
+from jaxatc.allocation.files.precedence import links
+from jaxatc.allocation.instance import (
+    COVER_TOLERANCE,
+    Constraints,
+    Instance,
+    binding_constraints,
+    constraints_of,
+)
 from jaxatc.core.errors import InputError
 
 MAX_SKILLS = 64
-# Planning is in float32, which must hold the square of a distance divided by a speed.
-SMALLEST, LARGEST = 1e-6, 1e9
-
-
-class Entry(NamedTuple):
-    """An agent or a task as the file gives it. Nothing in it has been checked."""
-
-    name: str  # may be empty
-    place: Any
-    skills: Any
-    amount: Any  # an agent's speed or a task's duration
-    line: int | None = None
-
-
-class Fields(NamedTuple):
-    kind: str
-    place: str
-    skills: str
-    amount: str
-
-
-AGENT = Fields("agent", "start", "capabilities", "speed")
-TASK = Fields("task", "position", "requirements", "duration")
 
 
 @dataclass(frozen=True)
@@ -43,19 +38,20 @@ class NamedInstance:
     instance: Instance  # of NumPy arrays, in float64 and without padding
     agents: tuple[str, ...]
     tasks: tuple[str, ...]
+    skills: tuple[str, ...] = ()  # if they have names
+
+    def entries(self) -> tuple[list[Entry], list[Entry]]:
+        """Its agents and its tasks, each with the constraints that bind it."""
+        return _entries(self.instance, self.agents, self.tasks)
 
     def as_document(self) -> dict[str, Any]:
         """In the JSON form."""
-        home, speed, capabilities, position, needs, duration = (a.tolist() for a in self.instance)
-
-        def entries(fields: Fields, *columns: Sequence[Any]) -> list[dict[str, Any]]:
-            keys = ("name", fields.place, fields.skills, fields.amount)
-            return [dict(zip(keys, row, strict=True)) for row in zip(*columns, strict=True)]
-
+        agents, tasks = self.entries()
         return {
             "name": self.name,
-            "agents": entries(AGENT, self.agents, home, capabilities, speed),
-            "tasks": entries(TASK, self.tasks, position, needs, duration),
+            **({"skills": list(self.skills)} if self.skills else {}),
+            "agents": [entry.as_document(AGENT) for entry in agents],
+            "tasks": [entry.as_document(TASK) for entry in tasks],
         }
 
 
@@ -67,7 +63,7 @@ def assemble(
     skill_names: Sequence[str] = (),
 ) -> NamedInstance:
     """The instance, or an `InputError` that names the agent or task at fault."""
-    where = f"{source}, instance {_shown(name)}"
+    where = f"{source}, instance {shown(name)}"
     check_count(where, AGENT.kind, len(agents))
     check_count(where, TASK.kind, len(tasks))
     # The commonest length, so that the odd one out gets the blame.
@@ -78,19 +74,28 @@ def assemble(
 
     home, capabilities, speed = _columns(where, AGENT, agents, skills)
     position, requirements, duration = _columns(where, TASK, tasks, skills)
-    supply = capabilities.sum(0)
-    for index, needs in enumerate(requirements):
-        task = _describe(where, TASK, index, tasks[index])
+    instance = Instance(home, speed, capabilities, position, requirements, duration)
+    described = [describe(where, TASK, *each) for each in enumerate(tasks)]
+    check_cover(described, requirements, capabilities.sum(0), skill_names)
+    if any(entry.constraints for entry in (*agents, *tasks)):
+        bound = instance._replace(constraints=_constraints(where, instance, agents, tasks))
+        instance = bound if binding_constraints(bound) else instance
+    names = _names(AGENT, agents), _names(TASK, tasks), tuple(skill_names)
+    return NamedInstance(name, instance, *names)
+
+
+def check_cover(
+    tasks: Sequence[str], requirements: Any, supply: Any, skill_names: Sequence[str]
+) -> None:
+    for task, needs in zip(tasks, requirements, strict=True):
         if not needs.any():
             raise InputError(f"{task} requires no skill. Give it a requirement, or remove it.")
         for skill in np.flatnonzero(needs * (1 - COVER_TOLERANCE / 2) > supply).tolist():
             raise InputError(
                 f"{task} needs {needs[skill]:.9g} of skill "
-                f"{_shown(skill_names[skill]) if skill_names else skill}, but the whole team has "
+                f"{shown(skill_names[skill]) if skill_names else skill}, but the whole team has "
                 f"{supply[skill]:.9g}. Add agents, or lower the requirement."
             )
-    instance = Instance(home, speed, capabilities, position, requirements, duration)
-    return NamedInstance(name, instance, _names(AGENT, agents), _names(TASK, tasks))
 
 
 def check_count(where: str, kind: str, count: int) -> None:
@@ -100,51 +105,64 @@ def check_count(where: str, kind: str, count: int) -> None:
 
 def from_padded(name: str, padded: Instance) -> NamedInstance:
     """A generated instance, without its padding."""
-    home, speed, capabilities, position, requirements, duration = (a.tolist() for a in padded)
-    agents = [Entry("", *row) for row in zip(home, capabilities, speed, strict=True) if any(row[1])]
-    tasks = [
-        Entry("", *row) for row in zip(position, requirements, duration, strict=True) if any(row[1])
-    ]
+    kinds = _entries(padded, [""] * len(padded.speed), [""] * len(padded.duration))
+    agents, tasks = ([entry for entry in kind if any(entry.skills)] for kind in kinds)
     return assemble("The generator", name, agents, tasks)
+
+
+def _entries(
+    instance: Instance, agent_names: Sequence[str], task_names: Sequence[str]
+) -> tuple[list[Entry], list[Entry]]:
+    home, speed, capabilities, position, needs, duration = (a.tolist() for a in instance[:6])
+    agents = list(map(Entry, agent_names, home, capabilities, speed))
+    tasks = list(map(Entry, task_names, position, needs, duration))
+    if (bounds := instance.constraints) is None:
+        return agents, tasks
+    free = constraints_of(instance._replace(constraints=None))
+
+    def bound(fields: Fields, index: int, entry: Entry) -> Entry:
+        own = {key: getattr(bounds, key)[index] for key in fields.constraints}
+        binding = {
+            key: (np.flatnonzero(value) if key == "after" else value).tolist()
+            for key, value in own.items()
+            if not np.array_equal(value, getattr(free, key)[index])
+        }
+        return entry._replace(constraints=binding)
+
+    return (
+        [bound(AGENT, *each) for each in enumerate(agents)],
+        [bound(TASK, *each) for each in enumerate(tasks)],
+    )
+
+
+def _constraints(
+    where: str, instance: Instance, agents: Sequence[Entry], tasks: Sequence[Entry]
+) -> Constraints:
+    found: dict[str, Any] = {k: np.array(v) for k, v in constraints_of(instance)._asdict().items()}
+    for fields, entries in ((AGENT, agents), (TASK, tasks)):
+        for index, entry in enumerate(entries):
+            for key, value in entry.constraints.items():
+                has = f"{describe(where, fields, index, entry)} has {key}"
+                if key == "end":
+                    found[key][index] = numbers(has, value, 2, -LARGEST)
+                elif key != "after" and (key, value) != ("deadline", np.inf):
+                    found[key][index] = number(has, value, 0)
+    found["after"] = links(where, tasks)
+    return Constraints(**found)
 
 
 def _columns(where: str, fields: Fields, entries: Sequence[Entry], skills: int) -> list[Any]:
     rows = []
     for index, entry in enumerate(entries):
-        has = f"{_describe(where, fields, index, entry)} has"
-        place = _numbers(f"{has} {fields.place}", entry.place, 2, -LARGEST)
-        amounts = _numbers(f"{has} {fields.skills}", entry.skills, skills, 0)
+        has = f"{describe(where, fields, index, entry)} has"
+        place = numbers(f"{has} {fields.place}", entry.place, 2, -LARGEST)
+        amounts = numbers(f"{has} {fields.skills}", entry.skills, skills, 0)
         if any(0 < amount < SMALLEST for amount in amounts):
             raise InputError(f"{has} {fields.skills} under {SMALLEST:g}. Use a smaller unit.")
         least = SMALLEST if fields is AGENT else 0
-        rows.append((place, amounts, _number(f"{has} {fields.amount}", entry.amount, least)))
+        rows.append((place, amounts, number(f"{has} {fields.amount}", entry.amount, least)))
     return [np.array(column, np.float64) for column in zip(*rows, strict=True)]
-
-
-def _numbers(subject: str, values: Any, length: int, least: float) -> list[float]:
-    if not isinstance(values, list) or len(values) != length:
-        raise InputError(f"{subject} {_shown(values)}. Give a list of {length} numbers.")
-    return [_number(f"{subject} with", value, least) for value in values]
-
-
-def _number(subject: str, value: Any, least: float) -> float:
-    if type(value) not in (int, float) or not least <= value <= LARGEST:
-        raise InputError(f"{subject} {_shown(value)}. Give a number from {least:g} to {LARGEST:g}.")
-    return float(value)
-
-
-def _describe(where: str, fields: Fields, index: int, entry: Entry) -> str:
-    line = f", line {entry.line}" if entry.line else ""
-    name = f" ({_shown(entry.name)})" if entry.name else ""
-    return f"{where}{line}: {fields.kind} {index}{name}"
 
 
 def _names(fields: Fields, entries: Sequence[Entry]) -> tuple[str, ...]:
     return tuple(entry.name or f"{fields.kind} {index}" for index, entry in enumerate(entries))
-
-
-def _shown(value: Any) -> str:
-    if value is None:
-        return "missing"
-    text = "NaN" if isinstance(value, float) and math.isnan(value) else repr(value)
-    return text if len(text) <= 60 else f"{text[:57]}..."

@@ -5,7 +5,7 @@ No weight depends on the number or order of agents, tasks or skills.
 
 import flax.linen as nn
 import jax.numpy as jnp
-from jaxtyping import Array, Bool, Float
+from jaxtyping import Array, Bool, Float, Int
 
 from jaxatc.allocation.networks.config import AllocationNetworkConfig
 from jaxatc.allocation.orders.features import Candidates
@@ -18,6 +18,7 @@ from jaxatc.networks.team_graph import GraphLayer, team_edges
 PRIOR_SHARPNESS = 6.0
 # Lets the learned scores outweigh the prior after few updates.
 SCORE_GAIN = 3.0
+UNLISTED_LOGIT = -1e30
 
 
 class SetEncoder(nn.Module):
@@ -28,8 +29,12 @@ class SetEncoder(nn.Module):
 
     @nn.compact
     def __call__(self, seen: Candidates) -> tuple[Array, Array, Float[Array, "batch trunk"]]:
+        def beside(name: str) -> dict[str, Array]:
+            return {"foresight": getattr(seen.extra, name)} if seen.extra else {}
+
         def encode(features: Array, name: str) -> Array:
-            nodes = Mlp([self.config.width], name=name)(features.astype(self.config.precision))
+            features = features.astype(self.config.precision)
+            nodes = Mlp([self.config.width], name=name)(features, **beside(name))
             if self.residual:
                 nodes += Mlp([self.config.width], name=f"{name}_residual")(nodes)
             return nodes
@@ -42,7 +47,8 @@ class SetEncoder(nn.Module):
             _mean(tasks, task_open),
             _mean(tasks, seen.chosen),
         ]
-        return agents, tasks, Mlp([self.config.trunk_width], name="context")(jnp.hstack(parts))
+        trunk = Mlp([self.config.trunk_width], name="context")
+        return agents, tasks, trunk(jnp.hstack(parts), **beside("context"))
 
 
 class Scorer(nn.Module):
@@ -93,10 +99,21 @@ class PointerNetwork(nn.Module):
             Scorer(config.width, name="task_scorer")(nodes[:, count:], context),
         ]
         logits = SCORE_GAIN * jnp.hstack(scores) - PRIOR_SHARPNESS * seen.regret
+        if seen.extra:
+            logits = jnp.hstack([logits[:, :count], _by_task(logits[:, count:], seen.extra.row)])
 
         hidden = Mlp([config.trunk_width], name="critic_trunk")(summary)
         value = Dense(1, kernel_init=nn.initializers.normal(0.01), name="critic")(hidden)
         return logits[:, None], value[:, 0]
+
+
+def _by_task(
+    logits: Float[Array, "batch listed"], row: Int[Array, "batch tasks"]
+) -> Float[Array, "batch tasks"]:
+    """A sum and not a gather, whose gradient is slow."""
+    listed = logits.shape[1]
+    own = jnp.where(row[:, None] == jnp.arange(listed)[:, None], logits[..., None], 0).sum(1)
+    return jnp.where(row < listed, own, UNLISTED_LOGIT)
 
 
 def _mean(

@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Bool, Float
+from jaxtyping import Array, Bool, Float, Int
 
 from jaxatc.allocation.instance import TINY, Instance, PerAgent, PerTask, over_skills
-from jaxatc.allocation.outlook import Outlook, look_ahead
+from jaxatc.allocation.outlook import Outlook
 from jaxatc.allocation.rules import NO_TASK, Schedule, makespan, time_home
 from jaxatc.core.platforms import computed_once
 from jaxatc.core.types import Axes
@@ -25,6 +25,7 @@ class Facts(NamedTuple):
     """Unscaled values for rules to act on. Networks ignore them."""
 
     start: PerTask
+    urgency: PerTask | None  # how much sooner its deadline makes it count
     arrival: PerAgent  # at the chosen task
     capabilities: Float[Array, "agents skills"]
     lacking: Float[Array, " skills"]  # by the chosen task
@@ -38,13 +39,28 @@ class Candidates(NamedTuple):
     chosen: Bool[Array, " tasks"]  # the task that is taking members, if any
     regret: Float[Array, " agents+tasks"]  # how much worse than the soonest start a choice looks
     facts: Facts
+    # With `env.foresight`, `tasks` holds a shortlist, and there are further features.
+    extra: "Extra | None" = None
 
 
-def describe(instance: Instance, schedule: Schedule, task: Array, unit: Array) -> Candidates:
-    """`task` is the one that is taking members, or NO_TASK."""
+class Extra(NamedTuple):
+    agents: Float[Array, "agents agent_features"]
+    tasks: Float[Array, "listed task_features"]
+    context: Float[Array, " context_features"]
+    row: Int[Array, " tasks"]  # of each task in the shortlist, or past its end
+
+
+def in_time_units(instance: Instance, schedule: Schedule, unit: Array) -> tuple[Instance, Schedule]:
+    """The constraints keep their own unit, so read them from the schedule's `progress`."""
     instance = instance._replace(speed=instance.speed * unit, duration=instance.duration / unit)
-    schedule = schedule._replace(clock=schedule.clock / unit)
-    ahead = look_ahead(instance, schedule)
+    progress = schedule.progress.divided_by(unit) if schedule.progress else None
+    return instance, schedule._replace(clock=schedule.clock / unit, progress=progress)
+
+
+def describe(
+    instance: Instance, schedule: Schedule, ahead: Outlook, task: Array, tasks_left: Array
+) -> Candidates:
+    """In time units. `task` is the one that is taking members, or NO_TASK."""
     chosen = jnp.arange(len(instance.duration)) == task
 
     tasks = _coalition_features(instance, schedule, ahead) | _sequence_features(instance, ahead)
@@ -53,23 +69,28 @@ def describe(instance: Instance, schedule: Schedule, task: Array, unit: Array) -
     agents |= {name: jnp.where(task == NO_TASK, 0, value) for name, value in joining.items()}
     reluctance = joining["delay"] / 2 + 0.2 * (1 - joining["cover"]) + 0.05 * joining["trip"]
     needed = schedule.lacking[task] - instance.tolerance[task]
+    lag, urgency = tasks["lag"], None
+    if schedule.progress:
+        urgency = schedule.progress.urgency(ahead.start)
+        lag -= urgency + (lag - urgency).min(where=schedule.startable, initial=0.0)
+    context = _context_features(instance, schedule, ahead, task, tasks_left)
     return Candidates(
-        agents=_stack(agents, instance.agent_present),
-        tasks=_stack(tasks, schedule.open),
-        context=_stack(_context_features(instance, schedule, ahead, task), jnp.bool(True)),
+        agents=stacked(agents, instance.agent_present),
+        tasks=stacked(tasks, schedule.open),
+        context=stacked(context, jnp.bool(True)),
         present=jnp.concatenate([instance.agent_present, schedule.open]),
         chosen=chosen,
-        regret=jnp.concatenate([reluctance, tasks["lag"]]),
-        facts=Facts(ahead.start, ahead.arrival[task], instance.capabilities, needed),
+        regret=jnp.concatenate([reluctance, lag]),
+        facts=Facts(ahead.start, urgency, ahead.arrival[task], instance.capabilities, needed),
     )
 
 
-def _stack(features: dict[str, Array], present: Array) -> Float[Array, "... features"]:
-    stacked = jnp.stack(list(features.values())).astype(jnp.float32)
-    return (present * stacked * jax.lax.rsqrt(1 + (stacked / FEATURE_LIMIT) ** 2)).T
+def stacked(features: dict[str, Array], present: Array) -> Float[Array, "... features"]:
+    rows = jnp.stack(list(features.values())).astype(jnp.float32)
+    return (present * rows * jax.lax.rsqrt(1 + (rows / FEATURE_LIMIT) ** 2)).T
 
 
-def _mean(values: Array, weights: Array, axis: Axes = None) -> Array:
+def weighted_mean(values: Array, weights: Array, axis: Axes = None) -> Array:
     return (values * weights).sum(axis) / jnp.maximum(weights.sum(axis), TINY)
 
 
@@ -77,7 +98,7 @@ def _coalition_features(instance: Instance, schedule: Schedule, ahead: Outlook) 
     """What it would cost to do each task next, with its earliest coalition."""
     members, worth = ahead.members, ahead.worth
     size, price_paid = members.sum(1), members @ worth
-    trip = _mean(ahead.trip, members, 1)
+    trip = weighted_mean(ahead.trip, members, 1)
     need = instance.requirements @ ahead.price
     idle = price_paid * ahead.start - members @ (worth * schedule.clock)
     mean_clock = members @ schedule.clock / jnp.maximum(size, TINY)
@@ -109,17 +130,17 @@ def _sequence_features(instance: Instance, ahead: Outlook) -> dict[str, Array]:
     pushed = jnp.maximum(end[:, None] + hop - ahead.start, 0)
     chain_end = ahead.start + ahead.chain
     knock_on = jnp.minimum(2 * overlap, 1) * pushes - ahead.clash * ahead.work
-    home = _mean(ahead.way_home, ahead.stake * (ahead.worth + 0.01), 1)
+    home = weighted_mean(ahead.way_home, ahead.stake * (ahead.worth + 0.01), 1)
     nearby = computed_once(related / (0.05 + hop * hop) ** 2)
-    remoteness = _mean(hop, related, 0)
+    remoteness = weighted_mean(hop, related, 0)
     return {
         "way_home": 2 * home,
-        "farther_from_home": 4 * (home - _mean(home[:, None], related, 0)),
+        "farther_from_home": 4 * (home - weighted_mean(home[:, None], related, 0)),
         "remoteness": 3 * remoteness,
-        "more_remote": 6 * (remoteness - _mean(remoteness[:, None], related, 0)),
-        "next_hop": 4 * _mean(hop, nearby, 0),
-        "obstructs": _mean(pushes - pushed, overlap * ahead.soon[:, None], 0),
-        "pushes": _mean(pushes, related, 0),
+        "more_remote": 6 * (remoteness - weighted_mean(remoteness[:, None], related, 0)),
+        "next_hop": 4 * weighted_mean(hop, nearby, 0),
+        "obstructs": weighted_mean(pushes - pushed, overlap * ahead.soon[:, None], 0),
+        "pushes": weighted_mean(pushes, related, 0),
         "rivals": jnp.log1p(ahead.soon @ overlap),
         "contention": jnp.log1p(3 * ahead.work @ related),
         "chain": ahead.chain / 2,
@@ -139,7 +160,7 @@ def _agent_features(
     alike = over_skills(jnp.sign(skills), skills * (ahead.price + 1e-4))
     return {
         "clock": clock - ahead.now,
-        "busier_than_peers": 2 * (clock - _mean(clock[:, None], alike, 0)),
+        "busier_than_peers": 2 * (clock - weighted_mean(clock[:, None], alike, 0)),
         "worth": ahead.worth * instance.agent_present.sum() / 2,
         "way_home_now": 2 * home,
         "home_now": clock + home - ahead.horizon,
@@ -187,16 +208,15 @@ def _joining_features(
         "way_home": 2 * ahead.way_home[task],
         "home_after": end + ahead.way_home[task] - ahead.horizon,
         "expected": ahead.members[task],
-        "drawn_away": 4 * _mean(onward - ahead.trip, stake, 0),
-        "makes_late": _mean(late, wanted * ahead.soon[:, None], 0),
+        "drawn_away": 4 * weighted_mean(onward - ahead.trip, stake, 0),
+        "makes_late": weighted_mean(late, wanted * ahead.soon[:, None], 0),
         "chain_end": chain_end.max(0, where=wanted > 0, initial=ahead.now) - ahead.horizon,
     }
 
 
 def _context_features(
-    instance: Instance, schedule: Schedule, ahead: Outlook, task: Array
+    instance: Instance, schedule: Schedule, ahead: Outlook, task: Array, tasks_left: Array
 ) -> dict[str, Array]:
-    tasks_left = schedule.open.sum()
     chain_end = (ahead.start + ahead.chain).max(where=schedule.open, initial=ahead.now)
     return {
         "taking_members": task != NO_TASK,

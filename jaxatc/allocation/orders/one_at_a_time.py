@@ -11,7 +11,7 @@ from jaxtyping import Array, Bool, Float, Int
 from jaxatc.allocation.env import AllocationEnv
 from jaxatc.allocation.instance import Instance
 from jaxatc.allocation.outlook import forecast
-from jaxatc.allocation.rules import NO_TASK, Schedule, makespan
+from jaxatc.allocation.rules import LATENESS_WEIGHT, NO_TASK, Schedule, makespan
 from jaxatc.core.precision import in_float32, with_exact_products
 from jaxatc.core.types import Action, PyTree, TimeStep, select
 
@@ -26,6 +26,7 @@ class Planning(NamedTuple):
     subject: Int[Array, ""]
     makespan: Float[Array, ""]
     forecast: Float[Array, ""]
+    survey: PyTree = None  # what the order keeps from one decision to the next
 
 
 class OneAtATimeEnv(AllocationEnv):
@@ -33,7 +34,7 @@ class OneAtATimeEnv(AllocationEnv):
 
     def _size_up(self) -> None:
         self.num_actors = 1
-        if self.draw is None and not self.config.min_tasks:
+        if self.draw is None and not (self.config.min_tasks or self.config.mixed):
             self.shortest_episode_steps = self.config.tasks  # each takes a decision at least
 
     @abc.abstractmethod
@@ -51,10 +52,14 @@ class OneAtATimeEnv(AllocationEnv):
     @in_float32
     @with_exact_products
     def start(self, instance: Instance) -> tuple[Planning, TimeStep]:
+        self.check_constraints(instance)
         schedule, unit = Schedule.empty(instance), instance.time_unit()
-        expected = forecast(instance, schedule, unit)
-        state = Planning(instance, unit, schedule, jnp.int32(NO_TASK), jnp.float32(0), expected)
-        return self._begin_decision(state, jnp.bool(False))
+        zero = jnp.float32(0)
+        state = Planning(instance, unit, schedule, jnp.int32(NO_TASK), zero, zero)
+        state, observation, legal = self._ask(self._prepared(state))
+        # Its makespan stays 0, so that the first decision pays for the trips to agents' ends.
+        state = state._replace(forecast=self._forecast(state))
+        return state, self._time_step(state, state, observation, legal)
 
     @in_float32
     @with_exact_products
@@ -67,19 +72,29 @@ class OneAtATimeEnv(AllocationEnv):
         schedule, subject = select(
             legal.any(), (decided.schedule, decided.subject), (state.schedule, state.subject)
         )
-        acted = state.schedule.open.any()
-        return self._begin_decision(state._replace(schedule=schedule, subject=subject), acted)
-
-    def _begin_decision(self, before: Planning, acted: Array) -> tuple[Planning, TimeStep]:
-        state, observation, legal = self._ask(before)
-        state = state._replace(
-            makespan=makespan(state.instance, state.schedule),
-            forecast=forecast(state.instance, state.schedule, state.time_unit),
+        later, observation, legal = self._ask(state._replace(schedule=schedule, subject=subject))
+        later = later._replace(
+            makespan=makespan(later.instance, later.schedule), forecast=self._forecast(later)
         )
-        reward = before.makespan - state.makespan
+        return later, self._time_step(state, later, observation, legal)
+
+    def _prepared(self, state: Planning) -> Planning:
+        """Before the first decision."""
+        return state
+
+    def _forecast(self, state: Planning) -> Float[Array, ""]:
+        """Of the final makespan and weighted lateness."""
+        expected = forecast(state.instance, state.schedule, state.time_unit)
+        return expected + LATENESS_WEIGHT * state.schedule.lateness
+
+    def _time_step(
+        self, before: Planning, state: Planning, observation: PyTree, legal: Array
+    ) -> TimeStep:
+        later_by = state.schedule.lateness - before.schedule.lateness
+        reward = before.makespan - state.makespan - LATENESS_WEIGHT * later_by
         surprise = before.forecast - state.forecast
-        done = ~state.schedule.open.any()
-        return state, TimeStep(
+        acted, done = before.schedule.open.any(), ~state.schedule.open.any()
+        return TimeStep(
             observation=jax.tree.map(lambda leaf: leaf[None], observation),
             action_mask=(legal | done)[None, None],
             active=~done[None],

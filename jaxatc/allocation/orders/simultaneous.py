@@ -91,6 +91,7 @@ class SimultaneousEnv(AllocationEnv):
         Returns:
             As `reset` does.
         """
+        self.check_constraints(instance)
         schedule, unit, zero = Schedule.empty(instance), instance.time_unit(), jnp.float32(0)
         state = Underway(
             instance=instance,

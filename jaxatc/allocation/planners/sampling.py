@@ -26,6 +26,7 @@ NOISE = 2**31 - 1  # a decision that no episode reaches, whose key is free
 class Rollout(NamedTuple):
     plan: Plan
     makespan: Float[Array, ""]
+    lateness: Float[Array, ""]
     finished_by_greedy: Bool[Array, ""]
 
 
@@ -37,7 +38,7 @@ def roll_out(
     (state, step, *_), _ = play(env, policy, key, begun, env.most_decisions(instance))
     schedule = env.finished(state)
     length = jnp.where(schedule.open.any(), jnp.inf, makespan(instance, schedule))
-    return Rollout(schedule.plan, length, step.truncated)
+    return Rollout(schedule.plan, length, schedule.lateness, step.truncated)
 
 
 def best_of(
@@ -47,7 +48,7 @@ def best_of(
     key: PRNGKeyArray,
     samples: int,
 ) -> Rollout:
-    """The shortest of `samples` rollouts, each by the policy at its own temperature."""
+    """Of `samples` rollouts, each at its own temperature, the shortest of the least late."""
     room = max(PAIRS_AT_ONCE // (len(instance.speed) + len(instance.duration)) ** 2, 1)
     # A divisor, since a remainder would be compiled a second time.
     at_once = max(size for size in range(1, room + 1) if samples % size == 0)
@@ -67,6 +68,7 @@ def best_of(
     )
     # One that the policy finished itself comes first, so that it gets no credit for `greedy`.
     passed_over = found.finished_by_greedy & ~found.finished_by_greedy.all()
+    passed_over |= found.lateness > found.lateness.min() * (1 + 1e-6)
     return take(found, jnp.where(passed_over, jnp.inf, found.makespan).argmin())
 
 

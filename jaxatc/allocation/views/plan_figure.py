@@ -16,7 +16,7 @@ from jaxatc.tables.cells import printable
 
 Shown = tuple[NamedInstance, Timetable]
 
-TRAVEL_COLOUR, WAIT_COLOUR = "0.82", "#f4b183"
+TRAVEL_COLOUR, WAIT_COLOUR, LATE_COLOUR = "0.82", "#f4b183", "#ff7070"
 LABEL_CHARACTERS = 24
 FRAMES, FRAME_MS = 60, 120
 
@@ -28,7 +28,9 @@ def draw(shown: Shown) -> Figure:
     colours = _colours(plan)
     _draw_routes(routes, shown, colours)
     _draw_gantt(gantt, shown, colours)
-    figure.suptitle(f"{_label(named.name, 80)}: makespan {plan.makespan:.5g}", parse_math=False)
+    late = f", {len(plan.late)} late (in red)" if plan.late else ""
+    title = f"{_label(named.name, 80)}: makespan {plan.makespan:.5g}{late}"
+    figure.suptitle(title, parse_math=False)
     return figure
 
 
@@ -38,7 +40,7 @@ def write_gif(path: Path, shown: Shown) -> None:
     figure.set_dpi(70)
     canvas, (routes, gantt) = FigureCanvasAgg(figure), figure.axes
     times = np.linspace(0, shown[1].makespan, FRAMES)
-    places = np.stack([_track(shown, agent, times) for agent in range(len(shown[1].routes))], 1)
+    places = np.stack([shown[1].place(agent, times) for agent in range(len(shown[1].routes))], 1)
     x, y = places[0].T
     dots = routes.scatter(x, y, s=70, c=_colours(shown[1]), edgecolors="k", animated=True)
     cursor = gantt.axvline(0, color="r", animated=True)
@@ -54,15 +56,6 @@ def write_gif(path: Path, shown: Shown) -> None:
     frames[0].save(path, "GIF", save_all=True, append_images=frames[1:], duration=FRAME_MS, loop=0)
 
 
-def _track(shown: Shown, agent: int, times: np.ndarray) -> np.ndarray:
-    named, plan = shown
-    home, route = np.asarray(named.instance.home[agent]), plan.routes[agent]
-    stays = np.column_stack([plan.arrival[route, agent], plan.end[route]])
-    corners = np.vstack([home, np.repeat(np.asarray(named.instance.position)[route], 2, 0), home])
-    reached = np.hstack([0, stays.ravel(), plan.back_home[agent]])
-    return np.column_stack([np.interp(times, reached, axis) for axis in corners.T])
-
-
 def _colours(plan: Timetable) -> np.ndarray:
     return matplotlib.colormaps["turbo"](np.linspace(0.05, 0.95, len(plan.routes)))
 
@@ -74,13 +67,13 @@ def _draw_routes(axes: Axes, shown: Shown, colours: np.ndarray) -> None:
     turns = np.linspace(0, 2 * np.pi, len(home), endpoint=False)
     spread = 0.012 * np.ptp(np.vstack([home, position]), axis=0).max()
     offsets = spread * np.column_stack([np.cos(turns), np.sin(turns)])
-    for start, route, colour, offset in zip(home, plan.routes, colours, offsets, strict=True):
-        path = np.vstack([start, position[route], start]) + offset
+    for corners, colour, offset in zip(plan.paths, colours, offsets, strict=True):
+        path = corners[:, 1:] + offset
         axes.plot(*path[:-1].T, color=colour, linewidth=1.2)
         axes.plot(*path[-2:].T, color=colour, linewidth=1, linestyle=":")
         axes.plot(*path[0], "s", color=colour, markeredgecolor="k", markersize=7, zorder=3)
-    disc = {"boxstyle": "circle", "facecolor": "w"}
     for task, (x, y) in enumerate(position):
+        disc = {"boxstyle": "circle", "facecolor": LATE_COLOUR if plan.lateness[task] else "w"}
         axes.text(x, y, str(task), ha="center", va="center", fontsize=8, bbox=disc, zorder=4)
     axes.set(title="Routes (squares: homes; dotted: the way back)", xlabel="x", ylabel="y")
     axes.set_aspect("equal", adjustable="datalim")
@@ -92,7 +85,9 @@ def _draw_gantt(axes: Axes, shown: Shown, colours: np.ndarray) -> None:
     for agent, route in enumerate(plan.routes):
         start, arrival = plan.start[route], plan.arrival[route, agent]
         thin, thick = (agent - 0.15, 0.3), (agent - 0.4, 0.8)
-        axes.broken_barh([(0, plan.back_home[agent])], thin, color=TRAVEL_COLOUR)
+        times, moves = plan.paths[agent][:, 0], np.diff(plan.paths[agent][:, 1:], axis=0).any(1)
+        trips = np.column_stack([times[:-1], np.diff(times)])[moves].tolist()
+        axes.broken_barh(trips, thin, color=TRAVEL_COLOUR)
         axes.broken_barh(
             np.column_stack([arrival, start - arrival]).tolist(), thin, color=WAIT_COLOUR
         )
@@ -102,7 +97,8 @@ def _draw_gantt(axes: Axes, shown: Shown, colours: np.ndarray) -> None:
         )
         for task in route:
             middle = plan.start[task] + duration[task] / 2
-            axes.text(middle, agent, str(task), ha="center", va="center", fontsize=8)
+            box = {"facecolor": LATE_COLOUR, "pad": 1.5} if plan.lateness[task] else None
+            axes.text(middle, agent, str(task), ha="center", va="center", fontsize=8, bbox=box)
     axes.axvline(plan.makespan, color="k", linestyle="--", linewidth=1)
     names = [_label(name, LABEL_CHARACTERS) for name in named.agents]
     axes.set_yticks(range(len(names)), names, parse_math=False, fontsize=8)

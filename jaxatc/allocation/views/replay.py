@@ -1,17 +1,18 @@
 """Plans as files: a web page, a table or a picture."""
 
-import csv
 import dataclasses
 import html
 import io
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import matplotlib
+import pandas as pd
 
 from jaxatc.allocation.plans import Plans, plan_instances
 from jaxatc.allocation.views.plan_figure import Shown, draw, write_gif
+from jaxatc.allocation.views.stops import stops
 from jaxatc.core.errors import InputError
 from jaxatc.core.settings import Settings
 from jaxatc.core.writing import draft_of
@@ -22,7 +23,6 @@ from jaxatc.tables.cells import as_text
 # The others hold every instance.
 ONE_INSTANCE_SUFFIXES = (".gif", ".png", ".svg", ".pdf")
 SUFFIXES = (".html", ".csv", *ONE_INSTANCE_SUFFIXES)
-STOP_COLUMNS = ("instance", "agent", "agent_name", "task", "task_name", "arrival", "start", "end")
 PAGE_STYLE = "body{font-family:sans-serif;margin:2em}td,th{padding:0 .8em;text-align:right}"
 
 
@@ -71,6 +71,8 @@ class PlanReplay:
     def summary(self) -> str:
         stalled = sum(plan.finished_by_greedy for plan in self.plans.planned)
         note = f", {stalled} finished by greedy" if stalled else ""
+        late = sum(len(plan.timetable.late) for plan in self.plans.planned)
+        note += f", {counted(late, 'late task')}" if late else ""
         return f"{len(self.plans.planned)} of {counted(self.instances, 'instance')}{note}"
 
     def _repr_html_(self) -> str:
@@ -94,25 +96,16 @@ def replay(candidates: Sequence[Candidate], chosen: Settings, path: Path | None)
     return PlanReplay(f"{candidate.name} on {source.title}", plans, candidate.name, listed or count)
 
 
-def check_destination(path: Path) -> None:
+def check_destination(path: Path, *others: str) -> None:
     if path.suffix.lower() not in SUFFIXES:
-        raise InputError(f"Cannot write a plan to {path}. End its name with {', '.join(SUFFIXES)}.")
-
-
-def _stops(shown: Shown) -> Iterator[tuple]:
-    """A row of `STOP_COLUMNS` for each visit."""
-    named, plan = shown
-    for agent, route in enumerate(plan.routes):
-        for task in route:
-            times = map(float, (plan.arrival[task, agent], plan.start[task], plan.end[task]))
-            yield named.name, agent, named.agents[agent], task, named.tasks[task], *times
+        known = ", ".join([*others, *SUFFIXES])
+        raise InputError(f"Cannot write a plan to {path}. End its name with {known}.")
 
 
 def _write_csv(path: Path, plans: Sequence[Shown]) -> None:
-    with path.open("w", newline="", encoding="utf-8") as file:
-        writer = csv.writer(file)
-        writer.writerow(STOP_COLUMNS)
-        writer.writerows(map(as_text, row) for shown in plans for row in _stops(shown))
+    tables = [stops(named, plan).assign(instance=named.name) for named, plan in plans]
+    table = pd.concat(tables).map(as_text).set_index("instance")
+    table.to_csv(path, encoding="utf-8", lineterminator="\r\n")
 
 
 def _markup(shown: Shown) -> str:
@@ -121,7 +114,9 @@ def _markup(shown: Shown) -> str:
     # Text stays text, so the browser's fonts serve any script.
     with matplotlib.rc_context({"svg.fonttype": "none"}):
         draw(shown).savefig(picture, format="svg", metadata={"Date": None})
-    rows = [_row("th", STOP_COLUMNS[1:]), *(_row("td", row[1:]) for row in _stops(shown))]
+    table = stops(*shown)
+    cells = table.astype(object).where(table.notna(), "").to_numpy().tolist()
+    rows = [_row("th", list(table)), *(_row("td", row) for row in cells)]
     return (
         f'<svg style="max-width:100%;height:auto"{picture.getvalue().partition("<svg")[2]}'
         f"<details><summary>Timetable</summary><table>{''.join(rows)}</table></details>"

@@ -1,0 +1,1 @@
+"""The public calls that plan one site."""
