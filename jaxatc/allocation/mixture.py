@@ -23,23 +23,26 @@ LATEST_AVAILABLE = 0.3  # as a share of the same
 
 class Kind(NamedTuple):
     weight: float  # large instances take more decisions, so they are drawn less often
+    # Stretches time, which the planner cannot see, so that every kind's rewards vary about as much.
+    stretch: float
     team: Team
     agents: tuple[int, int]
     tasks: tuple[int, int]
     skills: tuple[int, int] = 4, 5
     species_size: int = 3
-    odds: tuple[float, ...] = (0.15, 0.15, 0.2, 0.15, 0.15)  # of each of `CONSTRAINTS`
+    odds: tuple[float, ...] = (0.08, 0.08, 0.1, 0.08, 0.08)  # of each of `CONSTRAINTS`
 
 
 KINDS = [
-    Kind(30, "generalists", (10, 15), (8, 14)),
-    Kind(12, "specialists", (12, 15), (14, 22)),
-    Kind(3, "generalists", (16, 20), (40, 64)),
-    Kind(2, "identical", (12, 20), (25, 60)),
-    Kind(25, "couriers", (2, 8), (30, 64), odds=(0.03, 0.03, 0.05, 0.05, 0.05)),
-    Kind(22, "crew", (3, 6), (6, 14), (2, 4), 1, (0.7, 0.15, 0.2, 0.15, 0.5)),
-    Kind(8, "office", (8, 20), (14, 26), (3, 4), 1, (0.9, 0.1, 0.15, 0.1, 0)),
+    Kind(34, 1.0, "generalists", (10, 15), (8, 14)),
+    Kind(22, 1.2, "specialists", (12, 15), (14, 22)),
+    Kind(2, 1.0, "generalists", (16, 20), (40, 64)),
+    Kind(5, 2.0, "identical", (12, 20), (25, 60)),
+    Kind(25, 0.8, "couriers", (2, 8), (30, 64), odds=(0.02, 0.02, 0.03, 0.03, 0.03)),
+    Kind(14, 0.5, "crew", (3, 6), (6, 14), (2, 4), 1, (0.7, 0.15, 0.2, 0.15, 0.5)),
+    Kind(3, 1.2, "office", (8, 20), (14, 26), (3, 4), 1, (0.9, 0.1, 0.15, 0.1, 0)),
 ]
+DEADLINE_STRETCH = 0.4  # lateness would otherwise drown what the other instances teach
 
 
 def draw_instance(key: PRNGKeyArray, config: AllocationConfig) -> Instance:
@@ -49,12 +52,12 @@ def draw_instance(key: PRNGKeyArray, config: AllocationConfig) -> Instance:
     instance = generate(key, config)
     if not config.constraints:
         return instance
-    odds = jnp.array([name in config.constraints for name in CONSTRAINTS], jnp.float32)
-    return _constrained(jax.random.fold_in(key, 1), instance, odds)
+    has: dict[str, ArrayLike] = {name: name in config.constraints for name in CONSTRAINTS}
+    return _constrained(jax.random.fold_in(key, 1), instance, has)
 
 
 def _mixed(key: PRNGKeyArray, config: AllocationConfig) -> Instance:
-    kind_key, instance_key, map_key, bounds_key = jax.random.split(key, 4)
+    kind_key, instance_key, map_key, has_key, bounds_key = jax.random.split(key, 5)
     drawn = [generate(instance_key, _config_of(kind, config)) for kind in KINDS]
     sizes = jax.eval_shape(lambda: generate(key, config))
 
@@ -65,9 +68,15 @@ def _mixed(key: PRNGKeyArray, config: AllocationConfig) -> Instance:
     weights = jnp.array([kind.weight for kind in KINDS], jnp.float32)
     kind = jax.random.categorical(kind_key, jnp.log(weights))
     instance = take(jax.tree.map(stacked, sizes, *drawn), kind)
-    instance = instance._replace(speed=jnp.full_like(instance.speed, instance.speed[0]))
     odds = jnp.array([kind.odds for kind in KINDS], jnp.float32)[kind]
-    return _constrained(bounds_key, _uneven(map_key, instance), odds)
+    has: dict[str, ArrayLike] = dict(
+        zip(CONSTRAINTS, jax.random.bernoulli(has_key, odds), strict=True)
+    )
+    stretch = jnp.array([kind.stretch for kind in KINDS], jnp.float32)[kind]
+    stretch *= jnp.where(has["deadline"], DEADLINE_STRETCH, 1.0)
+    speed = jnp.full_like(instance.speed, instance.speed[0] / stretch)
+    instance = instance._replace(speed=speed, duration=stretch * instance.duration)
+    return _constrained(bounds_key, _uneven(map_key, instance), has)
 
 
 def _config_of(kind: Kind, most: AllocationConfig) -> AllocationConfig:
@@ -92,17 +101,16 @@ def _uneven(key: PRNGKeyArray, instance: Instance) -> Instance:
     return instance._replace(home=moved(instance.home), position=moved(instance.position))
 
 
-def _constrained(key: PRNGKeyArray, instance: Instance, odds: Float[Array, " 5"]) -> Instance:
+def _constrained(key: PRNGKeyArray, instance: Instance, has: dict[str, ArrayLike]) -> Instance:
     """Each task has a moment, which orders the links and centres its window.
 
     So there is no cycle, and windows agree with the order. Not every deadline can be kept.
     """
-    keys = iter(jax.random.split(key, 9))
+    keys = iter(jax.random.split(key, 8))
 
     def uniform(shape: tuple[int, ...], low: ArrayLike = 0.0, high: ArrayLike = 1.0) -> Array:
         return jax.random.uniform(next(keys), shape, minval=low, maxval=high)
 
-    has = dict(zip(CONSTRAINTS, uniform(odds.shape) < odds, strict=True))
     tasks, agents, unit = instance.task_present, instance.agent_present, instance.time_unit()
     length = forecast(instance, Schedule.empty(instance), unit)
     moment = uniform(tasks.shape)
