@@ -152,8 +152,8 @@ class Allocation(Problem):
     ) -> Options:
         if "bluesky" in flags:
             raise InputError("BlueSky flies air traffic, not allocation. Leave --bluesky out.")
-        for key in set(self.observation_settings) & set(chosen["env"]):
-            raise InputError(f"env.{key} follows from the policy. Leave it out.")
+        if "order" in chosen["env"]:
+            raise InputError("env.order follows from the policy. Leave it out.")
         values = {**chosen["planning"], **flags}
         planning = build(PlanningConfig, values, "planning.")
         if "seconds" in values and planning.iterations and plans.SOLVER not in names:
@@ -165,6 +165,9 @@ class Allocation(Problem):
         return Options(sample=planning.samples is not None, own=planning)
 
     def check(self, candidate: Candidate) -> None:
+        needs_foresight = candidate.trained_with and candidate.trained_with["env.foresight"]
+        if needs_foresight and not candidate.source.config.foresight:
+            raise InputError(f"{candidate.name} needs env.foresight. Leave that setting out.")
         plans.check_instances(candidate)
 
     def score(self, candidate: Candidate, brief: bool = False) -> Scores:

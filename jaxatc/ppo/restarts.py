@@ -47,9 +47,15 @@ class Appraisal(NamedTuple):
 Restart = Callable[[Episodes], tuple[Episodes, Appraisal, PerActor]]
 
 
+def as_kept(step: TimeStep) -> TimeStep:
+    """No network reads the situation, and its layout must not bear on a checkpoint."""
+    return step._replace(situation=None)
+
+
 def blank_episodes(env: Env, network: nn.Module, num_envs: int) -> Episodes:
     """Placeholders marked as done. The first rollout starts them, so `reset` compiles only once."""
     state, step = jax.eval_shape(env.reset, jax.random.key(0))
+    step = as_kept(step)
     state, step, memory = jax.tree.map(
         lambda leaf: jnp.zeros((num_envs, *leaf.shape), leaf.dtype),
         (state, step, initial_memory(network, len(step.active))),
@@ -98,7 +104,7 @@ class Stream:
         if memory is not None:
             # Every slot's old actor has ended, so its memory goes as it does when a slot is reused.
             step = step._replace(terminated=jnp.ones_like(step.terminated))
-        return Episodes(state, step, count + 1, jnp.zeros_like(step.reward), memory)
+        return Episodes(state, as_kept(step), count + 1, jnp.zeros_like(step.reward), memory)
 
     def restart_in_groups(self, episodes: Episodes) -> tuple[Episodes, Appraisal, PerActor]:
         """Resets only the episodes that are done. Each round takes at least one off that list."""

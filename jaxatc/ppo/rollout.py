@@ -9,7 +9,7 @@ from jaxtyping import Array, ArrayLike, Bool, Float, Int, PRNGKeyArray
 from jaxatc.core.platforms import by_platform
 from jaxatc.core.types import PyTree, masked_sum, pick
 from jaxatc.ppo.forward import Context
-from jaxatc.ppo.restarts import Appraisal, Episodes, PerActor, Restart, Stream
+from jaxatc.ppo.restarts import Appraisal, Episodes, PerActor, Restart, Stream, as_kept
 
 
 class Transition(NamedTuple):
@@ -76,7 +76,8 @@ def collect(
             replaced_value=replaced_value,
             context=context,
         )
-        return Episodes(state, then, episodes.started, earned, appraisal.memory), (transition, sums)
+        later = Episodes(state, as_kept(then), episodes.started, earned, appraisal.memory)
+        return later, (transition, sums)
 
     def play(restart: Restart) -> tuple[Episodes, tuple]:
         return jax.lax.scan(lambda now, draws: advance(*restart(now), draws), episodes, draws)

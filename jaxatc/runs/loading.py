@@ -23,8 +23,9 @@ def playable(name: str | Path, source: Source, env: Env, sample: bool) -> AnyPol
     # A whole network may read the observation in any way, so it must get just what it had.
     features = problem.feature_settings if stored.trained_with["is_pooling"] else ()
     added = {key: trained[key] for key in features if trained[key]}
+    as_given = {f"env.{key}": getattr(source.config, key) for key in added}
+    problem.check_readable(name, {**stored.trained_with, **as_given}, source.config)
     config = amend(source.config, added) if added else source.config
-    problem.check_readable(name, stored.trained_with, config)
     if not stored.trained_with["is_pooling"]:
         check_network(name, stored.network, stored.params, env)
     for key, value in trained.items():

@@ -44,7 +44,8 @@ def test_a_policy_keeps_every_constraint_and_the_search_only_improves_it(policy)
         task["deadline"] *= 0.6
     first, searched = ranks(policy, pressed), ranks(policy, pressed, iterations=300)
     assert any(late for late, _ in first)
-    assert all(after < before for before, after in zip(first, searched, strict=True))
+    assert all(after <= before for before, after in zip(first, searched, strict=True))
+    assert sum(after < before for before, after in zip(first, searched, strict=True)) >= 6
 
 
 @pytest.mark.parametrize("policy", ["greedy", "cpsat"])

@@ -70,7 +70,7 @@ def test_csv_holds_many_instances_in_the_order_given(read):
 @pytest.mark.parametrize(
     ("kind", "index", "key", "value", "message"),
     [
-        ("tasks", 0, "requirements", [3, 1], r"task 0 \('roof'\) needs 3 of skill 0.* has 2"),
+        ("tasks", 0, "requirements", [3, 1], r"task 0 \('roof'\) needs 3 of skill 'lift'.* has 2"),
         ("tasks", 1, "requirements", [0, 0], "task 1 .*requires no skill"),
         ("tasks", 1, "requirements", [1], "task 1 .*list of 2 numbers"),
         ("tasks", 1, "duration", -1, "task 1 .*duration -1"),
