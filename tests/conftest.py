@@ -1,5 +1,6 @@
 import gc
 import os
+import shutil
 from importlib.metadata import version
 from pathlib import Path
 from unittest import mock
@@ -24,6 +25,24 @@ def shared_data():
             pytest.fail(reason)
         pytest.skip(reason)
     return SHARED_DATA
+
+
+@pytest.fixture(scope="session")
+def browser():
+    """Headless Chromium, offline. `get_log("browser")` gives the errors since it was last asked."""
+    from selenium import webdriver
+
+    chromium, driver = shutil.which("chromium"), shutil.which("chromedriver")
+    if not (chromium and driver):
+        pytest.skip("needs chromium and chromedriver on the PATH")
+    options = webdriver.ChromeOptions()
+    options.binary_location = chromium
+    options.set_capability("goog:loggingPrefs", {"browser": "SEVERE"})
+    for flag in ("headless", "no-sandbox", "disable-dev-shm-usage", "window-size=1300,900"):
+        options.add_argument(f"--{flag}")
+    with webdriver.Chrome(options, webdriver.ChromeService(driver)) as running:
+        running.set_network_conditions(offline=True, latency=0, throughput=0)
+        yield running
 
 
 def pytest_configure(config):

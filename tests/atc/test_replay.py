@@ -3,7 +3,6 @@
 import dataclasses
 import errno
 import html
-import shutil
 
 import numpy as np
 import pandas as pd
@@ -41,23 +40,6 @@ def traffic(tmp_path_factory):
 @pytest.fixture(scope="module")
 def replay(traffic):
     return jaxatc.replay("direct", "pretrained", traffic=traffic)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    from selenium import webdriver
-
-    chromium, driver = shutil.which("chromium"), shutil.which("chromedriver")
-    if not (chromium and driver):
-        pytest.skip("needs chromium and chromedriver on the PATH")
-    options = webdriver.ChromeOptions()
-    options.binary_location = chromium
-    options.set_capability("goog:loggingPrefs", {"browser": "SEVERE"})
-    for flag in ("headless", "no-sandbox", "disable-dev-shm-usage", "window-size=1300,900"):
-        options.add_argument(f"--{flag}")
-    with webdriver.Chrome(options, webdriver.ChromeService(driver)) as running:
-        running.set_network_conditions(offline=True, latency=0, throughput=0)
-        yield running
 
 
 def test_the_record_holds_the_loss_and_the_instructions_that_avoid_it(replay):
