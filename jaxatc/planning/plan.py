@@ -17,6 +17,7 @@ from jaxatc.allocation.files.reading import read_instances, read_tasks
 from jaxatc.allocation.planners.planner import Planned
 from jaxatc.allocation.problem import ALLOCATION
 from jaxatc.allocation.sources import InstanceSource
+from jaxatc.allocation.views.shown import Change
 from jaxatc.allocation.views.stops import stops
 from jaxatc.api.arguments import Instances, OnePolicy, named_policies
 from jaxatc.core.errors import InputError
@@ -24,7 +25,7 @@ from jaxatc.core.settings import Settings, checked
 from jaxatc.core.workers import prefer_side_by_side
 from jaxatc.core.writing import write_whole
 from jaxatc.planning.files import FORMAT_VERSION, Stage, read_plan
-from jaxatc.planning.remainder import Remainder
+from jaxatc.planning.remainder import Remainder, before_any_plan
 from jaxatc.problem.metrics import counted
 from jaxatc.runs.candidates import candidates
 
@@ -196,7 +197,19 @@ class Plan:
     def _view(self) -> Any:
         from jaxatc.allocation.views.replay import PlanReplay  # Matplotlib is slow to import
 
-        return PlanReplay(self._named.name, plans.Plans([self._named], [self._planned]), "", 1)
+        policy = named_policies([self._policy])[0][0] if self._policy else ""
+        own = plans.Plans([self._named], [self._planned])
+        return PlanReplay(self._named.name, [(policy, own)], 1, self._changes())
+
+    def _changes(self) -> list[Change]:
+        """Only decisions are kept, so the times of the earlier plans are worked out again."""
+        times, failed, changes = before_any_plan(self._named.instance), set[int](), []
+        for stage in self._stages:
+            remainder = Remainder.of(self._named, times, stage.at, stage.failed, stage.tasks)
+            before, times = times, remainder.joined(remainder.along(stage.routes))
+            changes.append(Change(stage.at, sorted({*stage.failed} - failed), before, times))
+            failed = {*stage.failed}
+        return changes[1:]
 
     def __repr__(self) -> str:
         return f"<Plan: {self.summary()}>"

@@ -2,16 +2,16 @@
 
 import dataclasses
 import html
-import io
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import matplotlib
 import pandas as pd
 
 from jaxatc.allocation.plans import Plans, plan_instances
-from jaxatc.allocation.views.plan_figure import Shown, draw, write_gif
+from jaxatc.allocation.views.plan_figure import write_gif, write_picture
+from jaxatc.allocation.views.plan_page import page
+from jaxatc.allocation.views.shown import Change, ShownPlan
 from jaxatc.allocation.views.stops import stops
 from jaxatc.core.errors import InputError
 from jaxatc.core.settings import Settings
@@ -23,22 +23,29 @@ from jaxatc.tables.cells import as_text
 # The others hold every instance.
 ONE_INSTANCE_SUFFIXES = (".gif", ".png", ".svg", ".pdf")
 SUFFIXES = (".html", ".csv", *ONE_INSTANCE_SUFFIXES)
-PAGE_STYLE = "body{font-family:sans-serif;margin:2em}td,th{padding:0 .8em;text-align:right}"
+MOST_POLICIES = 6
 
 
 @dataclasses.dataclass(frozen=True, repr=False)
 class PlanReplay:
-    """What `replay` returns for allocation: one policy's plans. A notebook shows them inline."""
+    """What `replay` returns for allocation: each policy's plans. A notebook shows them inline."""
 
     title: str
-    plans: Plans
-    policy: str
+    policies: Sequence[tuple[str, Plans]]
     instances: int  # in the source, of which these may be the first few
+    changes: Sequence[Change] = ()  # of a single plan that was made again
 
     @property
-    def _shown(self) -> list[Shown]:
-        pairs = zip(self.plans.instances, self.plans.planned, strict=True)
-        return [(named, plan.timetable) for named, plan in pairs]
+    def _sites(self) -> list[list[ShownPlan]]:
+        """For each instance, the plan of each policy."""
+        by_policy = [
+            [
+                ShownPlan(named, plan.timetable, policy, plan.finished_by_greedy, self.changes)
+                for named, plan in zip(plans.instances, plans.planned, strict=True)
+            ]
+            for policy, plans in self.policies
+        ]
+        return [list(site) for site in zip(*by_policy, strict=True)]
 
     def save(self, path: str | Path) -> None:
         """Write them to a file.
@@ -52,48 +59,50 @@ class PlanReplay:
         with draft_of(path) as draft:
             match path.suffix.lower():
                 case ".html":
-                    draft.write_text(self._page(), encoding="utf-8")
+                    draft.write_text(page(self.title, self._sites), "utf-8", "replace")
                 case ".csv":
-                    _write_csv(draft, self._shown)
+                    _write_csv(draft, self._sites)
                 case ".gif":
-                    write_gif(draft, self._shown[0])
+                    write_gif(draft, self._sites[0])
                 case _:
-                    draw(self._shown[0]).savefig(draft)
-
-    def _page(self) -> str:
-        title = html.escape(self.title)
-        start = f'<!doctype html><meta charset="utf-8"><title>{title}</title>'
-        return f"{start}<style>{PAGE_STYLE}</style><h1>{title}</h1>{self._repr_html_()}"
+                    write_picture(draft, self._sites[0])
 
     def result(self) -> dict[str, Any]:
-        return {"policy": self.policy} | self.plans.result()
+        results = [{"policy": policy} | plans.result() for policy, plans in self.policies]
+        return (results[0] if len(results) == 1 else {}) | {"results": results}
 
     def summary(self) -> str:
-        stalled = sum(plan.finished_by_greedy for plan in self.plans.planned)
-        note = f", {stalled} finished by greedy" if stalled else ""
-        late = sum(len(plan.timetable.late) for plan in self.plans.planned)
+        planned = [plan for _, plans in self.policies for plan in plans.planned]
+        note = f" under {len(self.policies)} policies" if len(self.policies) > 1 else ""
+        stalled = sum(plan.finished_by_greedy for plan in planned)
+        note += f", {stalled} finished by greedy" if stalled else ""
+        late = sum(len(plan.timetable.late) for plan in planned)
         note += f", {counted(late, 'late task')}" if late else ""
-        return f"{len(self.plans.planned)} of {counted(self.instances, 'instance')}{note}"
+        return f"{len(self._sites)} of {counted(self.instances, 'instance')}{note}"
 
     def _repr_html_(self) -> str:
-        return "\n".join(map(_markup, self._shown))
+        content = html.escape(page(self.title, self._sites))
+        style = "width:100%;height:860px;border:0"
+        return f'<iframe sandbox="allow-scripts" style="{style}" srcdoc="{content}"></iframe>'
 
 
 def replay(candidates: Sequence[Candidate], chosen: Settings, path: Path | None) -> PlanReplay:
     """Of every instance in a file, or of one that is generated."""
     if path:
         check_destination(path)
-    if len(candidates) != 1:
-        raise InputError("A replay of allocation shows one policy. Name only one.")
-    (candidate,) = candidates
-    source, count = candidate.source, candidate.evaluation.scenarios
+    if not 1 <= len(candidates) <= MOST_POLICIES:
+        raise InputError(f"Name from 1 to {MOST_POLICIES} policies.")
+    source, count = candidates[0].source, candidates[0].evaluation.scenarios
     listed = source.listed
     holds_one = path and path.suffix.lower() in ONE_INSTANCE_SUFFIXES
     if holds_one or not (listed or "evaluation.scenarios" in chosen):
         count = 1
-    evaluation = dataclasses.replace(candidate.evaluation, scenarios=count)
-    plans = plan_instances(candidate._replace(evaluation=evaluation))
-    return PlanReplay(f"{candidate.name} on {source.title}", plans, candidate.name, listed or count)
+    policies = []
+    for candidate in candidates:
+        evaluation = dataclasses.replace(candidate.evaluation, scenarios=count)
+        policies.append((candidate.name, plan_instances(candidate._replace(evaluation=evaluation))))
+    names = ", ".join(candidate.name for candidate in candidates)
+    return PlanReplay(f"{names} on {source.title}", policies, listed or count)
 
 
 def check_destination(path: Path, *others: str) -> None:
@@ -102,27 +111,12 @@ def check_destination(path: Path, *others: str) -> None:
         raise InputError(f"Cannot write a plan to {path}. End its name with {known}.")
 
 
-def _write_csv(path: Path, plans: Sequence[Shown]) -> None:
-    tables = [stops(named, plan).assign(instance=named.name) for named, plan in plans]
+def _write_csv(path: Path, sites: Sequence[Sequence[ShownPlan]]) -> None:
+    tables = [
+        stops(plan.named, plan.times).assign(instance=plan.named.name, policy=plan.policy)
+        for plans in sites
+        for plan in plans
+    ]
     table = pd.concat(tables).map(as_text).set_index("instance")
+    table = table if len(sites[0]) > 1 else table.drop(columns="policy")
     table.to_csv(path, encoding="utf-8", lineterminator="\r\n")
-
-
-def _markup(shown: Shown) -> str:
-    """With no script and nothing to fetch."""
-    picture = io.StringIO()
-    # Text stays text, so the browser's fonts serve any script.
-    with matplotlib.rc_context({"svg.fonttype": "none"}):
-        draw(shown).savefig(picture, format="svg", metadata={"Date": None})
-    table = stops(*shown)
-    cells = table.astype(object).where(table.notna(), "").to_numpy().tolist()
-    rows = [_row("th", list(table)), *(_row("td", row) for row in cells)]
-    return (
-        f'<svg style="max-width:100%;height:auto"{picture.getvalue().partition("<svg")[2]}'
-        f"<details><summary>Timetable</summary><table>{''.join(rows)}</table></details>"
-    )
-
-
-def _row(tag: str, cells: Sequence[object]) -> str:
-    texts = (f"{cell:.5g}" if isinstance(cell, float) else str(cell) for cell in cells)
-    return "<tr>" + "".join(f"<{tag}>{html.escape(text)}</{tag}>" for text in texts) + "</tr>"

@@ -1,0 +1,144 @@
+// The map of the routes, which can be zoomed and dragged.
+import { choice, isOther, isPickedTask } from "./choice.js";
+import { byId, classes, drawKey, svg, ticks, tinted } from "./dom.js";
+import { placeLabels } from "./labels.js";
+
+const [MARGIN, MOST_ZOOM, CROWDED_LEGS] = [42, 256, 200];
+const SHAPES = {
+  task: "M-5 0a5 5 0 1 0 10 0a5 5 0 1 0-10 0",
+  start: "M-5-5h10v10h-10z",
+  finish: "M0-6 6 0 0 6-6 0z",
+  failed: "M-5-5 5 5M5-5-5 5",
+};
+const camera = { zoom: 1, x: 0, y: 0 }; // the shift is in pixels
+
+/** Between the site and the screen, with one scale for both axes and y upwards. */
+function projection(plan, width, height) {
+  const [across, up] = [0, 1].map((axis) => {
+    const values = plan.places.map(([, point]) => point[axis]);
+    const [low, high] = [Math.min(...values), Math.max(...values)];
+    return { middle: (low + high) / 2, size: high - low };
+  });
+  const fit = Math.min((width - 2 * MARGIN) / across.size, (height - 2 * MARGIN) / up.size);
+  const scale = camera.zoom * (Number.isFinite(fit) ? fit : MARGIN);
+  const [x0, y0] = [width / 2 + camera.x, height / 2 + camera.y];
+  return {
+    toScreen: ([x, y]) => [x0 + (x - across.middle) * scale, y0 - (y - up.middle) * scale],
+    toSite: ([x, y]) => [across.middle + (x - x0) / scale, up.middle - (y - y0) / scale],
+  };
+}
+
+function coordinates({ toScreen, toSite }, width, height) {
+  const [[left, bottom], [right, top]] = [toSite([20, height - 20]), toSite([width - 10, 10])];
+  const line = (ends, at, value) => [
+    svg("line", { class: "grid", ...ends }),
+    svg("text", { class: "coordinate", ...at }, value),
+  ];
+  return [
+    ...ticks(left, right, 7).flatMap((value) => {
+      const [x] = toScreen([value, 0]);
+      return line({ x1: x, x2: x, y2: height }, { x: x + 2, y: height - 4 }, value);
+    }),
+    ...ticks(bottom, top, 7).flatMap((value) => {
+      const [, y] = toScreen([0, value]);
+      return line({ y1: y, y2: y, x2: width }, { x: 3, y: y - 2 }, value);
+    }),
+  ];
+}
+
+function route(plan, index, toScreen) {
+  const agent = plan.agents[index];
+  const picked = index === choice.agent;
+  // Agents who travel together are drawn a little apart, or only one would show.
+  const turn = (2 * Math.PI * index) / plan.agents.length;
+  const shift = picked ? null : `translate(${4 * Math.cos(turn)} ${4 * Math.sin(turn)})`;
+  const legs = agent.legs.flatMap(([points, homeward]) => {
+    const [[x1, y1], [x2, y2]] = points.map(toScreen);
+    const line = svg("line", { class: homeward ? "homeward" : null, x1, y1, x2, y2 });
+    if (Math.hypot(x2 - x1, y2 - y1) < 22) return line;
+    const degrees = (Math.atan2(y2 - y1, x2 - x1) * 180) / Math.PI;
+    const transform = `translate(${x1 + 0.6 * (x2 - x1)} ${y1 + 0.6 * (y2 - y1)}) rotate(${degrees})`;
+    return [line, svg("path", { class: "direction", d: "M4 0-4 3v-6z", transform })];
+  });
+  const look = classes("route", { picked, faded: isOther(index) });
+  return svg("g", { class: look, style: tinted(agent), transform: shift }, legs);
+}
+
+/** A place as the reader's choice shows it: a picked agent's tasks are numbered in its order. */
+function spot(plan, [kind, point, members, label, late], toScreen) {
+  const [x, y] = toScreen(point);
+  const isTask = kind === "task";
+  const own = plan.agents[choice.agent];
+  const names = members.map((member) => (isTask ? plan.tasks : plan.agents)[member].name);
+  const picked = isTask && members.some(isPickedTask);
+  let [text, faded, task] = [label, false, isTask ? members[0] : null];
+  if (own && isTask) {
+    const visits = own.route.filter((visit) => members.includes(visit));
+    const numbered = visits.map((visit) => `${own.route.indexOf(visit) + 1}. ${plan.tasks[visit].name}`);
+    [text, faded, task] = [numbered.join(", ") || label, !visits.length && !picked, visits[0] ?? task];
+  } else if (own) {
+    [text, faded] = [{ start: "start", finish: "finish", failed: "fails" }[kind], members.every(isOther)];
+  }
+  const owner = kind === "start" && (own && !faded ? own : members.length === 1 && plan.agents[members[0]]);
+  const look = classes(kind, { "is-late": late, picked, faded });
+  const mark = svg(
+    "path",
+    {
+      class: `place ${look}`,
+      d: SHAPES[kind],
+      transform: `translate(${x} ${y})`,
+      style: owner ? tinted(owner) : null,
+      "data-task": task,
+    },
+    svg("title", {}, names.join(", ")),
+  );
+  return { kind, x, y, label: text, look, mark, faded, picked };
+}
+
+export function drawMap(plan) {
+  const map = byId("map");
+  const { width, height } = map.getBoundingClientRect();
+  if (width <= 2 * MARGIN) return; // as in a notebook's hidden cell
+  const view = projection(plan, width, height);
+  const order = [...plan.agents.keys()].sort((a, b) => isOther(b) - isOther(a));
+  const spots = plan.places.map((place) => spot(plan, place, view.toScreen));
+  const named = spots.filter((each) => !each.faded).sort((a, b) => b.picked - a.picked);
+  const crowded = plan.agents.flatMap((agent) => agent.legs).length > CROWDED_LEGS;
+  map.classList.toggle("crowded", crowded);
+  map.setAttribute("viewBox", `0 0 ${width} ${height}`);
+  map.replaceChildren(
+    ...coordinates(view, width, height),
+    ...order.map((index) => route(plan, index, view.toScreen)),
+    // A task lies over a home, so that it can be clicked, and a failure over both.
+    ...["finish", "start", "task", "failed"].flatMap((kind) =>
+      spots.filter((each) => each.kind === kind).map((each) => each.mark),
+    ),
+    ...placeLabels(named, width, height),
+  );
+  drawKey("map-key", plan.keys.map);
+}
+
+export function resetMap() {
+  Object.assign(camera, { zoom: 1, x: 0, y: 0 });
+}
+
+export function steerMap(redraw) {
+  const zoomBy = (wanted) => {
+    const factor = Math.min(Math.max(camera.zoom * wanted, 1), MOST_ZOOM) / camera.zoom;
+    for (const key of Object.keys(camera)) camera[key] *= factor;
+    redraw();
+  };
+  byId("zoom-in").addEventListener("click", () => zoomBy(2));
+  byId("zoom-out").addEventListener("click", () => zoomBy(0.5));
+  byId("zoom-all").addEventListener("click", () => {
+    resetMap();
+    redraw();
+  });
+  byId("map").addEventListener("pointermove", (event) => {
+    if (event.buttons !== 1 || camera.zoom === 1) return;
+    camera.x += event.movementX;
+    camera.y += event.movementY;
+    redraw();
+  });
+  new ResizeObserver(redraw).observe(byId("map"));
+}
