@@ -131,6 +131,8 @@ def test_a_large_plan_is_read_by_zooming_and_by_picking_from_a_list(reader, tmp_
     assert "task 29" not in reader.each("#map .name")
     reader.each("#zoom-in", "[1, 2, 3].forEach(() => e.click())")
     assert "task 29" in reader.each("#map .name")
+    reader.click("#task [value='40']")
+    assert "Who: agent 40" in reader.each("#about span")
     reader.click("#agent [value='55']")
     assert reader.each("#own h3") == ["agent 55"]
     (row,), (chart,) = (
@@ -147,7 +149,7 @@ def test_a_plan_made_again_shows_the_failure_and_the_task_started_again(reader, 
     assert reader.spans("#team .broken", 28) == [(5, 6), (5, 6)]
     assert reader.rows(".timetable:first-child")[1:3] == [
         "dig|rover|0.00|5.00||5.00|6.00|Broken off, to start again.",
-        "dig|spare|||6.00|12.00|16.00|Waits for spare to arrive. Started again.",
+        "dig|spare|||6.00|12.00|16.00|Waits for spare to arrive.\nStarted again.",
     ]
 
 

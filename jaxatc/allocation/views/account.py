@@ -87,7 +87,7 @@ class Account:
         others = {"diverted": "New orders", "home": "Home", "failed": "Fails"}
         row = {
             "Task": others[stop.kind] if stop.task is None else self.tasks[stop.task],
-            "Notes": " ".join(self._notes(agent, stop)),
+            "Notes": "\n".join(self._notes(agent, stop)),
         }
         if stop.travels:
             row["Sets off"] = self.time(stop.leaves)

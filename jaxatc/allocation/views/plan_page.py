@@ -74,7 +74,6 @@ def _agent(account: Account, agent: int) -> dict[str, Any]:
         "colour": marks.colour(agent),
         "outcome": account.outcome(agent),
         "totals": account.totals(agent),
-        "route": account.plan.times.routes[agent],
         "bars": list(marks.bars(account, agent)),
         "labels": marks.labels(account, agent),
         "legs": marks.legs(account, agent),

@@ -22,7 +22,8 @@ function marks(plan, bars, meanings) {
 function agentRow(plan, agent, index) {
   const names = agent.labels.map(([text, start, until, task, late]) => {
     const flags = { "is-late": late, picked: isPickedTask(task) };
-    const style = `left:${share(start, plan)};max-width:${share(until - start, plan)}`;
+    const room = `--room:${share(until - start, plan)};--least:${Math.min(text.length + 1, 5)}ch`;
+    const style = `left:${share(start, plan)};${room}`;
     return html("span", { class: classes("label", flags), style, title: text, "data-task": task }, text);
   });
   const flags = { picked: index === choice.agent, faded: isOther(index) };
@@ -99,8 +100,9 @@ export function drawCharts(plan) {
 
 /** Scrolls each chart, and not the page, to its picked row. */
 export function revealPicked() {
-  for (const row of document.querySelectorAll(".row.picked")) {
-    const chart = row.closest(".chart");
+  for (const chart of document.querySelectorAll(".chart")) {
+    const row = chart.querySelector(".row.picked") ?? chart.querySelector(".row:has(.picked)");
+    if (!row) continue;
     const top = row.offsetTop - chart.scrollTop;
     if (top < row.offsetHeight || top > chart.clientHeight - row.offsetHeight) {
       chart.scrollTop = row.offsetTop - chart.clientHeight / 2;

@@ -3,7 +3,7 @@ import { choice } from "./choice.js";
 import { byId, dot, html } from "./dom.js";
 import { table } from "./tables.js";
 
-const MOST_BUTTONS = 24; // a larger team is picked from a list
+const MOST_BUTTONS = 24; // more agents or tasks than this are picked from a list
 
 const option = (text, value, picked) => html("option", { value, selected: picked ? "" : null }, text);
 
@@ -15,6 +15,11 @@ function policyTable(plans) {
   return table(Object.keys(plans[0].score), rows, ["Late tasks", "Notes"]);
 }
 
+function list(id, prompt, entries) {
+  const options = entries.map(({ name }, index) => option(name, index, index === choice[id]));
+  return html("select", { id, "aria-label": prompt }, option(`${prompt}…`, "", false), options);
+}
+
 function agentPicker(agents) {
   const button = (index, ...content) =>
     html("button", { "data-agent": index ?? "", "aria-pressed": index === choice.agent }, content);
@@ -22,9 +27,7 @@ function agentPicker(agents) {
   if (agents.length <= MOST_BUTTONS) {
     return [everyone, ...agents.map((agent, index) => button(index, dot(agent), agent.name))];
   }
-  const options = agents.map((agent, index) => option(agent.name, index, index === choice.agent));
-  const attributes = { id: "agent", "aria-label": "Pick one of the team" };
-  return [everyone, html("select", attributes, option("Pick one…", "", false), options)];
+  return [everyone, list("agent", "Pick one of the team", agents)];
 }
 
 function aboutTask(task) {
@@ -41,7 +44,8 @@ export function drawHeading(sites) {
   byId("sites").hidden = sites.length === 1;
   byId("site").replaceChildren(...sites.map(([{ name }], index) => option(name, index, index === choice.site)));
   byId("policies").replaceChildren(...(plans.length > 1 ? [policyTable(plans)] : []));
-  byId("picker").replaceChildren(...agentPicker(plan.agents));
+  const finder = plan.tasks.length > MOST_BUTTONS ? [list("task", "Find a task", plan.tasks)] : [];
+  byId("picker").replaceChildren(...agentPicker(plan.agents), ...finder);
   byId("about").hidden = choice.task === null;
   byId("about").replaceChildren(...(choice.task === null ? [] : aboutTask(plan.tasks[choice.task])));
 }

@@ -22,6 +22,8 @@ function draw() {
 function pick(changes, control) {
   choose(changes);
   draw();
+  // The agent's timetable is at the top.
+  if (Number.isInteger(changes.agent)) scrollTo(0, Math.min(scrollY, byId("summary").offsetHeight));
   document.querySelector(control)?.focus({ preventScroll: true });
 }
 
@@ -40,7 +42,7 @@ document.addEventListener("click", ({ target }) => {
   pick({ [name]: again ? null : value }, successor);
 });
 document.addEventListener("change", ({ target: { id, value } }) => {
-  if (id === "agent") pick({ agent: value === "" ? null : Number(value) }, "#agent");
+  if (id === "agent" || id === "task") pick({ [id]: value === "" ? null : Number(value) }, `#${id}`);
   if (id === "site") {
     resetMap();
     pick({ site: Number(value), agent: null, task: null }, "#site");

@@ -3,7 +3,10 @@ import { choice, isOther, isPickedTask } from "./choice.js";
 import { byId, classes, drawKey, svg, ticks, tinted } from "./dom.js";
 import { placeLabels } from "./labels.js";
 
-const [MARGIN, MOST_ZOOM, CROWDED_LEGS] = [42, 256, 200];
+const MARGIN = 42;
+const MOST_ZOOM = 256;
+const CROWDED_LEGS = 200;
+const CROWDED_PLACES = 150;
 const SHAPES = {
   task: "M-5 0a5 5 0 1 0 10 0a5 5 0 1 0-10 0",
   start: "M-5-5h10v10h-10z",
@@ -65,7 +68,7 @@ function route(plan, index, toScreen) {
 }
 
 /** A place as the reader's choice shows it: a picked agent's tasks are numbered in its order. */
-function spot(plan, [kind, point, members, label, late], toScreen) {
+function spot(plan, [kind, point, members, label, late], toScreen, size) {
   const [x, y] = toScreen(point);
   const isTask = kind === "task";
   const own = plan.agents[choice.agent];
@@ -73,8 +76,9 @@ function spot(plan, [kind, point, members, label, late], toScreen) {
   const picked = isTask && members.some(isPickedTask);
   let [text, faded, task] = [label, false, isTask ? members[0] : null];
   if (own && isTask) {
-    const visits = own.route.filter((visit) => members.includes(visit));
-    const numbered = visits.map((visit) => `${own.route.indexOf(visit) + 1}. ${plan.tasks[visit].name}`);
+    const order = [...new Set(own.stops.map((stop) => stop.task))].filter((visit) => visit !== null);
+    const visits = order.filter((visit) => members.includes(visit));
+    const numbered = visits.map((visit) => `${order.indexOf(visit) + 1}. ${plan.tasks[visit].name}`);
     [text, faded, task] = [numbered.join(", ") || label, !visits.length && !picked, visits[0] ?? task];
   } else if (own) {
     [text, faded] = [{ start: "start", finish: "finish", failed: "fails" }[kind], members.every(isOther)];
@@ -86,13 +90,13 @@ function spot(plan, [kind, point, members, label, late], toScreen) {
     {
       class: `place ${look}`,
       d: SHAPES[kind],
-      transform: `translate(${x} ${y})`,
+      transform: `translate(${x} ${y}) scale(${picked || late || (own && !faded) ? 1 : size})`,
       style: owner ? tinted(owner) : null,
       "data-task": task,
     },
     svg("title", {}, names.join(", ")),
   );
-  return { kind, x, y, label: text, look, mark, faded, picked };
+  return { kind, x, y, label: text, look, mark, faded, picked, late };
 }
 
 export function drawMap(plan) {
@@ -101,8 +105,13 @@ export function drawMap(plan) {
   if (width <= 2 * MARGIN) return; // as in a notebook's hidden cell
   const view = projection(plan, width, height);
   const order = [...plan.agents.keys()].sort((a, b) => isOther(b) - isOther(a));
-  const spots = plan.places.map((place) => spot(plan, place, view.toScreen));
-  const named = spots.filter((each) => !each.faded).sort((a, b) => b.picked - a.picked);
+  const size = plan.places.length / camera.zoom ** 2 > CROWDED_PLACES ? 0.5 : 1;
+  const spots = plan.places.map((place) => spot(plan, place, view.toScreen, size));
+  const inSight = ({ x, y }) => x > 0 && x < width && y > 0 && y < height;
+  const named = spots.filter((each) => !each.faded && inSight(each));
+  named.sort((a, b) => b.picked - a.picked || b.late - a.late);
+  const names = placeLabels(named, width, height);
+  byId("names-hint").hidden = names.length === named.length;
   const crowded = plan.agents.flatMap((agent) => agent.legs).length > CROWDED_LEGS;
   map.classList.toggle("crowded", crowded);
   map.setAttribute("viewBox", `0 0 ${width} ${height}`);
@@ -113,7 +122,7 @@ export function drawMap(plan) {
     ...["finish", "start", "task", "failed"].flatMap((kind) =>
       spots.filter((each) => each.kind === kind).map((each) => each.mark),
     ),
-    ...placeLabels(named, width, height),
+    ...names,
   );
   drawKey("map-key", plan.keys.map);
 }
