@@ -1,10 +1,9 @@
 """The page in a browser. The times are worked out by hand in `yard.py`."""
 
-import dataclasses
-
 import pytest
 
-from jaxatc.allocation.views.plan_page import page
+from jaxatc.allocation.plans import Plans
+from jaxatc.allocation.views.replay import PlanReplay
 from tests.allocation.examples import document
 from tests.allocation.yard import after_a_failure, planned, yard
 
@@ -64,8 +63,6 @@ def test_the_page_names_everything_and_has_directions_and_a_key(reader, tmp_path
     assert reader.each("#team .label") == ["dig", "roof", "dig", "pour"]
     assert reader.each("#team .outcome")[2:] == ["home at 11.00", "home at 20.00", "not needed"]
     assert " ".join(sorted(reader.each("#map .name"))) == "crane dig drone pour roof rover spare"
-        ["dig", "pour", "roof", "crane", "rover", "drone", "spare"]
-    )
     assert reader.spans("#team .wait", 21) == [(13, 16), (2, 5), (5, 9)]
     # crane goes north-east, south and west. On a screen, angles grow clockwise.
     angles = reader.each(".route:first-of-type .direction", "e.transform.baseVal[1].angle")
@@ -154,15 +151,15 @@ def test_a_plan_made_again_shows_the_failure_and_the_task_started_again(reader, 
 
 
 def test_policies_and_instances_are_chosen_and_a_stall_is_told(reader, tmp_path):
-    def shown(plan, **changes):
-        return dataclasses.replace(plan._view()._sites[0][0], **changes)
-
-    first = shown(planned(tmp_path, yard()))
+    first, quay = planned(tmp_path, yard()), planned(tmp_path, yard(name="quay"))
     # rover takes roof in place of crane, and is home at 18 + 6.
     slower = planned(tmp_path, yard(), [[0], [0, 2], [1], []])
-    stalled = shown(slower, policy="mine", finished_by_greedy=True)
-    other = shown(planned(tmp_path, yard(name="quay")))
-    reader.open(page("title", [[first, stalled], [other, other]]))
+    stalled, sites = slower._planned._replace(finished_by_greedy=True), [first._named, quay._named]
+    policies = [
+        ("greedy", Plans(sites, [first._planned, quay._planned])),
+        ("mine", Plans(sites, [stalled, quay._planned])),
+    ]
+    reader.show(PlanReplay("title", policies, 2))
     assert reader.rows("#policies")[1:] == [
         "greedy|21.00|1|10.00|",
         "mine|24.00|1|10.00|Finished by greedy",

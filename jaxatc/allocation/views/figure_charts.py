@@ -3,6 +3,7 @@
 import collections
 import math
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -25,6 +26,8 @@ from jaxatc.allocation.views.marks import COLOURS, Bar
 MOST_NAMED_ROWS, NAME_PT = 100, 130
 HALF_HEIGHTS = {"wait": 0.09, "window": 0.42}  # in rows
 HALF_HEIGHT = 0.19
+ARROW: dict[str, Any] = {"angles": "xy", "scale_units": "xy", "scale": 1, "units": "inches"}
+ARROW |= {"width": 0.008, "headwidth": 7, "headlength": 9, "headaxislength": 8}
 
 
 def draw_team(axes: Axes, account: Account) -> None:
@@ -33,7 +36,7 @@ def draw_team(axes: Axes, account: Account) -> None:
     _draw_rows(axes, [marks.bars(account, agent) for agent in agents], colours)
     _frame(axes, account, account.agents, [account.outcome(agent) for agent in agents])
     axes.set_title("Who does what, and when", loc="left", fontsize=11)
-    draw_key(axes, marks.team_key(account), columns=5)
+    draw_key(axes, marks.team_key(account), columns=4)
 
 
 def name_tasks(axes: Axes, account: Account) -> None:
@@ -59,14 +62,12 @@ def draw_order(axes: Axes, account: Account) -> None:
     ]
     if arrows:
         x, y, to_x, to_y = np.transpose(arrows)
-        in_data = {"angles": "xy", "scale_units": "xy", "scale": 1, "units": "inches"}
-        look = {"width": 0.008, "headwidth": 7, "headlength": 9, "headaxislength": 8}
         faint = 0.25 if len(tasks) > MOST_NAMED_ROWS else 0.8
-        axes.quiver(x, y, to_x - x, to_y - y, color=INK, alpha=faint, zorder=3, **in_data, **look)
+        axes.quiver(x, y, to_x - x, to_y - y, color=INK, alpha=faint, zorder=3, **ARROW)
     names = [account.tasks[task] for task in tasks]
     _frame(axes, account, names, [account.task_outcome(task) for task in tasks])
     axes.set_title("Order of work and time windows", loc="left", fontsize=11)
-    draw_key(axes, marks.order_key(account), columns=6)
+    draw_key(axes, marks.order_key(account), columns=3)
 
 
 def _draw_rows(axes: Axes, rows: Sequence[Iterable[Bar]], colours: Sequence[str]) -> None:

@@ -1,5 +1,7 @@
 """A picture's map of the routes."""
 
+from typing import Any
+
 import numpy as np
 from jaxtyping import Float
 from matplotlib.axes import Axes
@@ -11,6 +13,8 @@ from jaxatc.allocation.views.account import Account
 from jaxatc.allocation.views.figure_parts import FONT_PT, NAME, POINTS, draw_key, fitted, width_pt
 
 CROWDED_LEGS, LABEL_PT, GAP_PT = 200, 120, 6
+ARROW: dict[str, Any] = {"units": "inches", "scale": 11, "width": 0.014, "pivot": "mid"}
+ARROW |= {"headwidth": 5, "headlength": 6.5, "headaxislength": 6}
 SIDES = ((1, 0), (-1, 0), (0, 1), (0, -1), (1, 1), (-1, 1), (1, -1), (-1, -1))
 
 
@@ -77,6 +81,4 @@ def _draw_routes(axes: Axes, account: Account, size: float) -> None:
     axes.add_collection(LineCollection(list(ends), colors=colours, ls=styles, lw=1.1, alpha=alpha))
     steps = ends[:, 1] - ends[:, 0]
     headings = steps / np.hypot(*steps.T)[:, None]
-    head_only = {"units": "inches", "scale": 11, "width": 0.014, "headwidth": 5, "pivot": "mid"}
-    head_only |= {"headlength": 6.5, "headaxislength": 6}
-    axes.quiver(*(ends[:, 0] + 0.6 * steps).T, *headings.T, color=colours, alpha=alpha, **head_only)
+    axes.quiver(*(ends[:, 0] + 0.6 * steps).T, *headings.T, color=colours, alpha=alpha, **ARROW)

@@ -98,16 +98,18 @@ def _heights(account: Account) -> tuple[float, float, float]:
 
 def _draw_plan(part: SubFigure, account: Account) -> Panels:
     words_in, team_in, order_in = _heights(account)
-    words, below = part.subfigures(2, height_ratios=(words_in, team_in + order_in), hspace=0)
+    rows = part.add_gridspec(2, height_ratios=(words_in, team_in + order_in), hspace=0)
+    words, below = part.add_subfigure(rows[0]), part.add_subfigure(rows[1])
     name = fitted(account.plan.named.name, 500)
     words.text(0.01, 1 - 1.4 * LINE_IN / words_in, name, size=15, weight="bold", parse_math=False)
     for index, (line, colour) in enumerate(_lines(account)):
         height = 1 - (index + 2.5) * LINE_IN / words_in
         words.text(0.01, height, line, size=10, color=colour, parse_math=False)
 
-    left, right = below.subfigures(1, 2, width_ratios=(MAP_IN, WIDTH_IN - MAP_IN + 1), wspace=0)
+    columns = below.add_gridspec(1, 2, width_ratios=(MAP_IN, WIDTH_IN - MAP_IN + 1), wspace=0)
+    left, right = below.add_subfigure(columns[0]), below.add_subfigure(columns[1])
     if (spare_in := team_in + order_in - MAP_IN) > 1:
-        left = left.subfigures(2, height_ratios=(MAP_IN, spare_in))[0]
+        left = left.add_subfigure(left.add_gridspec(2, height_ratios=(MAP_IN, spare_in))[0])
     ratios = [height - FRAME_IN for height in (team_in, order_in) if height]
     team, *order = right.subplots(len(ratios), height_ratios=ratios, squeeze=False)[:, 0]
     figure_map.draw_map(routes := left.subplots(), account)

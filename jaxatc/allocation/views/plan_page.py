@@ -13,7 +13,7 @@ from jaxatc.allocation.views.shown import ShownPlan, crew
 
 FILES = resources.files(__package__) / "page"
 # Each comes after those that it imports.
-SCRIPTS = ("dom", "choice", "tables", "charts", "labels", "map", "heading", "main")
+SCRIPTS = ("dom", "choice", "tables", "charts", "labels", "places", "map", "heading", "main")
 
 
 def page(title: str, sites: Sequence[Sequence[ShownPlan]]) -> str:

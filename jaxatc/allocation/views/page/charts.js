@@ -15,7 +15,7 @@ function marks(plan, bars, meanings) {
       style: span(start, end, plan),
       title: task === null ? meanings[kind] : `${plan.tasks[task].name}: ${meanings[kind]}`,
       "data-task": task,
-    }),
+    })
   );
 }
 
@@ -24,13 +24,22 @@ function agentRow(plan, agent, index) {
     const flags = { "is-late": late, picked: isPickedTask(task) };
     const room = `--room:${share(until - start, plan)};--least:${Math.min(text.length + 1, 5)}ch`;
     const style = `left:${share(start, plan)};${room}`;
-    return html("span", { class: classes("label", flags), style, title: text, "data-task": task }, text);
+    return html(
+      "span",
+      { class: classes("label", flags), style, title: text, "data-task": task },
+      text,
+    );
   });
   const flags = { picked: index === choice.agent, faded: isOther(index) };
   return html(
     "div",
     { class: classes("row", flags), style: tinted(agent) },
-    html("button", { class: "who", title: agent.name, "data-agent": index }, dot(agent), agent.name),
+    html(
+      "button",
+      { class: "who", title: agent.name, "data-agent": index },
+      dot(agent),
+      agent.name,
+    ),
     html("div", { class: "track" }, marks(plan, agent.bars, plan.keys.team), names),
     html("span", { class: "outcome" }, agent.outcome),
   );
@@ -56,12 +65,14 @@ function arrows(plan) {
   byId("arrows-hint").hidden = links.length <= MOST_ARROWS;
   return shown.map(([earlier, later]) =>
     svg("line", {
-      class: classes("after", { faded: choice.task !== null && ![earlier, later].some(isPickedTask) }),
+      class: classes("after", {
+        faded: choice.task !== null && ![earlier, later].some(isPickedTask),
+      }),
       x1: share(plan.tasks[earlier].end, plan),
       y1: height(earlier, 0.55),
       x2: share(plan.tasks[later].start, plan),
       y2: height(later, 0.3),
-    }),
+    })
   );
 }
 
@@ -71,7 +82,7 @@ function drawChart(id, plan, rows, lines) {
   const upright = (kind, time) =>
     svg("line", { class: kind, x1: share(time, plan), x2: share(time, plan), y2: "100%" });
   const numbers = times.map((time) =>
-    html("span", { class: "tick", style: `left:${share(time, plan)}` }, time),
+    html("span", { class: "tick", style: `left:${share(time, plan)}` }, time)
   );
   const axis = html(
     "div",

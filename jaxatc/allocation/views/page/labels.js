@@ -24,10 +24,14 @@ export function placeLabels(wanted, width, height) {
       w,
       h: LINE,
     }));
-    const free = boxes.filter((box) => isInside(box) && !taken.some((other) => overlap(box, other)));
+    const free = boxes.filter((box) =>
+      isInside(box) && !taken.some((other) => overlap(box, other))
+    );
     // A name close beside another mark could be read as that one's.
     const isClear = (box) =>
-      wanted.every((o) => (o.x === x && o.y === y) || !overlap(box, { x: o.x - 18, y: o.y - 8, w: 36, h: 16 }));
+      wanted.every((o) =>
+        (o.x === x && o.y === y) || !overlap(box, { x: o.x - 18, y: o.y - 8, w: 36, h: 16 })
+      );
     const box = free.find(isClear) ?? free[0] ?? (picked && boxes.find(isInside));
     if (!box) return [];
     taken.push(box);

@@ -42,7 +42,9 @@ document.addEventListener("click", ({ target }) => {
   pick({ [name]: again ? null : value }, successor);
 });
 document.addEventListener("change", ({ target: { id, value } }) => {
-  if (id === "agent" || id === "task") pick({ [id]: value === "" ? null : Number(value) }, `#${id}`);
+  if (id === "agent" || id === "task") {
+    pick({ [id]: value === "" ? null : Number(value) }, `#${id}`);
+  }
   if (id === "site") {
     resetMap();
     pick({ site: Number(value), agent: null, task: null }, "#site");

@@ -1,18 +1,13 @@
 // The map of the routes, which can be zoomed and dragged.
-import { choice, isOther, isPickedTask } from "./choice.js";
+import { choice, isOther } from "./choice.js";
 import { byId, classes, drawKey, svg, ticks, tinted } from "./dom.js";
 import { placeLabels } from "./labels.js";
+import { SHAPES, spot } from "./places.js";
 
 const MARGIN = 42;
 const MOST_ZOOM = 256;
 const CROWDED_LEGS = 200;
 const CROWDED_PLACES = 150;
-const SHAPES = {
-  task: "M-5 0a5 5 0 1 0 10 0a5 5 0 1 0-10 0",
-  start: "M-5-5h10v10h-10z",
-  finish: "M0-6 6 0 0 6-6 0z",
-  failed: "M-5-5 5 5M5-5-5 5",
-};
 const camera = { zoom: 1, x: 0, y: 0 }; // the shift is in pixels
 
 /** Between the site and the screen, with one scale for both axes and y upwards. */
@@ -60,43 +55,12 @@ function route(plan, index, toScreen) {
     const line = svg("line", { class: homeward ? "homeward" : null, x1, y1, x2, y2 });
     if (Math.hypot(x2 - x1, y2 - y1) < 22) return line;
     const degrees = (Math.atan2(y2 - y1, x2 - x1) * 180) / Math.PI;
-    const transform = `translate(${x1 + 0.6 * (x2 - x1)} ${y1 + 0.6 * (y2 - y1)}) rotate(${degrees})`;
+    const [x, y] = [x1 + 0.6 * (x2 - x1), y1 + 0.6 * (y2 - y1)];
+    const transform = `translate(${x} ${y}) rotate(${degrees})`;
     return [line, svg("path", { class: "direction", d: "M4 0-4 3v-6z", transform })];
   });
   const look = classes("route", { picked, faded: isOther(index) });
   return svg("g", { class: look, style: tinted(agent), transform: shift }, legs);
-}
-
-/** A place as the reader's choice shows it: a picked agent's tasks are numbered in its order. */
-function spot(plan, [kind, point, members, label, late], toScreen, size) {
-  const [x, y] = toScreen(point);
-  const isTask = kind === "task";
-  const own = plan.agents[choice.agent];
-  const names = members.map((member) => (isTask ? plan.tasks : plan.agents)[member].name);
-  const picked = isTask && members.some(isPickedTask);
-  let [text, faded, task] = [label, false, isTask ? members[0] : null];
-  if (own && isTask) {
-    const order = [...new Set(own.stops.map((stop) => stop.task))].filter((visit) => visit !== null);
-    const visits = order.filter((visit) => members.includes(visit));
-    const numbered = visits.map((visit) => `${order.indexOf(visit) + 1}. ${plan.tasks[visit].name}`);
-    [text, faded, task] = [numbered.join(", ") || label, !visits.length && !picked, visits[0] ?? task];
-  } else if (own) {
-    [text, faded] = [{ start: "start", finish: "finish", failed: "fails" }[kind], members.every(isOther)];
-  }
-  const owner = kind === "start" && (own && !faded ? own : members.length === 1 && plan.agents[members[0]]);
-  const look = classes(kind, { "is-late": late, picked, faded });
-  const mark = svg(
-    "path",
-    {
-      class: `place ${look}`,
-      d: SHAPES[kind],
-      transform: `translate(${x} ${y}) scale(${picked || late || (own && !faded) ? 1 : size})`,
-      style: owner ? tinted(owner) : null,
-      "data-task": task,
-    },
-    svg("title", {}, names.join(", ")),
-  );
-  return { kind, x, y, label: text, look, mark, faded, picked, late };
 }
 
 export function drawMap(plan) {
@@ -105,8 +69,8 @@ export function drawMap(plan) {
   if (width <= 2 * MARGIN) return; // as in a notebook's hidden cell
   const view = projection(plan, width, height);
   const order = [...plan.agents.keys()].sort((a, b) => isOther(b) - isOther(a));
-  const size = plan.places.length / camera.zoom ** 2 > CROWDED_PLACES ? 0.5 : 1;
-  const spots = plan.places.map((place) => spot(plan, place, view.toScreen, size));
+  const isDense = plan.places.length / camera.zoom ** 2 > CROWDED_PLACES;
+  const spots = plan.places.map((place) => spot(plan, place, view.toScreen, isDense));
   const inSight = ({ x, y }) => x > 0 && x < width && y > 0 && y < height;
   const named = spots.filter((each) => !each.faded && inSight(each));
   named.sort((a, b) => b.picked - a.picked || b.late - a.late);
@@ -118,9 +82,8 @@ export function drawMap(plan) {
   map.replaceChildren(
     ...coordinates(view, width, height),
     ...order.map((index) => route(plan, index, view.toScreen)),
-    // A task lies over a home, so that it can be clicked, and a failure over both.
-    ...["finish", "start", "task", "failed"].flatMap((kind) =>
-      spots.filter((each) => each.kind === kind).map((each) => each.mark),
+    ...Object.keys(SHAPES).flatMap((kind) =>
+      spots.filter((each) => each.kind === kind).map((each) => each.mark)
     ),
     ...names,
   );

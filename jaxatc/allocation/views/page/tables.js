@@ -27,7 +27,7 @@ function timetable(plan, headings, agent) {
     { class: "timetable" },
     html("h3", {}, dot(agent), agent.name),
     html("p", { class: "hint" }, agent.totals),
-    rows.length ? table(headings, rows, ["Notes"]) : [],
+    rows.length ? table(headings, rows) : [],
   );
 }
 
