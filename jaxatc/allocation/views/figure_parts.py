@@ -38,7 +38,7 @@ POINTS: dict[str, dict[str, Any]] = {
     kind: {"linestyle": "", "marker": marker, "markerfacecolor": face, "markeredgecolor": edge}
     for kind, marker, face, edge in (
         ("home", "p", INK, INK),
-        ("failed", "X", COLOURS["late"], COLOURS["late"]),
+        ("failed", "x", COLOURS["late"], COLOURS["late"]),
         ("deadline", "|", COLOURS["late"], COLOURS["late"]),
         ("task", "o", "w", "k"),
         ("late-task", "o", COLOURS["late"], "k"),
@@ -47,6 +47,7 @@ POINTS: dict[str, dict[str, Any]] = {
     )
 }
 POINTS["deadline"] |= {"markersize": 11, "markeredgewidth": 1.6}
+POINTS["failed"] |= {"markersize": 9, "markeredgewidth": 2}
 
 
 def width_pt(text: str) -> float:
