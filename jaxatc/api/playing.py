@@ -72,7 +72,7 @@ def replay(
     settings: Settings | None = None,
     instances: Instances | None = None,
 ) -> Any:
-    """Show one scenario under each policy, or one policy's plans.
+    """Show one scenario, or the plans of some instances, under each policy.
 
     Args:
         *policies: As for `evaluate`, and so are `env`, `traffic` and `instances`.

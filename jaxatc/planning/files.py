@@ -13,6 +13,7 @@ import pydantic
 from jaxatc.allocation.files.instances import NamedInstance
 from jaxatc.allocation.files.instances_json import from_document, parse
 from jaxatc.allocation.instance import constraints_of
+from jaxatc.allocation.planners.planner import Planned
 from jaxatc.allocation.planners.timetable import Timetable
 from jaxatc.core.errors import InputError
 from jaxatc.planning.remainder import Remainder, before_any_plan
@@ -36,11 +37,12 @@ class _Document(pydantic.BaseModel, strict=True):
     instance: dict[str, Any]
     stages: Annotated[list[Stage], pydantic.Field(min_length=1)]
     routes: list[list[int]]
+    finished_by_greedy: bool = False
 
 
 class StoredPlan(NamedTuple):
     named: NamedInstance
-    times: Timetable
+    planned: Planned
     stages: list[Stage]
     policy: str | None
     planning: dict[str, Any]
@@ -60,17 +62,25 @@ def read_plan(path: Path) -> StoredPlan:
             "Make one with `jaxatc plan FILE --out plan.json`."
         ) from None
     named = from_document([document.instance], path)[0]
-    stages, times = document.stages, before_any_plan(named.instance)
     try:
-        _check(named, stages, document.routes)
-        for index, stage in enumerate(stages):
-            remainder = Remainder.of(named, times, stage.at, stage.failed, stage.tasks)
-            times = remainder.joined(remainder.along(stage.routes))
-            if times.routes != stage.routes:
-                raise ValueError(f"Stage {index} changes what was done by then.")
+        _check(named, document.stages, document.routes)
+        times = timetables(named, document.stages)[-1]
     except ValueError as error:
         raise InputError(f"{path} is damaged or was edited. {error}") from None
-    return StoredPlan(named, times, stages, document.policy, document.planning)
+    planned = Planned(times, 0.0, False, document.finished_by_greedy)
+    return StoredPlan(named, planned, document.stages, document.policy, document.planning)
+
+
+def timetables(named: NamedInstance, stages: list[Stage]) -> list[Timetable]:
+    """Of each stage. Raises ValueError if one could not be followed."""
+    times, found = before_any_plan(named.instance), []
+    for index, stage in enumerate(stages):
+        remainder = Remainder.of(named, times, stage.at, stage.failed, stage.tasks)
+        times = remainder.joined(remainder.along(stage.routes))
+        if times.routes != stage.routes:
+            raise ValueError(f"Stage {index} changes what was done by then.")
+        found.append(times)
+    return found
 
 
 def _check(named: NamedInstance, stages: list[Stage], routes: list[list[int]]) -> None:

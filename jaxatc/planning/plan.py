@@ -1,6 +1,7 @@
 """Planning one site, and planning it again when things change."""
 
 import dataclasses
+import itertools
 import json
 import logging
 from pathlib import Path
@@ -24,8 +25,8 @@ from jaxatc.core.errors import InputError
 from jaxatc.core.settings import Settings, checked
 from jaxatc.core.workers import prefer_side_by_side
 from jaxatc.core.writing import write_whole
-from jaxatc.planning.files import FORMAT_VERSION, Stage, read_plan
-from jaxatc.planning.remainder import Remainder, before_any_plan
+from jaxatc.planning.files import FORMAT_VERSION, Stage, read_plan, timetables
+from jaxatc.planning.remainder import Remainder
 from jaxatc.problem.metrics import counted
 from jaxatc.runs.candidates import candidates
 
@@ -203,13 +204,11 @@ class Plan:
 
     def _changes(self) -> list[Change]:
         """Only decisions are kept, so the times of the earlier plans are worked out again."""
-        times, failed, changes = before_any_plan(self._named.instance), set[int](), []
-        for stage in self._stages:
-            remainder = Remainder.of(self._named, times, stage.at, stage.failed, stage.tasks)
-            before, times = times, remainder.joined(remainder.along(stage.routes))
-            changes.append(Change(stage.at, sorted({*stage.failed} - failed), before, times))
-            failed = {*stage.failed}
-        return changes[1:]
+        timed = zip(self._stages, timetables(self._named, self._stages), strict=True)
+        return [
+            Change(stage.at, sorted({*stage.failed} - {*last.failed}), before, after)
+            for (last, before), (stage, after) in itertools.pairwise(timed)
+        ]
 
     def __repr__(self) -> str:
         return f"<Plan: {self.summary()}>"
@@ -283,8 +282,7 @@ def load_plan(path: str | Path) -> Plan:
         ...     jaxatc.load_plan(f"{folder}/a.json").start_times
         [5.0]
     """
-    named, times, stages, policy, settings = read_plan(Path(path))
-    return Plan(named, Planned(times, 0.0, False), stages, policy, settings)
+    return Plan(*read_plan(Path(path)))
 
 
 def check_destination(path: Path) -> None:
