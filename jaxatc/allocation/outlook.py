@@ -45,6 +45,7 @@ class Outlook(NamedTuple):
     horizon: Float[Array, ""]  # the forecast makespan
     price: Float[Array, " skills"]  # of one unit; the skills that finish last are dear
     worth: PerAgent  # the price of its skills
+    team_size: Array
 
     share: Float[Array, "tasks skills"]  # of the team's supply that the task needs
     stake: PerPair  # the agent's likely part in the task
@@ -52,6 +53,18 @@ class Outlook(NamedTuple):
     clash: Bool[Array, "tasks tasks"]  # the team cannot do both at once
     work: PerTask  # its duration and a typical gap
     chain: PerTask  # its work and that of all it clashes with
+
+    def for_a_team_of(self, most: int) -> "Outlook":
+        """With the prices and shares of a team no larger. They would vanish in a large one."""
+        times = jnp.maximum(self.team_size / most, 1)
+        return self._replace(
+            price=times * self.price,
+            worth=times * self.worth,
+            team_size=jnp.minimum(self.team_size, most),
+            share=times * self.share,
+            stake=times**2 * self.stake,
+            related=times**2 * self.related,
+        )
 
 
 def look_ahead(
@@ -90,6 +103,7 @@ def look_ahead(
         horizon=jnp.maximum(finish.max(), makespan(instance, schedule)),
         price=price,
         worth=instance.capabilities @ price,
+        team_size=instance.agent_present.sum(),
         share=share,
         stake=over_skills(share, keep(instance.capabilities / supply)),
         related=over_skills(keep(share * (urgency + 0.05)), share) * distinct,

@@ -107,7 +107,7 @@ def _coalition_features(instance: Instance, schedule: Schedule, ahead: Outlook) 
         "lag": ahead.start - ahead.now,
         "soon": ahead.soon,
         "duration": 2 * instance.duration,
-        "size": 3 * size / instance.agent_present.sum(),
+        "size": 3 * size / ahead.team_size,
         "trip": 3 * trip,
         "wait": 2 * (ahead.start - mean_clock - trip),
         "idle": 3 * idle,
@@ -161,7 +161,7 @@ def _agent_features(
     return {
         "clock": clock - ahead.now,
         "busier_than_peers": 2 * (clock - weighted_mean(clock[:, None], alike, 0)),
-        "worth": ahead.worth * instance.agent_present.sum() / 2,
+        "worth": ahead.worth * ahead.team_size / 2,
         "way_home_now": 2 * home,
         "home_now": clock + home - ahead.horizon,
         "slack": ahead.horizon - (ahead.skill_finish * (skills > 0)).max(1),

@@ -20,6 +20,7 @@ from jaxatc.core.platforms import computed_once
 ROUTE_PER_TREE = 1.2  # about how much longer routes are than the shortest tree
 TYPICAL_WAIT = 0.2  # for the rest of a coalition
 LEAST_SPACING = 0.03
+LARGEST_TEAM = 20  # that `pretrained` learned on
 FAR = 8.0  # a deadline further off than this is as good as none
 
 
@@ -67,6 +68,7 @@ def describe_shortlist(
     task = jnp.where(task == NO_TASK, NO_TASK, row[task])
     few, part = computed_once(_narrowed(instance, schedule, listed))
     ahead = look_ahead(few, part, skill_finish(instance, schedule, TYPICAL_GAP))
+    ahead = ahead.for_a_team_of(LARGEST_TEAM)
     seen = describe(few, part, ahead, task, schedule.open.sum())
 
     tasks = _tree_features(survey, ahead, whole)
