@@ -88,6 +88,16 @@ class Allocation(Problem):
     doubtful_figures: ClassVar = {plans.STALLED: "stalled, and greedy finished their plans"}
     passing_figures = ("plans", "seconds_per_instance")
     curve_sign, curve_label = -1, "Makespan"
+    description = (
+        "Agents with different skills must do a set of tasks, often several together, "
+        "and be home as early as possible."
+    )
+    glossary: ClassVar = {
+        **Problem.glossary,
+        MAKESPAN: "The time at which the last agent is home with all tasks done, on average. "
+        "The return is minus the makespan.",
+        "greedy": "Takes the task that can start soonest, with those who can be there first.",
+    }
     data_kind = "instances"
 
     def source_of(self, env: AllocationEnv) -> Source:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import flax.linen as nn
 
-from jaxatc.atc import reporting
+from jaxatc.atc import descriptions, reporting
 from jaxatc.atc.config import BlueskyConfig
 from jaxatc.atc.controllers.baselines import direct, lookahead, mvp
 from jaxatc.atc.env import AtcEnv
@@ -195,6 +195,12 @@ class AirTraffic(Problem):
         return flown.tracks(
             [flying.fly(candidate, index) for index in range(scenarios)], neighbours
         )
+
+    def describe(self, env: str, setup: Settings) -> str:
+        return descriptions.describe(env, setup, self.observation_settings)
+
+    def meanings(self, setup: Settings) -> dict[str, str]:
+        return super().meanings(setup) | descriptions.meanings(setup)
 
     def amended_metrics(self, source: Source) -> dict[str, Metric]:
         unbounded = self.metrics[RETURN]._replace(bounds=(-math.inf, math.inf))

@@ -33,7 +33,8 @@ def run(args: argparse.Namespace) -> int:
         print_json(lists | paths | {"runs": counts, "warnings": found.warnings})
         return 0
     rows = found.comparisons.to_dict("records")
-    for name, section in itertools.groupby(rows, key=lambda row: row["section"]):
+    for name, group in itertools.groupby(rows, key=lambda row: row["section"]):
+        section = list(group)
         lines = (
             [
                 f"{c['a_label']} against {c['b_label']}",
@@ -44,5 +45,9 @@ def run(args: argparse.Namespace) -> int:
             for c in section
         )
         print_table(name, ["", "measure", "estimate (95%)", "verdict"], lines)
+        for c in section:
+            if c["explanation"]:
+                subject = f"{c['a_label']} against {c['b_label']}, {c['metric_label']}"
+                print(printable(f"{subject}: {c['explanation']}"))
     print("", *(f"Wrote {printable(str(path))}" for path in written.values()), sep="\n")
     return 0

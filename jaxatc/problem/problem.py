@@ -111,6 +111,12 @@ class Problem:
     passing_figures: ClassVar[tuple[str, ...]] = ()  # that hold timings, and so are not verified
     curve_sign: ClassVar[int] = 1  # -1 draws the return as a cost
     curve_label: ClassVar[str] = "Return"
+    # For a report's reader: the task in a sentence, and its metrics and baselines by name.
+    description: ClassVar[str] = "It is your own environment."
+    glossary: ClassVar[Mapping[str, str]] = {
+        RETURN: "The sum of the rewards that an actor earns in an episode, on average.",
+        "random": "Chooses among the legal actions at random.",
+    }
 
     data_kind: ClassVar[str | None] = None  # the argument and flag that take users' data
 
@@ -266,6 +272,22 @@ class Problem:
         raise InputError(f"{self.name} has nothing to fly. Use jaxatc.evaluate or jaxatc.replay.")
 
     # Tables and reports
+
+    def describe(self, env: str, setup: Settings) -> str:
+        """An environment in a sentence or two, from the settings that its runs stored."""
+        unseen = [f"env.{name}" for name in self.observation_settings]
+        chosen = [
+            f"{key.removeprefix('env.')} = {value}"
+            for key, value in setup.items()
+            if key.startswith("env.") and key not in unseen and value not in (None, [])
+        ]
+        return (
+            f"{self.description} Its settings: {', '.join(chosen)}." if chosen else self.description
+        )
+
+    def meanings(self, setup: Settings) -> dict[str, str]:
+        """`glossary`, for a problem whose words depend on the settings that its runs stored."""
+        return dict(self.glossary)
 
     def amended_metrics(self, source: Source) -> dict[str, Metric]:
         """Those of `metrics` that a user's additions to the environment change."""

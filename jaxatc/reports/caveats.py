@@ -17,8 +17,8 @@ FATES = {
 }
 
 
-def caveats(section: Section) -> Iterator[str]:
-    yield from of_runs(section)
+def caveats(section: Section, *, only_compared: bool = False) -> Iterator[str]:
+    yield from of_runs(section, only_compared=only_compared)
     if section.baselines.empty and any(contender.curves for contender in section.finished):
         yield "No baseline is stored for these scenarios. Repeat the sweep's command to add them."
     if not section.seeks_verdicts:
@@ -33,8 +33,10 @@ def caveats(section: Section) -> Iterator[str]:
     yield from _of_pairs(section)
 
 
-def of_runs(section: Section) -> Iterator[str]:
+def of_runs(section: Section, *, only_compared: bool = False) -> Iterator[str]:
     for label, contender in section.contenders.items():
+        if only_compared and not any(label in pair for pair in section.pairs):
+            continue
         yield from (f"{label}: {text}" for text in _of_contender(section, contender))
     if section.tested_on_training_scenarios:
         yield "The runs are tested on the scenarios that they trained on. Evaluate them on others."

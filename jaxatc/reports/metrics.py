@@ -11,6 +11,7 @@ SPEEDUPS = {
     DECISIONS: Metric("Speed-up in decisions", margin=1.25),
     SECONDS: Metric("Speed-up in seconds", margin=1.25),
 }
+LEARNING = {DECISIONS: "Learning, in decisions", SECONDS: "Learning, in seconds"}  # in findings
 MARGIN_SHARE = 0.02  # of the median, for a metric that states no margin
 
 

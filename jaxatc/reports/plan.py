@@ -16,6 +16,7 @@ from jaxatc.tables.toml import read_toml
 PLAN_FILE = "plan.toml"
 EXAMPLES = {
     "questions": "[[questions]]",
+    "glossary": 'glossary = { mean_return = "What it means." }',
     "contenders": 'contenders = { gat = "atc-stage4/gat" }',
     "compare": 'compare = [["gat", "deepsets"]]',
     "claims": 'claims = [{ text = "...", compare = ["gat", "deepsets"], '
@@ -85,6 +86,8 @@ class Question(Criteria):
 class Plan(Criteria):
     title: str = ""
     text: str = ""
+    conclusion: str = ""  # the author's, written once the results are in
+    glossary: dict[str, str] = {}  # by the name of an environment, metric, baseline or contender
     questions: list[Question] = []
 
     @pydantic.model_validator(mode="after")

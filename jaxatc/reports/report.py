@@ -1,41 +1,28 @@
 """The whole report: worked out, then written."""
 
-import base64
 import collections
 import dataclasses
 import html
 import os
 from collections.abc import Sequence
-from importlib import resources
 from pathlib import Path
-from typing import NamedTuple
 
-import jinja2
 import pandas as pd
 
 from jaxatc.core.errors import InputError
 from jaxatc.core.settings import checked
 from jaxatc.core.writing import write_whole
-from jaxatc.reports import figures, tables
-from jaxatc.reports.caveats import caveats
+from jaxatc.reports import tables
+from jaxatc.reports.page import Chapter, render
 from jaxatc.reports.plan import read_plan
 from jaxatc.reports.records import DATA, OUTPUT, Records, as_csv, read_records
 from jaxatc.reports.sections import Section
 from jaxatc.reports.sorting import Sorter
 from jaxatc.reports.tables import ReportTable
-from jaxatc.reports.verdicts import Comparison, comparisons_of
 
 PAGE = "report.html"
 MANIFEST = ".written"
 MAX_CONTENDERS = 60  # in a section
-
-
-class Finding(NamedTuple):
-    section: Section
-    comparisons: list[Comparison]
-    caveats: list[str]
-    tables: list[ReportTable]
-    pictures: dict[str, bytes]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -59,10 +46,9 @@ class Report:
     curves: pd.DataFrame = dataclasses.field(repr=False)
 
     def _repr_html_(self) -> str:
-        content, style = (
-            html.escape(self.path.read_text("utf-8")),
-            "width:100%;height:900px;border:0",
-        )
+        # Without a base of its own, a link within the page would load the notebook into the frame.
+        page = self.path.read_text("utf-8").replace("<head>", '<head><base href="about:srcdoc">', 1)
+        content, style = html.escape(page), "width:100%;height:900px;border:0"
         return f'<iframe sandbox style="{style}" srcdoc="{content}"></iframe>'
 
 
@@ -93,23 +79,20 @@ def report(directory: str | Path) -> Report:
             f"{root} cannot be written, so it has no room for a report. Copy it first."
         )
     plan, sorter = read_plan(root, records.metrics()), Sorter(records)
-    findings = [_find(section) for section in sorter.sections(plan)]
-    claims = tables.claims_table([(f.section, f.comparisons) for f in findings])
+    chapters = [_chapter(section) for section in sorter.sections(plan)]
+    claims = tables.claims_table([(c.section, c.comparisons) for c in chapters])
 
-    _write_files(root / OUTPUT, records, findings, claims)
-    source = (resources.files(__package__) / "page.html").read_text("utf-8")
-    page = jinja2.Environment(autoescape=True, trim_blocks=True).from_string(source)
-    content = page.render(
-        title=plan.title or f"Report on {root.resolve().name}",
-        text=plan.text,
+    _write_files(root / OUTPUT, records, chapters, claims)
+    content = render(
+        plan.title or f"Report on {root.resolve().name}",
+        plan,
+        chapters,
+        claims,
         runs=len(sorter.runs),
         notes=sorter.notes,
-        claims=claims,
-        findings=findings,
         machines=_machines(records),
-        base64=lambda content: base64.b64encode(content).decode(),
     )
-    write_whole(root / PAGE, content.lstrip().encode("utf-8", "replace"))
+    write_whole(root / PAGE, content.encode("utf-8", "replace"))
 
     settings = pd.DataFrame.from_dict(records.setups, orient="index").filter(like=".")
     runs = (
@@ -119,42 +102,36 @@ def report(directory: str | Path) -> Report:
     )
     return Report(
         path=root / PAGE,
-        warnings=sorter.notes + _each_caveat_once(findings),
-        comparisons=_joined(findings, "comparisons"),
-        scores=_joined(findings, "scores"),
+        warnings=sorter.notes + _each_caveat_once(chapters),
+        comparisons=_joined(chapters, "comparisons"),
+        scores=_joined(chapters, "scores"),
         runs=runs.join(settings, on="setup"),
         curves=records.table("curves"),
     )
 
 
-def _find(section: Section) -> Finding:
+def _chapter(section: Section) -> Chapter:
     if len(section.contenders) > MAX_CONTENDERS and not section.planned:
         raise InputError(
             f"A report sets at most {MAX_CONTENDERS} variants side by side, and these runs have "
             f"{len(section.contenders)}. Report on one architecture's folder at a time."
         )
-    comparisons, found, pictures = comparisons_of(section), [], {}
-    if section.finished:
-        found.append(tables.scores_table(section))
-        pictures = figures.draw(section, found[0].numbers)
-    if comparisons:
-        found.append(tables.comparisons_table(section, comparisons))
-    return Finding(section, comparisons, list(caveats(section)), found, pictures)
+    return Chapter.of(section)
 
 
-def _each_caveat_once(findings: Sequence[Finding]) -> list[str]:
+def _each_caveat_once(chapters: Sequence[Chapter]) -> list[str]:
     titles = collections.defaultdict(list)
-    for finding in findings:
-        for caveat in finding.caveats:
-            titles[caveat].append(finding.section.title)
+    for chapter in chapters:
+        for caveat in chapter.caveats:
+            titles[caveat].append(chapter.section.title)
     return [
         f"{first}{f' (and {len(rest)} more)' if rest else ''}: {caveat}"
         for caveat, (first, *rest) in titles.items()
     ]
 
 
-def _joined(findings: Sequence[Finding], kind: str) -> pd.DataFrame:
-    parts = [t.numbers for f in findings for t in f.tables if t.name.endswith(kind)]
+def _joined(chapters: Sequence[Chapter], kind: str) -> pd.DataFrame:
+    parts = [t.numbers for c in chapters for t in c.tables if t.name.endswith(kind)]
     return pd.concat(parts, ignore_index=True) if parts else pd.DataFrame()
 
 
@@ -164,15 +141,15 @@ def _machines(records: Records) -> list[str]:
 
 
 def _write_files(
-    folder: Path, records: Records, findings: Sequence[Finding], claims: ReportTable
+    folder: Path, records: Records, chapters: Sequence[Chapter], claims: ReportTable
 ) -> None:
     """A figure or table that an earlier report wrote, and this one does not, is removed."""
     files = {
-        f"figures/{finding.section.name}.{suffix}": content
-        for finding in findings
-        for suffix, content in finding.pictures.items()
+        f"figures/{chapter.section.name}.{suffix}": content
+        for chapter in chapters
+        for suffix, content in chapter.pictures.items()
     }
-    for table in (*(table for finding in findings for table in finding.tables), claims):
+    for table in (*(table for chapter in chapters for table in chapter.tables), claims):
         if not table.text.empty:
             forms = {"csv": as_csv(table.numbers), "tex": table.latex(), "md": table.markdown()}
             files |= {f"tables/{table.name}.{k}": text.encode() for k, text in forms.items()}

@@ -116,6 +116,13 @@ class Section:
             return self.problem.default_threshold({str(k): v for k, v in returns.items()})
         return self.criteria.threshold
 
+    @property
+    def threshold_text(self) -> str:
+        """As the curves show it, such as "a makespan of 21.1"."""
+        assert self.threshold is not None
+        level = self.problem.curve_sign * self.threshold
+        return f"a {self.problem.curve_label.lower()} of {level:.4g}"
+
     @cached_property
     def compared(self) -> list[str]:
         possible = self.measured + ([] if self.threshold is None else list(SPEEDUPS))

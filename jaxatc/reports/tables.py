@@ -10,8 +10,9 @@ import numpy as np
 import pandas as pd
 
 from jaxatc.reports.estimates import estimate, interquartile_mean
+from jaxatc.reports.explanations import explanation
 from jaxatc.reports.sections import Contender, Section
-from jaxatc.reports.verdicts import Comparison, with_interval
+from jaxatc.reports.verdicts import Comparison, judged_claims, with_interval
 from jaxatc.tables.cells import printable
 
 # Heading and format of the measures that are not final metrics.
@@ -39,6 +40,7 @@ class ReportTable(NamedTuple):
     name: str
     numbers: pd.DataFrame
     text: pd.DataFrame
+    outcomes: Sequence[str] = ()  # of its rows, if they are comparisons
 
     def cells(self) -> list[list[str]]:
         """The headings, then each row."""
@@ -115,8 +117,8 @@ def scores_table(section: Section) -> ReportTable:
     return ReportTable(f"{section.name}-scores", numbers, pd.DataFrame(lines.values()))
 
 
-def comparison_row(section: Section, comparison: Comparison) -> Row:
-    """As in the JSON of `jaxatc report`."""
+def comparison_row(section: Section, comparison: Comparison, among: int) -> Row:
+    """As in the JSON of `jaxatc report`. `among` counts the section's comparisons."""
     a, b = comparison.a, comparison.b
     shared = {k: v for k, v in (b.varied | a.varied).items() if b.varied.get(k, v) == v}
     return {
@@ -145,6 +147,7 @@ def comparison_row(section: Section, comparison: Comparison) -> Row:
         "estimate_text": comparison.estimate_text,
         "verdict": comparison.verdict,
         "sentence": comparison.sentence(),
+        "explanation": explanation(comparison, among),
     }
 
 
@@ -160,29 +163,29 @@ def comparisons_table(section: Section, comparisons: Sequence[Comparison]) -> Re
         }
         for c in comparisons
     ]
-    numbers = pd.DataFrame(comparison_row(section, c) for c in comparisons)
-    return ReportTable(f"{section.name}-comparisons", numbers, pd.DataFrame(text))
+    numbers = pd.DataFrame(comparison_row(section, c, len(comparisons)) for c in comparisons)
+    outcomes = [c.outcome for c in comparisons]
+    return ReportTable(f"{section.name}-comparisons", numbers, pd.DataFrame(text), outcomes)
 
 
 def claims_table(sections: Sequence[tuple[Section, Sequence[Comparison]]]) -> ReportTable:
-    numbers, text = [], []
+    numbers, text, outcomes = [], [], []
     for section, comparisons in sections:
-        by_subject = {((c.a.label, c.b.label), c.metric): c for c in comparisons}
-        for claim in section.claims:
-            if c := by_subject.get((claim.compare, claim.metric)):
-                row = comparison_row(section, c)
-                numbers.append({"claim": claim.text, **row, "judgement": c.judge(claim)})
-                text.append(
-                    {
-                        "Claim": claim.text,
-                        "A and B": f"{c.a.label} and {c.b.label}",
-                        "Scores": _levels(section, c),
-                        "Estimate": c.estimate_text,
-                        "Verdict": c.verdict,
-                        "The claim is": c.judge(claim),
-                    }
-                )
-    return ReportTable("claims", pd.DataFrame(numbers), pd.DataFrame(text))
+        for claim, c in judged_claims(section, comparisons):
+            row = comparison_row(section, c, len(comparisons))
+            numbers.append({"claim": claim.text, **row, "judgement": c.judge(claim)})
+            outcomes.append(c.outcome)
+            text.append(
+                {
+                    "Claim": claim.text,
+                    "A and B": f"{c.a.label} and {c.b.label}",
+                    "Scores": _levels(section, c),
+                    "Estimate": c.estimate_text,
+                    "Verdict": c.verdict,
+                    "The claim is": c.judge(claim),
+                }
+            )
+    return ReportTable("claims", pd.DataFrame(numbers), pd.DataFrame(text), outcomes)
 
 
 def _levels(section: Section, c: Comparison) -> str:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
@@ -15,7 +16,10 @@ from jaxatc.reports.sections import Contender, Section
 
 ENOUGH_SEEDS = 10
 CENSORED_SHARE_IGNORED = 0.1  # above it, a ratio of restricted means is only a bound
-EQUAL, INCONCLUSIVE = "equal", "inconclusive"
+DIFFERS, EQUAL, INCONCLUSIVE = "differs", "equal", "inconclusive"
+FEW_SEEDS, FEW_ARRIVE = "too few seeds", "too few runs reach the threshold"
+RUNS_FAILED, OTHER_CLOCKS = "runs failed", "the machines or placements differ"
+TIMES = "\N{MULTIPLICATION SIGN}"
 UNKNOWN = Estimate(math.nan, math.nan, math.nan)
 
 
@@ -53,39 +57,57 @@ class Comparison:
         return np.divide(self.censored, np.maximum(self.seeds, 1))
 
     @property
+    def late(self) -> list[bool]:
+        """For a and b, whether so many runs are censored that its time is only a bound."""
+        return (self._censored_shares > CENSORED_SHARE_IGNORED).tolist()
+
+    @property
     def _winner(self) -> int:
         return 0 if (self.found.value > 0) == self.described.higher_is_better else 1
+
+    @property
+    def ranked(self) -> tuple[Contender, Contender]:
+        """The one that is ahead, and then the other."""
+        return (self.b, self.a) if self._winner else (self.a, self.b)
 
     @property
     def obstacle(self) -> str:
         """Why the tests' outcome cannot stand as a verdict."""
         if self.untestable or min(self.seeds) < ENOUGH_SEEDS:
-            return self.untestable or "too few seeds"
+            return self.untestable or FEW_SEEDS
         shares, seems_equal = self._censored_shares, self.p_equal < LEVEL
         if seems_equal and (len(self.a.failed_seeds) or len(self.b.failed_seeds)):
-            return "runs failed"
+            return RUNS_FAILED
         if shares[self._winner] > 0.5 or (seems_equal and shares.max() > CENSORED_SHARE_IGNORED):
-            return "too few runs reach the threshold"
+            return FEW_ARRIVE
         return ""
 
     @property
     def verdict(self) -> str:
         if self.obstacle:
             return f"{INCONCLUSIVE}: {self.obstacle}"
-        if self.p_equal < LEVEL:
-            return EQUAL
-        if self.p_differs >= LEVEL:
+        if self.outcome != DIFFERS:
+            return self.outcome
+        return f"{self.ranked[0].label} {'learns faster' if self.is_speedup else 'is better'}"
+
+    @property
+    def outcome(self) -> str:
+        """The verdict without its winner or its reason."""
+        if self.obstacle or min(self.p_equal, self.p_differs) >= LEVEL:
             return INCONCLUSIVE
-        winner = (self.a, self.b)[self._winner]
-        return f"{winner.label} {'learns faster' if self.is_speedup else 'is better'}"
+        return EQUAL if self.p_equal < LEVEL else DIFFERS
+
+    @property
+    def margin_text(self) -> str:
+        return f"a factor of {self.margin:g}" if self.is_speedup else f"{self.margin:.3g}"
 
     @property
     def estimate_text(self) -> str:
         decimals = self.described.decimals
         if not self.is_speedup:
             return with_interval(*self.figures, f"+.{decimals}f")
-        text = with_interval(*self.figures, f".{decimals}f", unit="\N{MULTIPLICATION SIGN}")
-        a_is_late, b_is_late = self._censored_shares > CENSORED_SHARE_IGNORED
+        text = with_interval(*self.figures, f".{decimals}f", unit=TIMES)
+        a_is_late, b_is_late = self.late
         if text and a_is_late != b_is_late:
             return f"at {'least' if b_is_late else 'most'} {text}"
         return f"{text}, both censored" if text and a_is_late else text
@@ -102,7 +124,7 @@ class Comparison:
         for name, late, seeds in zip((a, b), self.censored, self.seeds, strict=True):
             if late:
                 parts.append(f"{late} of the {seeds} runs of {name} did not get there.")
-        margin = f"a factor of {self.margin:g}" if self.is_speedup else f"{self.margin:.3g}"
+        margin = self.margin_text
         meanings = {
             EQUAL: f"They are equal, to within {margin}.",
             INCONCLUSIVE: f"Inconclusive: no difference is shown, nor equality within {margin}.",
@@ -112,7 +134,7 @@ class Comparison:
 
     def judge(self, claim: Claim) -> str:
         _, low, high = self.figures
-        a_is_late, b_is_late = self._censored_shares > CENSORED_SHARE_IGNORED
+        a_is_late, b_is_late = self.late
         low, high = -math.inf if a_is_late else low, math.inf if b_is_late else high
         if not self.obstacle and not isinstance(claim.says, str) and not low <= claim.says <= high:
             return "not reproduced"
@@ -145,6 +167,16 @@ def comparisons_of(section: Section) -> list[Comparison]:
         dataclasses.replace(comparison, p_differs=p, p_equal=q)
         for comparison, p, q in zip(found, differs, estimates.holm(np.array(within)), strict=True)
     ]
+
+
+def judged_claims(
+    section: Section, comparisons: Sequence[Comparison]
+) -> Iterator[tuple[Claim, Comparison]]:
+    """Each claim that has a comparison, with it."""
+    by_subject = {((c.a.label, c.b.label), c.metric): c for c in comparisons}
+    for claim in section.claims:
+        if comparison := by_subject.get((claim.compare, claim.metric)):
+            yield claim, comparison
 
 
 def _contrast(statistic: estimates.Statistic, a: pd.Series, b: pd.Series) -> Estimate:
@@ -192,7 +224,7 @@ def _speedup(section: Section, a: Contender, b: Contender, metric: str) -> Compa
         blank,
         found=_contrast(estimates.log_mean, theirs, ours),
         probability_of_improvement=estimates.probability_above(theirs.to_numpy(), ours.to_numpy()),
-        untestable="" if one_clock or metric == DECISIONS else "the machines or placements differ",
+        untestable="" if one_clock or metric == DECISIONS else OTHER_CLOCKS,
         censored=censored,
         single_seed_range=(theirs.min() / ours.max(), theirs.max() / ours.min()),
     )

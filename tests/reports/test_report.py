@@ -7,7 +7,7 @@ import pytest
 
 import jaxatc
 from jaxatc.reports.caveats import caveats
-from jaxatc.reports.figures import shortened
+from jaxatc.reports.drawing import shortened
 from jaxatc.reports.plan import Plan
 from jaxatc.reports.records import read_records
 from jaxatc.reports.sorting import Sorter
