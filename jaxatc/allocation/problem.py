@@ -93,9 +93,8 @@ class Allocation(Problem):
         "and be home as early as possible."
     )
     glossary: ClassVar = {
-        **Problem.glossary,
-        MAKESPAN: "The time at which the last agent is home with all tasks done, on average. "
-        "The return is minus the makespan.",
+        MAKESPAN: "The mean time at which the last agent is home, with all tasks done. "
+        "The reward is minus this time.",
         "greedy": "Takes the task that can start soonest, with those who can be there first.",
     }
     data_kind = "instances"

@@ -28,12 +28,16 @@ def describe(env: str, setup: Settings, unseen: tuple[str, ...]) -> str:
     }
     usual["traffic.density"] = 1.0
     changed = {key: setup[key] for key, value in usual.items() if setup.get(key, value) != value}
-    own = "Flights from a traffic file." if env.startswith("traffic-") else "Your own airspace."
+    own = (
+        "The flights come from a file."
+        if env.startswith("traffic-")
+        else "It is a custom airspace."
+    )
     parts = [TRAFFIC.get(env, own)]
     if copies := changed.pop("env.sectors", None):
         parts.append(f"{copies} such sectors lie side by side.")
     if changed:
-        parts.append(f"It has {', '.join(f'{key} = {value}' for key, value in changed.items())}.")
+        parts.append(f"It has {', '.join(f'{key}={value}' for key, value in changed.items())}.")
     return " ".join([*parts, TASK])
 
 
@@ -42,7 +46,9 @@ def meanings(setup: Settings) -> dict[str, str]:
     return {
         RETURN: f"The mean score of a flight: {AWARD:g}, less costs for losses of separation, "
         "conflicts, detours, instructions, wrong levels, entering closed areas and a missed exit. "
-        + ("Your own terms are added." if own_terms else f"A perfect flight scores {AWARD:g}."),
+        + (
+            "Custom reward terms are added." if own_terms else f"A perfect flight scores {AWARD:g}."
+        ),
         "los_per_100_flights": "A loss of separation (LoS) is two aircraft within "
         f"{setup['env.los_radius_nm']:g} NM and {setup['env.los_height_ft']:,g} ft at once.",
         "arrived_percent": "The share of flights that reached their exit.",

@@ -200,7 +200,7 @@ class AirTraffic(Problem):
         return descriptions.describe(env, setup, self.observation_settings)
 
     def meanings(self, setup: Settings) -> dict[str, str]:
-        return super().meanings(setup) | descriptions.meanings(setup)
+        return super().meanings(setup) | descriptions.meanings(self.upgraded(setup))
 
     def amended_metrics(self, source: Source) -> dict[str, Metric]:
         unbounded = self.metrics[RETURN]._replace(bounds=(-math.inf, math.inf))

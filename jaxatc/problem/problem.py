@@ -112,7 +112,7 @@ class Problem:
     curve_sign: ClassVar[int] = 1  # -1 draws the return as a cost
     curve_label: ClassVar[str] = "Return"
     # For a report's reader: the task in a sentence, and its metrics and baselines by name.
-    description: ClassVar[str] = "It is your own environment."
+    description: ClassVar[str] = "It is a custom environment."
     glossary: ClassVar[Mapping[str, str]] = {
         RETURN: "The sum of the rewards that an actor earns in an episode, on average.",
         "random": "Chooses among the legal actions at random.",
@@ -275,19 +275,21 @@ class Problem:
 
     def describe(self, env: str, setup: Settings) -> str:
         """An environment in a sentence or two, from the settings that its runs stored."""
-        unseen = [f"env.{name}" for name in self.observation_settings]
+        if env.startswith(f"{self.data_kind}-"):  # a file's contents override the settings
+            return f"{self.description} The scenarios come from a file."
+        own = {k.removeprefix("env."): v for k, v in setup.items() if k.startswith("env.")}
         chosen = [
-            f"{key.removeprefix('env.')} = {value}"
-            for key, value in setup.items()
-            if key.startswith("env.") and key not in unseen and value not in (None, [])
+            f"{key}={'+'.join(map(str, value)) if isinstance(value, list) else value}"
+            for key, value in own.items()
+            if key not in self.observation_settings
+            and value not in (None, [])
+            and value is not False
         ]
-        return (
-            f"{self.description} Its settings: {', '.join(chosen)}." if chosen else self.description
-        )
+        return self.description + f" It has {', '.join(chosen)}." * bool(chosen)
 
     def meanings(self, setup: Settings) -> dict[str, str]:
         """`glossary`, for a problem whose words depend on the settings that its runs stored."""
-        return dict(self.glossary)
+        return {**Problem.glossary, **self.glossary}
 
     def amended_metrics(self, source: Source) -> dict[str, Metric]:
         """Those of `metrics` that a user's additions to the environment change."""

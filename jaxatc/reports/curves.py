@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.gridspec import SubplotSpec
 
@@ -17,6 +18,7 @@ DASHES = ("-", "--", ":", "-.")
 MOST_POINTS, MOST_THIN_LINES = 120, 30  # on a curve, and for a contender
 EARLY_SHARE = 0.25  # of training, whose steep rise would flatten all that follows
 LEAST_ENLARGEMENT = 2  # below it, a close-up is not worth a second panel
+NAME_PLACES = (0.9, 0.7, 0.5, 0.3, 0.1)  # across a panel; one for each level, as they may coincide
 LEGEND_CHARACTERS = 130  # in a row
 
 
@@ -103,20 +105,22 @@ def _close_up(
 
 def _panel(axes: Axes, curves: Sequence[Curve], levels: Sequence[tuple[str, float, str]]) -> None:
     for curve in curves:
-        for seed in curve.seeds:
-            axes.plot(*seed, **curve.style, alpha=0.15, lw=0.5)
+        thin = [np.column_stack(seed) for seed in curve.seeds]
+        axes.add_collection(LineCollection(thin, **curve.style, alpha=0.15, lw=0.5))
         axes.fill_between(curve.millions, *curve.band, color=curve.style["color"], alpha=0.15, lw=0)
         thick: dict[str, Any] = {"lw": 1.6, "zorder": 3, "label": curve.label, "gid": "mean"}
         axes.plot(curve.millions, curve.mean, **curve.style, **thick)
-    # Each name has its own column, as levels may coincide.
-    for column, (name, level, dashes) in enumerate(reversed(levels)):
+    free: list[float] = []
+    for name, level, dashes in reversed(levels):
+        free = free or list(NAME_PLACES)
+        free.remove(place := _clearest(free, level, curves))
         axes.axhline(level, color="0.25", linestyle=dashes, linewidth=0.9)
         axes.text(
-            0.99 - 0.17 * (column % 5),
+            place,
             level,
             printable(name),
             transform=axes.get_yaxis_transform(),
-            ha="right",
+            ha="center",
             va="center",
             fontsize=8,
             color="0.25",
@@ -124,3 +128,10 @@ def _panel(axes: Axes, curves: Sequence[Curve], levels: Sequence[tuple[str, floa
             zorder=2.5,
         )
     axes.ticklabel_format(axis="y", useOffset=False)
+
+
+def _clearest(places: Sequence[float], level: float, curves: Sequence[Curve]) -> float:
+    """The place on a level that is farthest from every mean."""
+    spans = np.add.outer(places, np.linspace(-0.1, 0.1, 9)) * max(c.millions[-1] for c in curves)
+    gaps = np.abs([np.interp(spans, c.millions, c.mean) - level for c in curves])
+    return places[gaps.min(axis=(0, 2)).argmax()]

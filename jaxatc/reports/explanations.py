@@ -41,5 +41,5 @@ def explanation(c: Comparison, among: int) -> str:
     what, p = ("a difference", c.p_differs) if excludes else ("equality", c.p_equal)
     return (
         f"{seems}, but among {among} comparisons one may do so by luck. "
-        f"Allowing for that, p for {what} is {p:.3f}, and a verdict needs less than {LEVEL}."
+        f"Corrected for that, p for {what} is {p:.3f}, and a verdict needs less than {LEVEL}."
     )

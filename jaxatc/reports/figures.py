@@ -22,7 +22,7 @@ def draw(section: Section, scores: pd.DataFrame) -> dict[str, bytes]:
     """The picture in each format. `scores` holds the estimates of the section's table."""
     with matplotlib.rc_context(STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # users' names come in any script
-        figure = figure_of(section, scores)
+        figure = _figure(section, scores)
         files = {}
         for suffix, metadata in {"png": {"Software": None}, "pdf": {"CreationDate": None}}.items():
             figure.savefig(content := io.BytesIO(), format=suffix, dpi=110, metadata=metadata)
@@ -31,7 +31,7 @@ def draw(section: Section, scores: pd.DataFrame) -> dict[str, bytes]:
         return files
 
 
-def figure_of(section: Section, scores: pd.DataFrame) -> Figure:
+def _figure(section: Section, scores: pd.DataFrame) -> Figure:
     contenders, threshold = section.finished, section.threshold
     has_curves = any(contender.curves for contender in contenders)
     shown = [name for name in section.compared if name in section.measured]
@@ -85,6 +85,7 @@ def _dots(axes: Axes, values: Sequence[pd.Series], estimates: pd.DataFrame) -> N
         axes.plot([row["low"], row["high"]], [index] * 2, color="black", linewidth=1.3)
         axes.plot(row["estimate"], index, "|", color="black", ms=11, mew=1.6)
     axes.set_ylim(len(values) - 0.5, -0.5)
+    axes.locator_params(axis="x", nbins=6)
     axes.ticklabel_format(axis="x", useOffset=False)
 
 

@@ -1,7 +1,7 @@
 """What a section shows, in a few sentences for each measure. They only restate its verdicts."""
 
 import collections
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import pandas as pd
@@ -19,10 +19,10 @@ from jaxatc.reports.verdicts import (
 )
 
 MOST_LISTED = 6  # names in a list, or sentences of a kind; the tables hold the rest
-# The score that each speed-up compares, with its scale and its unit.
+# The score that each speed-up compares, and its unit.
 DURATIONS = {
-    DECISIONS: ("steps_to_threshold", 1e-3, ",.0f", "thousand decisions"),
-    SECONDS: ("train_s_to_threshold", 1.0, ",.1f", "seconds"),
+    DECISIONS: ("steps_to_threshold", "decisions"),
+    SECONDS: ("train_s_to_threshold", "seconds"),
 }
 
 
@@ -46,7 +46,7 @@ def no_verdict(section: Section, comparisons: Sequence[Comparison]) -> str:
         if not section.finished:
             return "No run has finished, so there is nothing to show yet."
         if len(section.finished) == 1:
-            return f"Only {_name(section.finished[0].label)} has results, so there is no verdict."
+            return f"Only {_name(section.finished[0].label)} has scores, so no verdict is given."
         return "No pair is compared, so there is no verdict."
     if all(c.obstacle == FEW_SEEDS for c in comparisons):
         return "There are too few seeds to say which is better. Any gap here may be luck."
@@ -78,10 +78,13 @@ def _sentences(comparisons: Sequence[Comparison]) -> Iterator[Sentence]:
         yield Sentence(DIFFERS, "", f"The table has {more} more.")
     if equal := of[EQUAL]:
         pairs = _pairs(equal, "equals", "equal")
-        yield Sentence(EQUAL, pairs, f", to within {equal[0].margin_text}.")
+        yield Sentence(
+            EQUAL, pairs, f",{' each' * bool(equal[1:])} to within {equal[0].margin_text}."
+        )
     for obstacle, group in _grouped(of[INCONCLUSIVE], lambda c: c.obstacle).items():
         reason = f" ({obstacle})" if obstacle else ""
-        pairs = _pairs(group, "against", "against")
+        is_all = len(group) == len(comparisons) > 2
+        pairs = f"all {len(group)} pairs" if is_all else _pairs(group, "against", "against")
         yield Sentence(INCONCLUSIVE, "", f"Inconclusive{reason}: {pairs}.")
 
 
@@ -125,32 +128,44 @@ def _levels(section: Section, metric: str, scores: pd.DataFrame) -> str:
     rows = scores[scores["metric"] == metric].sort_values(
         "estimate", ascending=not described.higher_is_better, kind="stable"
     )
-    kinds = {"After training": rows["seeds"].notna(), "Baselines": rows["seeds"].isna()}
-    parts = {
-        kind: _listed(
-            f"{_name(row['policy'])} {row['estimate']:z.{described.decimals}f}"
-            for row in rows[chosen].to_dict("records")
-        )
-        for kind, chosen in kinds.items()
-    }
-    return " ".join(f"{kind}: {text}." for kind, text in parts.items() if text)
+    spec, trained = f"z.{described.decimals}f", rows["seeds"].notna()
+    ours, theirs = (
+        {row["policy"]: f"{row['estimate']:{spec}}" for row in part.to_dict("records")}
+        for part in (rows[trained], rows[~trained])
+    )
+    if not ours:
+        return ""
+    baselines = f" Of the baselines, {_each('scores', theirs)}." if theirs else ""
+    return f"{_each('scores', ours)}.{baselines}"
 
 
 def _durations(section: Section, metric: str, scores: pd.DataFrame) -> str:
-    """The mean of runs that never got there is only the budget, so it is marked as a bound."""
-    score, scale, spec, unit = DURATIONS[metric]
+    """A run that never got there counts as the budget, so a mean with one is only a bound."""
+    score, unit = DURATIONS[metric]
     counts = scores.dropna(subset="reached").set_index("policy")
     rows = scores[scores["metric"] == score].dropna(subset="estimate").sort_values("estimate")
-    goal, parts = f"the threshold ({section.threshold_text})", []
+    if rows.empty:
+        return ""
     if not counts["reached"].any():
-        return f"No run reached {goal}." if len(counts) else ""
+        return f"No run reaches {section.threshold_text}."
+    if not rows["estimate"].any():
+        return f"Every run has {section.threshold_text} or better before any training."
+    times: dict[str, str] = {}
     for row in rows.to_dict("records"):
-        reached, seeds = counts.loc[row["policy"], ["reached", "seeds"]]
-        time = f"{scale * row['estimate']:{spec}}"
-        if reached < seeds:
-            time = f"over {time} ({reached:.0f} of {seeds:.0f} got there)" if reached else "never"
-        parts.append(f"{_name(row['policy'])} {time}")
-    return f"{unit.capitalize()} to {goal}: {_listed(parts)}." if parts else ""
+        reached, seeds = counts.loc[[row["policy"]], ["reached", "seeds"]].iloc[0]
+        rounded = float(f"{row['estimate']:.3g}")
+        time = f"{rounded:,.12g}" + ("" if times else f" {unit}")
+        missed = f"over {time} ({reached:.0f} of {seeds:.0f} runs got there)"
+        times[row["policy"]] = time if reached == seeds else missed
+    return f"To reach {section.threshold_text}, {_each('takes', times)}."
+
+
+def _each(verb: str, values: Mapping[str, str]) -> str:
+    """Such as "gat scores 3, gcn 2 and mlp 1"."""
+    return _listed(
+        f"{_name(label)} {'' if index else f'{verb} '}{value}"
+        for index, (label, value) in enumerate(values.items())
+    )
 
 
 def _grouped(

@@ -4,7 +4,7 @@ import collections
 from collections.abc import Iterator, Mapping, Sequence
 
 from jaxatc.problem.metrics import counted
-from jaxatc.reports.sections import Section
+from jaxatc.reports.sections import Section, first_of
 from jaxatc.runs.directory import OUTSIDE
 
 ARCHITECTURES = {
@@ -28,37 +28,37 @@ Entry = tuple[str, str]  # a name and its meaning
 
 def environment(section: Section, own: Mapping[str, str]) -> str:
     """What the runs were scored on."""
-    setup = next(iter(section.contenders.values())).setup
-    meaning = own.get(section.env) or section.problem.describe(section.env, setup)
-    count = setup.get("evaluation.scenarios")
-    scenarios = f"{counted(count, 'scenario')} of " if count else ""
+    meaning = own.get(section.env) or section.problem.describe(section.env, section.setup)
+    scenarios = f"{counted(section.scenarios, 'scenario')} of " if section.scenarios else ""
     return f"Scored on {scenarios}{section.env}. {meaning}"
 
 
 def glossary(sections: Sequence[Section], own: Mapping[str, str]) -> dict[str, list[Entry]]:
     """By heading. A name that means several things says where it means each."""
     titles: dict[str, dict[Entry, list[str]]] = {}
+    compared = {name for section in sections for name in section.compared}
     for section in sections:
-        for heading, name, meaning in _entries(section, own):
+        for heading, name, meaning in _entries(section, own, compared):
             titles.setdefault(heading, {}).setdefault((name, meaning), []).append(section.title)
     found = {}
     for heading, entries in titles.items():
         uses = collections.Counter(name for name, _ in entries)
         found[heading] = [
-            (name, meaning if uses[name] == 1 else f"{meaning} (In {'; '.join(where)}.)")
+            (name, meaning if uses[name] == 1 else f"In {first_of(where)}: {meaning}")
             for (name, meaning), where in entries.items()
         ]
     return found
 
 
-def _entries(section: Section, own: Mapping[str, str]) -> Iterator[tuple[str, str, str]]:
-    setup = next(iter(section.contenders.values())).setup
-    meanings = {**section.problem.meanings(setup), **own}
+def _entries(
+    section: Section, own: Mapping[str, str], compared: set[str]
+) -> Iterator[tuple[str, str, str]]:
+    meanings = {**section.problem.meanings(section.setup), **own}
     for name in section.measured:
         metric = section.metrics[name]
-        if name in meanings or metric.compared:
-            meaning = meanings.get(name, "A measure of your own.")
-            if name in section.compared:
+        if name in meanings or name in compared:
+            meaning = meanings.get(name, "The mean of a total that the environment counts.")
+            if name in compared:
                 meaning += f" {'Higher' if metric.higher_is_better else 'Lower'} is better."
             yield "Measures", metric.label, meaning
     if section.threshold is not None:

@@ -16,7 +16,7 @@ from jaxatc.reports import tables
 from jaxatc.reports.page import Chapter, render
 from jaxatc.reports.plan import read_plan
 from jaxatc.reports.records import DATA, OUTPUT, Records, as_csv, read_records
-from jaxatc.reports.sections import Section
+from jaxatc.reports.sections import Section, first_of
 from jaxatc.reports.sorting import Sorter
 from jaxatc.reports.tables import ReportTable
 
@@ -124,10 +124,7 @@ def _each_caveat_once(chapters: Sequence[Chapter]) -> list[str]:
     for chapter in chapters:
         for caveat in chapter.caveats:
             titles[caveat].append(chapter.section.title)
-    return [
-        f"{first}{f' (and {len(rest)} more)' if rest else ''}: {caveat}"
-        for caveat, (first, *rest) in titles.items()
-    ]
+    return [f"{first_of(where)}: {caveat}" for caveat, where in titles.items()]
 
 
 def _joined(chapters: Sequence[Chapter], kind: str) -> pd.DataFrame:

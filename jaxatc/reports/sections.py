@@ -93,6 +93,17 @@ class Section:
     def _done(self) -> pd.DataFrame:
         return pd.concat(contender.done for contender in self.contenders.values())
 
+    @property
+    def setup(self) -> Setup:
+        """Any contender's, since they agree on all that shapes the scenarios."""
+        return next(iter(self.contenders.values())).setup
+
+    @property
+    def scenarios(self) -> int:
+        """How many a run was scored on, or 0 if that is not known."""
+        counts = self._done.get(self.problem.stored_figures[0], pd.Series()).dropna().unique()
+        return int(counts[0]) if len(counts) == 1 else 0
+
     @cached_property
     def metrics(self) -> dict[str, Metric]:
         setups = (contender.setup for contender in self.contenders.values())
@@ -143,6 +154,12 @@ class Section:
         everyone = np.concatenate([self._done[metric], self.baselines[metric]])
         worst = np.nanmin if self.metrics[metric].higher_is_better else np.nanmax
         return contender.with_failures(contender.done[metric].dropna(), worst(everyone))
+
+
+def first_of(titles: Sequence[str]) -> str:
+    """Names several sections in a few words."""
+    first, *rest = titles
+    return f"{first} (and {len(rest)} more)" if rest else first
 
 
 def differing(setups: Iterable[Setup]) -> list[str]:

@@ -157,7 +157,7 @@ def comparisons_table(section: Section, comparisons: Sequence[Comparison]) -> Re
             "A against B": f"{c.a.label} against {c.b.label}",
             "Measure": section.metrics[c.metric].label,
             "Estimate": c.estimate_text,
-            "P(A better)": f"{c.probability_of_improvement:.2f}",
+            "P(A better)": with_interval(c.probability_of_improvement, np.nan, np.nan, ".2f"),
             "Holm p": "< 0.001" if c.p_differs < 0.001 else f"{c.p_differs:.3f}",
             "Verdict": c.verdict,
         }

@@ -6,6 +6,7 @@ from jaxatc.reports.records import Records
 
 BUDGET, POINTS = 1_000_000, 100
 DIRECT, THRESHOLD = 100.0, 460.0  # nine tenths of the way to 500
+WOBBLE = np.array([-3, 1, 2, -1, 0, 3, -2, 1, 0, -1]) / 3  # its mean is 0, and its middle's too
 
 
 def record(arch="", seed=0, env="atc-stage4", **changes):

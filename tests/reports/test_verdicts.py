@@ -1,4 +1,3 @@
-import numpy as np
 import pytest
 
 from jaxatc.problem.metrics import RETURN
@@ -7,9 +6,7 @@ from jaxatc.reports.metrics import DECISIONS, SECONDS
 from jaxatc.reports.plan import Claim, Plan
 from jaxatc.reports.sorting import Sorter
 from jaxatc.reports.verdicts import comparisons_of
-from tests.reports.synthetic import BUDGET, DIRECT, POINTS, THRESHOLD, Sweep
-
-WOBBLE = np.array([-3, 1, 2, -1, 0, 3, -2, 1, 0, -1]) / 3  # its mean is 0, and its middle's too
+from tests.reports.synthetic import BUDGET, DIRECT, POINTS, THRESHOLD, WOBBLE, Sweep
 
 
 def judged(sweep):

@@ -1,0 +1,32 @@
+from matplotlib.figure import Figure
+
+from jaxatc.reports.curves import draw_curves
+from jaxatc.reports.plan import Plan
+from jaxatc.reports.sorting import Sorter
+from tests.reports.synthetic import DIRECT, THRESHOLD, Sweep
+
+
+def panels(sweep):
+    figure = Figure()
+    draw_curves(figure, figure.add_gridspec()[0], *Sorter(sweep).sections(Plan()))
+    return figure.axes
+
+
+def test_curves_that_end_close_together_get_a_close_up_that_says_it_is_cut():
+    sweep = Sweep().runs("deepsets", [480] * 2, 1e5).runs("gat", [490] * 2, 1e5)
+    for row in sweep.rows["curves"]:
+        row["mean_return"] = min(row["mean_return"], 490 if "gat" in row["run"] else 480)
+    close, whole = panels(sweep)
+    low, high = close.get_ylim()
+    assert low < THRESHOLD < 490 < high < low + 50  # so the gap of 10 is a fifth of the panel
+    assert "cut" in close.get_title("left")
+    assert whole.get_ylim()[0] <= DIRECT and whole.get_ylim()[1] >= 490
+    assert [[text.get_text() for text in axes.texts] for axes in (close, whole)] == [
+        ["threshold"],
+        ["direct"],
+    ]
+
+
+def test_a_close_up_never_hides_an_architecture_that_does_not_learn():
+    (whole,) = panels(Sweep().runs("deepsets", [110] * 2, 4e7).runs("gat", [490] * 2, 1e5))
+    assert whole.get_ylim()[0] <= DIRECT and whole.get_ylim()[1] >= 499
