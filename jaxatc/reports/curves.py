@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.gridspec import SubplotSpec
+from matplotlib.lines import Line2D
 
 from jaxatc.reports.drawing import COLOURS, colour, shortened
 from jaxatc.reports.estimates import estimate, interquartile_mean
@@ -19,7 +20,7 @@ MOST_POINTS, MOST_THIN_LINES = 120, 30  # on a curve, and for a contender
 EARLY_SHARE = 0.25  # of training, whose steep rise would flatten all that follows
 LEAST_ENLARGEMENT = 2  # below it, a close-up is not worth a second panel
 NAME_PLACES = (0.9, 0.7, 0.5, 0.3, 0.1)  # across a panel; one for each level, as they may coincide
-LEGEND_CHARACTERS = 130  # in a row
+CHARACTERS_PER_INCH = 11  # of the legend
 
 
 class Curve(NamedTuple):
@@ -46,7 +47,8 @@ def draw_curves(figure: Figure, place: SubplotSpec, section: Section) -> None:
         rows = place.subgridspec(2, 1, height_ratios=[2.6, 1])
         main = figure.add_subplot(rows[0])
         whole = figure.add_subplot(rows[1], sharex=main)
-        inside = [line for line in levels if window[0] <= line[1] <= window[1]]
+        reach = 0.46 * np.ptp(window)  # a name at the very edge would lie on the axis
+        inside = [line for line in levels if abs(line[1] - np.mean(window)) < reach]
         _panel(main, curves, inside)
         main.set_ylim(window)
         main.tick_params(labelbottom=False)
@@ -62,9 +64,17 @@ def draw_curves(figure: Figure, place: SubplotSpec, section: Section) -> None:
     whole.set_xlim(left=0)
     whole.set_xlabel("Million decisions")
     if len(curves) <= len(COLOURS):  # with more, the next panel's names are the key
-        columns = LEGEND_CHARACTERS // (6 + max(len(curve.label) for curve in curves))
-        means = [line for line in main.lines if line.get_gid() == "mean"]
-        figure.legend(handles=means, loc="outside lower left", ncols=columns, frameon=False)
+        _legend(figure, curves)
+
+
+def _legend(figure: Figure, curves: Sequence[Curve]) -> None:
+    """Equal networks give equal curves, and the later hides the earlier."""
+    keys, labels = [Line2D([], [], **curve.style, lw=1.6) for curve in curves], []
+    for index, curve in enumerate(curves):
+        over = [c.label for c in curves[index + 1 :] if np.array_equal(c.mean, curve.mean)]
+        labels.append(f"{curve.label} (hidden by {over[-1]})" if over else curve.label)
+    columns = CHARACTERS_PER_INCH * figure.get_figwidth() // (6 + max(map(len, labels)))
+    figure.legend(keys, labels, loc="outside lower left", ncols=max(1, int(columns)), frameon=False)
 
 
 def _curve(contender: Contender, index: int, sign: int) -> Curve:
@@ -108,8 +118,7 @@ def _panel(axes: Axes, curves: Sequence[Curve], levels: Sequence[tuple[str, floa
         thin = [np.column_stack(seed) for seed in curve.seeds]
         axes.add_collection(LineCollection(thin, **curve.style, alpha=0.15, lw=0.5))
         axes.fill_between(curve.millions, *curve.band, color=curve.style["color"], alpha=0.15, lw=0)
-        thick: dict[str, Any] = {"lw": 1.6, "zorder": 3, "label": curve.label, "gid": "mean"}
-        axes.plot(curve.millions, curve.mean, **curve.style, **thick)
+        axes.plot(curve.millions, curve.mean, **curve.style, lw=1.6, zorder=3)
     free: list[float] = []
     for name, level, dashes in reversed(levels):
         free = free or list(NAME_PLACES)

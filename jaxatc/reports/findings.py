@@ -18,7 +18,7 @@ from jaxatc.reports.verdicts import (
     with_interval,
 )
 
-MOST_LISTED = 6  # names in a list, or sentences of a kind; the tables hold the rest
+MOST_LISTED = 8  # names in a list, or sentences of a kind; the tables hold the rest
 # The score that each speed-up compares, and its unit.
 DURATIONS = {
     DECISIONS: ("steps_to_threshold", "decisions"),
@@ -184,7 +184,7 @@ def _name(label: str) -> str:
 
 def _capped(items: Sequence[str]) -> Sequence[str]:
     more = len(items) - MOST_LISTED
-    return [*items[:MOST_LISTED], f"{more} more"] if more > 1 else items
+    return [*items[:MOST_LISTED], f"{more} others"] if more > 1 else items
 
 
 def _listed(items: Iterable[str]) -> str:

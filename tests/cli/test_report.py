@@ -7,8 +7,10 @@ import pandas as pd
 import pytest
 from tensorboardX.proto.event_pb2 import Event
 
+from jaxatc.cli.main import main
 from jaxatc.networks.registry import REGISTERED
 from tests.cli.tiny import sweep
+from tests.reports.synthetic import Sweep
 
 PLUGIN = Path(__file__).parents[2] / "examples/summed.py"
 CONTRACT = {"env", "a", "b", "settings", "metric", "seeds", "estimate", "low", "high", "verdict"}
@@ -103,6 +105,14 @@ def test_a_flag_overrides_a_tuned_setting(jaxatc_command):
     for flags, expected in [([], [0.2, 0.1]), (["--set", "ppo.clip=0.3"], [0.3, 0.3])]:
         runs = jaxatc_command.json("sweep", "mine.toml", "--seeds", 0, "--dry-run", *flags)["runs"]
         assert [run["settings"]["ppo.clip"] for run in runs] == expected
+
+
+def test_the_terminal_explains_a_verdict_that_its_interval_seems_to_contradict(capsys, tmp_path):
+    runs = Sweep().runs("deepsets", [450] * 3).runs("gat", [490] * 3)
+    runs.rows["curves"].clear()
+    runs.write(tmp_path)
+    assert main(["report", str(tmp_path)]) == 0
+    assert "gat against deepsets, Return: The interval leaves out 0" in capsys.readouterr().out
 
 
 def test_a_folder_without_runs_is_refused(jaxatc_command):

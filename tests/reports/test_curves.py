@@ -30,3 +30,9 @@ def test_curves_that_end_close_together_get_a_close_up_that_says_it_is_cut():
 def test_a_close_up_never_hides_an_architecture_that_does_not_learn():
     (whole,) = panels(Sweep().runs("deepsets", [110] * 2, 4e7).runs("gat", [490] * 2, 1e5))
     assert whole.get_ylim()[0] <= DIRECT and whole.get_ylim()[1] >= 499
+
+
+def test_the_legend_says_when_one_curve_hides_another():
+    sweep = Sweep().runs("deepsets", [490]).runs("gat", [490]).runs("gcn", [490], 2e5)
+    (legend,) = panels(sweep)[0].figure.legends
+    assert [text.get_text() for text in legend.texts] == ["deepsets (hidden by gat)", "gat", "gcn"]

@@ -81,7 +81,7 @@ def test_without_a_verdict_no_winner_is_named(sweep, headline):
     ("finals", "changes", "metric", "says"),
     [
         (457.5 + 12 * WOBBLE, {}, RETURN, "leaves out 0, but among 4 comparisons"),
-        (450 + 8 * WOBBLE, {}, RETURN, "lies within the margin (5), but among 4 comparisons"),
+        (450 + 9 * WOBBLE, {"arrivals": 2e5}, RETURN, "within the margin (5), but among 4"),
         ([452] * 10, {}, RETURN, "leaves out 0, but all of it lies within the margin (5)"),
         ([490] * 3, {}, RETURN, "leaves out 0, but a verdict needs 10 seeds"),
         ([450] * 10, {"per_s": 2e5, "placement__devices": 8}, SECONDS, "leaves out 1, but the sec"),

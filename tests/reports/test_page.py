@@ -32,7 +32,7 @@ contenders = {{ old = "deepsets", flat = "flatten" }}
 @pytest.fixture(scope="module")
 def sweep(tmp_path_factory):
     """The gain in return has p < 0.05 alone, and not after correction."""
-    runs = Sweep().runs("deepsets", [450] * 10, 6e5).runs("gat", 457.5 + 12 * WOBBLE, 2e5)
+    runs = Sweep().runs("deepsets", [450] * 10, 6e5).runs("gat", 457.5 + 13 * WOBBLE, 2e5)
     runs.runs("gat", [0], first=10, status="unfinished").write(
         folder := tmp_path_factory.mktemp("s")
     )
