@@ -18,7 +18,7 @@ from jaxatc.reports.verdicts import (
     with_interval,
 )
 
-MOST_LISTED = 8  # names in a list, or sentences of a kind; the tables hold the rest
+MOST_PAIRS, MOST_SCORES = 10, 8  # told one by one; the tables hold the rest
 # The score that each speed-up compares, and its unit.
 DURATIONS = {
     DECISIONS: ("steps_to_threshold", "decisions"),
@@ -44,7 +44,7 @@ def no_verdict(section: Section, comparisons: Sequence[Comparison]) -> str:
     """Why the whole section has none, which is then said once instead of for each measure."""
     if not comparisons:
         if not section.finished:
-            return "No run has finished, so there is nothing to show yet."
+            return "No run has finished, so there is nothing to show."
         if len(section.finished) == 1:
             return f"Only {_name(section.finished[0].label)} has scores, so no verdict is given."
         return "No pair is compared, so there is no verdict."
@@ -72,10 +72,10 @@ def findings(
 def _sentences(comparisons: Sequence[Comparison]) -> Iterator[Sentence]:
     """Differences come first, then equalities, then what is left open."""
     of = _grouped(comparisons, lambda c: c.outcome)
-    by_loser = list(_grouped(of[DIFFERS], lambda c: c.ranked[1].label).values())
-    yield from map(_difference, by_loser[:MOST_LISTED])
-    if more := sum(map(len, by_loser[MOST_LISTED:])):
-        yield Sentence(DIFFERS, "", f"The table has {more} more.")
+    if len(comparisons) > MOST_PAIRS:
+        yield from _tally(of)
+        return
+    yield from map(_difference, _grouped(of[DIFFERS], lambda c: c.ranked[1].label).values())
     if equal := of[EQUAL]:
         pairs = _pairs(equal, "equals", "equal")
         yield Sentence(
@@ -86,6 +86,18 @@ def _sentences(comparisons: Sequence[Comparison]) -> Iterator[Sentence]:
         is_all = len(group) == len(comparisons) > 2
         pairs = f"all {len(group)} pairs" if is_all else _pairs(group, "against", "against")
         yield Sentence(INCONCLUSIVE, "", f"Inconclusive{reason}: {pairs}.")
+
+
+def _tally(of: Mapping[str, Sequence[Comparison]]) -> Iterator[Sentence]:
+    """Too many pairs to name are counted, and the widest gap stands for them."""
+    counts = {outcome: len(of[outcome]) for outcome in (DIFFERS, EQUAL, INCONCLUSIVE)}
+    lead = f"A difference is shown in {counts[DIFFERS]} of {sum(counts.values())} pairs"
+    margin = f" to within {of[EQUAL][0].margin_text}" if of[EQUAL] else ""
+    rest = f", equality{margin} in {counts[EQUAL]}, and neither in {counts[INCONCLUSIVE]}."
+    yield Sentence(DIFFERS, lead, rest)
+    if of[DIFFERS]:
+        widest = _difference([max(of[DIFFERS], key=lambda c: abs(c.found.value))])
+        yield Sentence(DIFFERS, "", f"At the widest, {widest.lead}{widest.rest}")
 
 
 def _difference(group: Sequence[Comparison]) -> Sentence:
@@ -120,7 +132,7 @@ def _pairs(comparisons: Sequence[Comparison], singular: str, plural: str) -> str
         f"{_listed(_name(c.a.label) for c in group)} {plural if group[1:] else singular} {_name(b)}"
         for b, group in _grouped(comparisons, lambda c: c.b.label).items()
     ]
-    return "; ".join(_capped(phrases))
+    return "; ".join(phrases)
 
 
 def _levels(section: Section, metric: str, scores: pd.DataFrame) -> str:
@@ -162,10 +174,13 @@ def _durations(section: Section, metric: str, scores: pd.DataFrame) -> str:
 
 def _each(verb: str, values: Mapping[str, str]) -> str:
     """Such as "gat scores 3, gcn 2 and mlp 1"."""
-    return _listed(
+    told = [
         f"{_name(label)} {'' if index else f'{verb} '}{value}"
         for index, (label, value) in enumerate(values.items())
-    )
+    ]
+    if len(told) > MOST_SCORES:
+        return f"{_listed(told[:3])}, the best three of {len(told)}"
+    return _listed(told)
 
 
 def _grouped(
@@ -182,11 +197,6 @@ def _name(label: str) -> str:
     return f"“{label}”" if " " in label or "," in label else label
 
 
-def _capped(items: Sequence[str]) -> Sequence[str]:
-    more = len(items) - MOST_LISTED
-    return [*items[:MOST_LISTED], f"{more} others"] if more > 1 else items
-
-
 def _listed(items: Iterable[str]) -> str:
-    *others, last = _capped(list(items)) or [""]
+    *others, last = items
     return f"{', '.join(others)} and {last}" if others else last

@@ -37,7 +37,7 @@ def glossary(sections: Sequence[Section], own: Mapping[str, str]) -> dict[str, l
     """By heading. A name that means several things says where it means each."""
     titles: dict[str, dict[Entry, list[str]]] = {}
     compared = {name for section in sections for name in section.compared}
-    for section in sections:
+    for section in (section for section in sections if section.finished):
         for heading, name, meaning in _entries(section, own, compared):
             titles.setdefault(heading, {}).setdefault((name, meaning), []).append(section.title)
     found = {}

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from tensorboardX.proto.event_pb2 import Event
 
-from jaxatc.cli.main import main
+from jaxatc.cli import main
 from jaxatc.networks.registry import REGISTERED
 from tests.cli.tiny import sweep
 from tests.reports.synthetic import Sweep

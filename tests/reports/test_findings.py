@@ -54,6 +54,17 @@ def test_like_verdicts_share_a_sentence_and_differences_come_first():
     ]
 
 
+def test_many_pairs_are_counted_and_the_widest_gap_is_named():
+    sweep = Sweep()
+    for arch, final in zip("abcdef", [400, 400, 400, 420, 440, 470], strict=True):
+        sweep.runs(arch, [final] * 10)
+    sweep.rows["curves"].clear()
+    assert said(sweep)[1]["Return"][:2] == [
+        "A difference is shown in 12 of 15 pairs, equality to within 5 in 3, and neither in 0.",
+        "At the widest, f is better than a: higher by 70.0 (70.0 to 70.0).",
+    ]
+
+
 @pytest.mark.parametrize(("winner", "loser"), [("gat", "deepsets"), ("deepsets", "gat")])
 def test_runs_that_missed_the_threshold_make_the_finding_a_bound(winner, loser):
     sweep = Sweep().runs(loser, [470] * 10, [5e5] * 5 + [NEVER] * 5).runs(winner, [470] * 10, 1e5)
