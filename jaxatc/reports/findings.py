@@ -90,11 +90,10 @@ def _sentences(comparisons: Sequence[Comparison]) -> Iterator[Sentence]:
 
 def _tally(of: Mapping[str, Sequence[Comparison]]) -> Iterator[Sentence]:
     """Too many pairs to name are counted, and the widest gap stands for them."""
-    counts = {outcome: len(of[outcome]) for outcome in (DIFFERS, EQUAL, INCONCLUSIVE)}
-    lead = f"A difference is shown in {counts[DIFFERS]} of {sum(counts.values())} pairs"
-    margin = f" to within {of[EQUAL][0].margin_text}" if of[EQUAL] else ""
-    rest = f", equality{margin} in {counts[EQUAL]}, and neither in {counts[INCONCLUSIVE]}."
-    yield Sentence(DIFFERS, lead, rest)
+    words = {DIFFERS: "a difference", EQUAL: "equality", INCONCLUSIVE: "no verdict"}
+    counts = _listed(f"{len(of[key])} with {word}" for key, word in words.items() if of[key])
+    margin = f" Equal means within {of[EQUAL][0].margin_text}." if of[EQUAL] else ""
+    yield Sentence(DIFFERS, f"Of {sum(map(len, of.values()))} pairs: {counts}.", margin)
     if of[DIFFERS]:
         widest = _difference([max(of[DIFFERS], key=lambda c: abs(c.found.value))])
         yield Sentence(DIFFERS, "", f"At the widest, {widest.lead}{widest.rest}")

@@ -60,7 +60,7 @@ def test_many_pairs_are_counted_and_the_widest_gap_is_named():
         sweep.runs(arch, [final] * 10)
     sweep.rows["curves"].clear()
     assert said(sweep)[1]["Return"][:2] == [
-        "A difference is shown in 12 of 15 pairs, equality to within 5 in 3, and neither in 0.",
+        "Of 15 pairs: 12 with a difference and 3 with equality. Equal means within 5.",
         "At the widest, f is better than a: higher by 70.0 (70.0 to 70.0).",
     ]
 
