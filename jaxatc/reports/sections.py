@@ -93,6 +93,17 @@ class Section:
     def _done(self) -> pd.DataFrame:
         return pd.concat(contender.done for contender in self.contenders.values())
 
+    @property
+    def setup(self) -> Setup:
+        """Any contender's, since they agree on all that shapes the scenarios."""
+        return next(iter(self.contenders.values())).setup
+
+    @property
+    def scenarios(self) -> int:
+        """How many a run was scored on, or 0 if that is not known."""
+        counts = self._done.get(self.problem.stored_figures[0], pd.Series()).dropna().unique()
+        return int(counts[0]) if len(counts) == 1 else 0
+
     @cached_property
     def metrics(self) -> dict[str, Metric]:
         setups = (contender.setup for contender in self.contenders.values())
@@ -116,6 +127,13 @@ class Section:
             return self.problem.default_threshold({str(k): v for k, v in returns.items()})
         return self.criteria.threshold
 
+    @property
+    def threshold_text(self) -> str:
+        """As the curves show it, such as "a makespan of 21.1"."""
+        assert self.threshold is not None
+        level = self.problem.curve_sign * self.threshold
+        return f"a {self.problem.curve_label.lower()} of {level:.4g}"
+
     @cached_property
     def compared(self) -> list[str]:
         possible = self.measured + ([] if self.threshold is None else list(SPEEDUPS))
@@ -136,6 +154,12 @@ class Section:
         everyone = np.concatenate([self._done[metric], self.baselines[metric]])
         worst = np.nanmin if self.metrics[metric].higher_is_better else np.nanmax
         return contender.with_failures(contender.done[metric].dropna(), worst(everyone))
+
+
+def first_of(titles: Sequence[str]) -> str:
+    """Names several sections in a few words."""
+    first, *rest = titles
+    return f"{first} (and {len(rest)} more)" if rest else first
 
 
 def differing(setups: Iterable[Setup]) -> list[str]:
