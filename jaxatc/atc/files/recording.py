@@ -109,9 +109,12 @@ def _reported(
     reports: Reports, places: Places, config: TrafficConfig, sector: Shape | None
 ) -> Traffic:
     rows = reports.rows[inside(reports.rows, config, reports.first_s)]
-    flights, unflown = adsb.flights_of(rows.assign(in_sector=in_sector(rows, sector)))
+    rows = rows.assign(in_sector=in_sector(rows, sector))
+    flights, unflown = adsb.flights_of(rows)
     cause = reports.cause or _commonest(unflown or reports.skipped, places)
-    return Traffic.of(flights, places.told(reports.skipped + unflown), cause)
+    traffic = Traffic.of(flights, places.told(reports.skipped + unflown), cause)
+    start_utc_s = float(rows.time_s[rows.in_sector].min()) if reports.dated else None
+    return dataclasses.replace(traffic, start_utc_s=start_utc_s)
 
 
 def _commonest(skipped: list[Skipped], places: Places) -> str:

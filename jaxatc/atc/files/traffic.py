@@ -64,6 +64,8 @@ class Traffic:
     skipped: tuple[Skipped, ...]  # by file, then line
     layout: Layout = Layout()
     cause: str = field(default="", compare=False)  # why none can be flown, should that be so
+    # When a flight's `time_s` is 0, in seconds since 1970, if the file has a sure date.
+    start_utc_s: float | None = field(default=None, compare=False)
 
     @classmethod
     def of(cls, flights: Iterable[Flight], skipped: tuple[Skipped, ...], cause: str) -> "Traffic":

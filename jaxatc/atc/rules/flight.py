@@ -1,5 +1,6 @@
 """One step of flying: hear the clearance, move, check separation, reach waypoints."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import jax
@@ -111,6 +112,14 @@ def when_heard(state: Airspace, step_s: float) -> Airspace:
 
 
 def fly(state: Airspace, heard: Clearance, config: AtcConfig) -> tuple[Airspace, Outcome]:
+    *_, last = fly_in_pieces(state, heard, config)
+    return last
+
+
+def fly_in_pieces(
+    state: Airspace, heard: Clearance, config: AtcConfig
+) -> Iterator[tuple[Airspace, Outcome]]:
+    """The state after each piece of a step, and the outcome so far."""
     duration_s = config.step_s
     pieces = motion.count_pieces(duration_s)
     outcome = Outcome.nothing(state)
@@ -120,7 +129,7 @@ def fly(state: Airspace, heard: Clearance, config: AtcConfig) -> tuple[Airspace,
         body = motion.fly(state.fleet.body, targets, state.wind_kt, duration_s / pieces)
         state, latest = move(state, body, duration_s / pieces, config)
         outcome = jax.tree.map(jnp.add, outcome, latest)
-    return state, outcome
+        yield state, outcome
 
 
 def move(

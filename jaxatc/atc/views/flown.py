@@ -1,6 +1,7 @@
 """A flown episode, back on the globe."""
 
 import dataclasses
+import functools
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -12,12 +13,15 @@ from jaxtyping import Float, Int
 from jaxatc.atc.aircraft_types import type_names
 from jaxatc.atc.files.globe import Plane, Values
 from jaxatc.atc.files.scenarios import plane_of
+from jaxatc.atc.files.traffic import Traffic
 from jaxatc.atc.flight_plans import FAR_NM
-from jaxatc.atc.rules.clearances import SPEED_NOTCH
+from jaxatc.atc.rules.clearances import SPEED_NOTCH, TURN_STEP_DEG
 from jaxatc.atc.rules.fleet import Airspace
 from jaxatc.atc.scenario import Areas, Scenario
 from jaxatc.atc.sources import RecordedSource
 from jaxatc.atc.views.frames import NOBODY, Frame
+from jaxatc.atc.views.legs import Legs
+from jaxatc.atc.views.losses import find_losses
 from jaxatc.core.types import take
 from jaxatc.problem.sources import Source
 from jaxatc.tables.cells import as_text
@@ -61,6 +65,8 @@ class Chart:
     sector_nm: Float[np.ndarray, "corners 2"] | None
     areas: list[Areas]  # one to each entry, without padding
     types: list[str] | None
+    recorded: Traffic | None = None  # what lies on the globe
+    start_utc_s: float | None = None
 
     @classmethod
     def of(cls, state: Airspace, scenario: Scenario, source: Source) -> "Chart":
@@ -69,9 +75,12 @@ class Chart:
         listed_as = np.argsort(entry_s, kind="stable")[: np.isfinite(entry_s).sum()]
         schedule = take(state.schedule, slice(len(listed_as)))
         plane, callsigns = Plane(np.zeros(1), np.zeros(1)), [f"AC{i + 1:02}" for i in listed_as]
+        traffic, start_utc_s = None, None
         if isinstance(source, RecordedSource):
             traffic = source.flights
             plane, callsigns = plane_of(traffic), [flight.callsign for flight in traffic.flown()]
+            # At another density, flights no longer enter when they did.
+            start_utc_s = traffic.start_utc_s if source.traffic.density == 1 else None
         return cls(
             plane,
             np.array(callsigns, object),
@@ -84,6 +93,8 @@ class Chart:
             _sector_nm(scenario),
             _areas(scenario),
             _types(state, len(listed_as)),
+            traffic,
+            start_utc_s,
         )
 
     def rows(self, frame: Frame) -> pd.DataFrame:
@@ -152,6 +163,23 @@ class Flown:
     neighbours: Int[np.ndarray, "rows k"]  # flights
     attention: Float[np.ndarray, "rows k"] | None
     metrics: dict[str, float]
+    legs: Legs
+
+    @functools.cached_property
+    def losses(self) -> pd.DataFrame:
+        return find_losses(self.legs, *self.chart.minima)
+
+
+def _vector(was_turn_deg: float, turn_deg: float, heading_deg: float) -> str:
+    heading = f"heading {(round(heading_deg) - 1) % 360 + 1:03}"
+    if turn_deg % TURN_STEP_DEG or was_turn_deg % TURN_STEP_DEG:  # `mvp` gives any heading
+        return f"{heading} ({abs(turn_deg):.0f} deg {_side(turn_deg)} of course)"
+    change_deg = turn_deg - was_turn_deg
+    return f"turn {_side(change_deg)} {abs(change_deg):.0f} deg to {heading}"
+
+
+def _side(turn_deg: float) -> str:
+    return "right" if turn_deg > 0 else "left"
 
 
 def instructions(frame: Frame, cleared_hdg_deg: Values) -> list[str]:
@@ -161,9 +189,7 @@ def instructions(frame: Frame, cleared_hdg_deg: Values) -> list[str]:
         was_turn, was_speed, was_ft, turn, speed, level_ft, heading_deg, sent_round = values
         said = []
         if abs(turn - was_turn) >= 1 or (was_turn and not turn):
-            side = "right" if turn > was_turn else "left"
-            vector = f"turn {side}" if turn % 15 == 0 else f"heading {heading_deg % 360:03.0f}"
-            said.append(vector if turn else "resume own navigation")
+            said.append(_vector(was_turn, turn, heading_deg) if turn else "resume own navigation")
         elif sent_round:
             said.append("route round the areas")
         if abs(speed - was_speed) >= 0.1:

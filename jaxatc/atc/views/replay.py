@@ -4,7 +4,7 @@ import dataclasses
 import html
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from jaxatc.atc.views.flown import Flown, write_csv
 from jaxatc.atc.views.flying import fly
@@ -51,7 +51,10 @@ class Replay:
                     write_scn(draft, self.episodes[0])
 
     def result(self) -> dict[str, Any]:
-        return {"results": [{"policy": flown.policy} | flown.metrics for flown in self.episodes]}
+        return {
+            "results": [{"policy": flown.policy} | flown.metrics for flown in self.episodes],
+            "losses": [loss for flown in self.episodes for loss in _named_losses(flown)],
+        }
 
     def summary(self) -> str:
         return counted(int(self.episodes[0].metrics["flights"]), "flight")
@@ -60,6 +63,14 @@ class Replay:
         content = html.escape(page(self.title, self.episodes))
         style = "width:100%;height:860px;border:0"
         return f'<iframe sandbox="allow-scripts" style="{style}" srcdoc="{content}"></iframe>'
+
+
+def _named_losses(flown: Flown) -> list[dict[str, Any]]:
+    names = flown.chart.callsigns
+    return [
+        {"policy": flown.policy, **loss, "a": names[loss["a"]], "b": names[loss["b"]]}
+        for loss in cast(list[dict[str, Any]], flown.losses.round(3).to_dict("records"))
+    ]
 
 
 def replay(candidates: Sequence[Candidate], chosen: Settings, path: Path | None) -> Replay:

@@ -1,0 +1,122 @@
+// Draws the traffic of one episode.
+import { drawAreas } from "./areas.js";
+import { data } from "./data.js";
+import { levelsText, nmText, wholeText } from "./format.js";
+import { Labels } from "./labels.js";
+import { SECONDS_PER_HOUR } from "./numbers.js";
+import { shown } from "./state.js";
+import { colours, shortened } from "./surface.js";
+import { entryS, gapBetween, positionNm } from "./traffic.js";
+
+const TRAIL_S = [15, 30, 45, 60, 75, 90], VECTOR_S = 60, LEAST_RING_PX = 5, REACH_PX = 16;
+
+const isChosen = ({ flight }) => flight === shown.flight || flight === shown.partner;
+const colourOf = (aircraft) =>
+  aircraft.inLoss ? colours.loss : isChosen(aircraft) ? colours.chosen : colours.flying;
+
+export class Radar {
+  constructor(surface, camera) {
+    Object.assign(this, { surface, camera, labels: new Labels(surface), visible: [] });
+  }
+
+  /** The flight whose symbol is nearest to a pixel, or whose label is under it, or null. */
+  flightAt([x, y]) {
+    const offPx = ({ pixel }) => Math.hypot(pixel[0] - x, pixel[1] - y);
+    const [nearest] = this.visible.filter((a) => offPx(a) < REACH_PX)
+      .sort((one, another) => offPx(one) - offPx(another));
+    const labelled = () =>
+      this.visible.find(({ flight }) => {
+        const [left, top, width, height] = this.labels.placed.get(flight)?.box ?? [];
+        return x >= left && x <= left + width && y >= top && y <= top + height;
+      });
+    return (nearest ?? labelled())?.flight ?? null;
+  }
+
+  /** Returns how many aircraft in view found no room for a label. */
+  draw(situation) {
+    const { surface, camera } = this, project = camera.projection();
+    const ringPx = camera.view.pxPerNm * data.separation_nm / 2;
+    const airborne = [...situation.airborne.values()];
+    for (const aircraft of airborne) aircraft.pixel = project(aircraft.placeNm);
+    this.visible = airborne.filter(({ pixel }) => camera.holds(pixel));
+
+    surface.clear();
+    const areaLabels = drawAreas(surface, project).filter(({ pixel }) => camera.holds(pixel));
+    if (situation.own) this.drawSelection(situation, project);
+    const near = airborne.filter(({ pixel }) => camera.holds(pixel, 5 * ringPx));
+    for (const colour of [colours.flying, colours.chosen, colours.loss]) {
+      this.drawAircraft(near.filter((a) => colourOf(a) === colour), colour, project, ringPx);
+    }
+    const links = situation.pairsInLoss.map((pair) => pair.map(({ pixel }) => pixel));
+    surface.lines(links, colours.loss, { width: 1.5 });
+    surface.rings(near.filter(isChosen).map(({ pixel }) => pixel), 6, colours.chosen);
+    return this.drawLabels(situation, shown.labels ? areaLabels : []);
+  }
+
+  drawAircraft(group, colour, project, ringPx) {
+    const { surface } = this, pixels = group.map(({ pixel }) => pixel);
+    const ahead = ({ placeNm, velocityKt }) =>
+      project(placeNm.map((nm, axis) => nm + velocityKt[axis] * VECTOR_S / SECONDS_PER_HOUR));
+    const trail = ({ track }) =>
+      TRAIL_S.map((agoS) => shown.timeS - agoS).filter((timeS) => timeS >= entryS(track))
+        .map((timeS) => project(positionNm(track, timeS)));
+    const detailed = ringPx >= LEAST_RING_PX / 2;
+    if (detailed) surface.squares(group.flatMap(trail), ringPx > 15 ? 2.5 : 1.5, colour, 0.5);
+    if (ringPx >= LEAST_RING_PX) {
+      surface.rings(pixels, ringPx, colour, colour === colours.flying ? 0.25 : 0.7);
+    }
+    surface.lines(group.map((aircraft) => [aircraft.pixel, ahead(aircraft)]), colour, {
+      opacity: 0.75,
+    });
+    surface.squares(pixels, detailed ? 5 : 3, colour);
+  }
+
+  drawSelection({ own, partner, neighbours }, project) {
+    const { surface } = this, entryNm = positionNm(own.track, entryS(own.track));
+    const route = [entryNm, ...data.waypoints_nm[own.flight]].map(project);
+    surface.lines([route], colours.text, { dash: [5, 5], opacity: 0.8 });
+    surface.rings(route.slice(1), 3, colours.text);
+    if (partner) return surface.lines([[own.pixel, partner.pixel]], colours.chosen);
+    for (const { other, percent = 5 } of neighbours) {
+      const style = { opacity: 0.25 + percent / 140, width: 0.7 + percent / 30 };
+      surface.lines([[own.pixel, other.pixel]], colours.chosen, style);
+    }
+  }
+
+  drawLabels({ own, partner, neighbours }, areaLabels) {
+    const observed = new Set(neighbours.map(({ other }) => other));
+    const asked = (a) => isChosen(a) || a.flight === shown.pointedAt;
+    const rank = (a) => asked(a) ? 0 : a.inLoss ? 2 : observed.has(a) ? 3 : 4;
+    const labelled = this.visible.filter((a) => shown.labels || asked(a));
+    const wanted = labelled.map((aircraft) => ({
+      id: aircraft.flight,
+      pixel: aircraft.pixel,
+      lines: [
+        shortened(data.callsigns[aircraft.flight], 12),
+        levelsText(aircraft) + (isChosen(aircraft) ? ` ${aircraft.speedKt} kt` : ""),
+      ],
+      colour: colourOf(aircraft),
+      rank: rank(aircraft),
+    }));
+    const measure = own && partner ? [measureLabel(own, partner)] : [];
+    const { width, height } = this.surface;
+    const corners = [[0, 0, 190, 16], [width - 90, 0, 90, 30], [0, height - 22, 100, 22]];
+    this.labels.draw(
+      [...measure, ...wanted, ...areaLabels],
+      this.visible.map(({ pixel }) => pixel),
+      corners,
+    );
+    return wanted.filter(({ id }) => !this.labels.placed.has(id)).length;
+  }
+}
+
+function measureLabel(own, partner) {
+  const { nm, aboveFt } = gapBetween(own, partner);
+  return {
+    id: "measure",
+    pixel: own.pixel.map((px, axis) => (px + partner.pixel[axis]) / 2),
+    lines: [`${nmText(nm)} NM`, `${wholeText(Math.abs(aboveFt))} ft`],
+    colour: colours.bright,
+    rank: 0,
+  };
+}
