@@ -69,7 +69,7 @@ def graticule_nm(plane: Plane, radius_nm: float) -> list[tuple[str, Line]]:
 def square_grid_nm(radius_nm: float) -> list[tuple[str, Line]]:
     """For traffic that lies nowhere on the globe."""
     lines = [
-        (f"{at_nm:g}", np.array([[at_nm, -radius_nm], [at_nm, radius_nm]]))
+        (f"{at_nm:g} NM", np.array([[at_nm, -radius_nm], [at_nm, radius_nm]]))
         for at_nm in _round_values(-radius_nm, radius_nm)
     ]
     return lines + [(name, line[:, ::-1]) for name, line in lines]

@@ -6,6 +6,7 @@ import numpy as np
 import shapely
 from jaxtyping import Float, Int
 
+from jaxatc.atc.rules.separation import ROUNDING_S
 from jaxatc.core.types import take
 
 
@@ -33,8 +34,8 @@ class Legs(NamedTuple):
 
     def at(self, time_s: float) -> "Legs":
         """One leg for each flight that is airborne then."""
-        elapsed_s = time_s - self.start_s
-        flying = take(self, (elapsed_s >= 0) & (elapsed_s <= self.duration_s))
+        off_middle_s = np.abs(time_s - self.start_s - self.duration_s / 2)
+        flying = take(self, off_middle_s <= self.duration_s / 2 + ROUNDING_S)
         return take(flying, np.unique(flying.flight, return_index=True)[1])
 
     def by_flight(self) -> list["Legs"]:

@@ -1,5 +1,6 @@
 """What the replay's page is told, ready for JSON."""
 
+import itertools
 from collections.abc import Sequence
 from typing import Any
 
@@ -14,9 +15,9 @@ from jaxatc.atc.views.frames import NOBODY
 from jaxatc.atc.views.legs import Legs
 
 ABOUT = {
-    "direct": "No control: each aircraft flies its plan and ignores the traffic.",
+    "direct": "No control: all fly their plans and ignore traffic.",
     "random": "Instructions drawn at random.",
-    "mvp": "Modified Voltage Potential: a rule that steers aircraft apart in the horizontal.",
+    "mvp": "Modified Voltage Potential: a rule that steers aircraft apart.",
     "lookahead": "A rule that forecasts each instruction and gives the cheapest.",
     "pretrained": "The neural network that ships with jaxatc.",
     "pretrained-v1": "The neural network of jaxatc's first release.",
@@ -85,7 +86,7 @@ def _episode(flown: Flown) -> dict[str, Any]:
         "policy": flown.policy,
         "about": ABOUT.get(flown.policy, "A policy of your own."),
         "metrics": flown.metrics,
-        "losses": flown.losses.round(3).to_dict("records"),
+        "losses": flown.losses.round({"start_s": 3, "end_s": 3, "closest_s": 3}).to_dict("records"),
         "instructions": said.round(3).to_numpy().tolist(),
         "flights": [
             _flight(flown, legs, decisions[of_flight[legs.flight[0]]])
@@ -98,7 +99,7 @@ def _flight(flown: Flown, legs: Legs, decisions: Int[np.ndarray, " decisions"]) 
     rows, present = flown.rows.iloc[decisions], flown.neighbours[decisions] != NOBODY
 
     def of_neighbours(values: np.ndarray) -> list[list[int]]:
-        return [_rounded(row[real], 0) for row, real in zip(values, present, strict=True)]
+        return [list(row) for row in map(itertools.compress, _rounded(values, 0), present.tolist())]
 
     (east_nm, north_nm), (times_s, alts_ft) = legs.path_nm().T, legs.profile().T
     attention = flown.attention

@@ -13,20 +13,25 @@ from PIL import Image
 
 from jaxatc.atc.units import SECONDS_PER_HOUR, SEPARATION_NM
 from jaxatc.atc.views.flown import Chart, Flown
+from jaxatc.core.types import take
 from jaxatc.tables.cells import printable
 
 BACKGROUND, FLYING, LOSS, TEXT = "#111b26", "#6fd3a6", "#ff4d4d", "#8fa1b4"
 AREA = "#e0a458"
 PANEL_INCHES, GIF_DPI, PICTURE_DPI = 5.5, 90, 130
 TRAIL_STEPS, MOST_FRAMES, FRAME_MS, MOST_LABELLED = 10, 60, 150, 60
-PLACE = ["east_nm", "north_nm"]
 
 
 def write_picture(path: Path, episodes: Sequence[Flown]) -> None:
-    """At the moment with the most losses or, failing that, the most aircraft."""
-    rows = pd.concat(flown.rows for flown in episodes)
-    interest = (1 + len(rows) * (rows.los_s > 0)).groupby(rows.time_s).sum()
-    next(_pictures(episodes, np.array([interest.idxmax()]), PICTURE_DPI)).save(path)
+    """At the closest moment of a loss, when most are under way. Failing that, at the busiest."""
+    losses = pd.concat(flown.losses for flown in episodes)
+    if len(losses):
+        times_s = losses.closest_s.to_numpy()
+        begun = np.searchsorted(np.sort(losses.start_s), times_s, side="right")
+        time_s = times_s[(begun - np.searchsorted(np.sort(losses.end_s), times_s)).argmax()]
+    else:
+        time_s = pd.concat(flown.rows.time_s for flown in episodes).mode().iloc[0]
+    next(_pictures(episodes, np.array([time_s]), PICTURE_DPI)).save(path)
 
 
 def write_gif(path: Path, episodes: Sequence[Flown]) -> None:
@@ -39,7 +44,7 @@ def _pictures(episodes: Sequence[Flown], times_s: np.ndarray, dpi: int) -> Itera
     count = len(episodes)
     figure = Figure((PANEL_INCHES * count, PANEL_INCHES), dpi, facecolor=BACKGROUND)
     canvas = FigureCanvasAgg(figure)
-    places_nm = np.concatenate([f.rows.loc[f.rows.time_s.isin(times_s), PLACE] for f in episodes])
+    places_nm = np.concatenate([f.legs.at(t).position_nm for f in episodes for t in times_s])
     low, high = places_nm.min(0), places_nm.max(0)
     (east, north), reach = (low + high) / 2, (high - low).max() * 0.55 + 2 * SEPARATION_NM
     panels = [figure.add_axes((index / count, 0, 1 / count, 1)) for index in range(count)]
@@ -66,27 +71,30 @@ def _draw_terrain(axes: Axes, chart: Chart, time_s: float) -> None:
 
 def _draw(axes: Axes, flown: Flown, time_s: float) -> None:
     _draw_terrain(axes, flown.chart, time_s)
-    rows = flown.rows
-    now = rows[(rows.time_s == time_s) & ~rows.ended]
-    since_s = time_s - TRAIL_STEPS * flown.chart.step_s
-    recent = rows[rows.time_s.between(since_s, time_s) & rows.flight.isin(now.flight)]
-    places_nm = recent[PLACE].to_numpy()
-    trails = [places_nm[index] for index in recent.groupby("flight").indices.values()]
+    legs, losses, now = flown.legs, flown.losses, flown.legs.at(time_s)
+    places_nm = now.position_after_nm(time_s - now.start_s)
+    recent = (legs.start_s <= time_s) & (legs.start_s > time_s - TRAIL_STEPS * flown.chart.step_s)
+    past = take(legs, recent & np.isin(legs.flight, now.flight))
+    ends_nm = past.position_after_nm(np.minimum(time_s - past.start_s, past.duration_s))
+    trails = list(np.stack([past.position_nm, ends_nm], axis=1))
     axes.add_collection(LineCollection(trails, color=FLYING, alpha=0.35, lw=0.8), autolim=False)
-    colours = np.where(now.los_s > 0, LOSS, FLYING).tolist()
+    under_way = losses[(losses.start_s <= time_s) & (time_s <= losses.end_s)]
+    colours = np.where(np.isin(now.flight, under_way[["a", "b"]]), LOSS, FLYING).tolist()
+    axes.scatter(*places_nm.T, s=5, c=colours, marker="s", linewidths=0)
     rings = EllipseCollection(
         flown.chart.minima[0],
         flown.chart.minima[0],
         0,
         units="xy",
-        offsets=now[PLACE].to_numpy(),
+        offsets=places_nm,
         offset_transform=axes.transData,
         edgecolors=colours,
-        facecolors=[colour if colour == LOSS else "none" for colour in colours],
+        facecolors="none",
     )
     axes.add_collection(rings, autolim=False)
-    if len(now) <= MOST_LABELLED:
-        for callsign, alt_ft, east, north in now[["callsign", "alt_ft", *PLACE]].to_numpy():
+    if len(places_nm) <= MOST_LABELLED:
+        callsigns, alts_ft = flown.chart.callsigns[now.flight], now.alt_after_ft(time_s - now.start_s)
+        for callsign, alt_ft, (east, north) in zip(callsigns, alts_ft, places_nm, strict=True):
             label = f"{printable(callsign)[:10]} {alt_ft / 100:03.0f}"
             axes.text(east + 3, north, label, color=TEXT, size=5.5, parse_math=False)
     minutes, seconds = divmod(round(time_s), 60)

@@ -4,15 +4,8 @@ import { clamp } from "./numbers.js";
 import { shown } from "./state.js";
 
 const MOST_PX_PER_NM = 200, LEAST_ZOOM = 0.4, CLOSE_UP_NM = 36;
-const corners = data.sector_nm ?? [];
-const inView = [
-  ...allFlights,
-  { east_nm: corners.map(([east]) => east), north_nm: corners.map(([, north]) => north) },
-];
-const [[westNm, eastNm], [southNm, northNm]] = [
-  extent(inView, "east_nm"),
-  extent(inView, "north_nm"),
-];
+const [westNm, eastNm] = extent(allFlights, "east_nm");
+const [southNm, northNm] = extent(allFlights, "north_nm");
 
 export class Camera {
   /** `size` has the radar's current `width` and `height`. */

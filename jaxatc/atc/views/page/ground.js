@@ -35,6 +35,7 @@ function drawScale(surface, pxPerNm) {
   const mostNm = SCALE_PX / pxPerNm, decadeNm = 10 ** Math.floor(Math.log10(mostNm));
   const lengthNm = decadeNm * [5, 2, 1].find((factor) => factor * decadeNm <= mostNm);
   const [right, y] = [8 + lengthNm * pxPerNm, surface.height - 7];
+  surface.box([0, y - 16, right + 6, 24], colours.panel, 0.8);
   surface.lines([[[8, y - 4], [8, y], [right, y], [right, y - 4]]], colours.text);
   surface.write(`${Number(lengthNm.toPrecision(1))} NM`, 12, y - 14, colours.text);
 }

@@ -6,7 +6,9 @@ const CELL_PX = 3, LINE_PX = 11, SYMBOL_PX = 10;
 const DIRECTIONS = [[1, -1], [1, 1], [-1, -1], [-1, 1], [1, 0], [-1, 0], [0, -1], [0, 1]];
 // Each is a direction and a gap in pixels. Only a label that matters goes far for a place.
 const spotsAt = (gaps) => gaps.flatMap((gapPx) => DIRECTIONS.map((to) => [...to, gapPx]));
-const NEAR_SPOTS = spotsAt([9, 20]), ALL_SPOTS = spotsAt([9, 20, 34, 50, 70]), ON_TOP = [0, 0, 0];
+const NEAR_SPOTS = spotsAt([9, 20, 32]),
+  ALL_SPOTS = spotsAt([9, 20, 32, 50, 70]),
+  ON_TOP = [0, 0, 0];
 
 /** The cells of a radar that are taken. Boxes are [left, top, width, height]. */
 class Occupancy {
@@ -95,7 +97,7 @@ export class Labels {
 
   print({ id, lines, colour, rank }) {
     const { box } = this.placed.get(id);
-    if (!rank) this.surface.box(box, colours.panel, 0.8);
+    this.surface.box(box, colours.panel, rank ? 0.6 : 0.85);
     lines.forEach((line, index) => {
       const ink = index && rank ? colours.text : colour;
       this.surface.write(line, box[0] + 1, box[1] + 1 + index * LINE_PX, ink);

@@ -9,6 +9,7 @@ import { colours, shortened } from "./surface.js";
 import { entryS, gapBetween, positionNm } from "./traffic.js";
 
 const TRAIL_S = [15, 30, 45, 60, 75, 90], VECTOR_S = 60, LEAST_RING_PX = 5, REACH_PX = 16;
+const MOST_CLEAR_PX = 36; // labels keep off the ring of a selected aircraft, up to this size
 
 const isChosen = ({ flight }) => flight === shown.flight || flight === shown.partner;
 const colourOf = (aircraft) =>
@@ -50,7 +51,7 @@ export class Radar {
     const links = situation.pairsInLoss.map((pair) => pair.map(({ pixel }) => pixel));
     surface.lines(links, colours.loss, { width: 1.5 });
     surface.rings(near.filter(isChosen).map(({ pixel }) => pixel), 6, colours.chosen);
-    return this.drawLabels(situation, shown.labels ? areaLabels : []);
+    return this.drawLabels(situation, shown.labels ? areaLabels : [], ringPx);
   }
 
   drawAircraft(group, colour, project, ringPx) {
@@ -74,8 +75,8 @@ export class Radar {
   drawSelection({ own, partner, neighbours }, project) {
     const { surface } = this, entryNm = positionNm(own.track, entryS(own.track));
     const route = [entryNm, ...data.waypoints_nm[own.flight]].map(project);
-    surface.lines([route], colours.text, { dash: [5, 5], opacity: 0.8 });
-    surface.rings(route.slice(1), 3, colours.text);
+    surface.lines([route], colours.chosen, { dash: [7, 5], opacity: 0.55 });
+    surface.rings(route.slice(1), 3, colours.chosen);
     if (partner) return surface.lines([[own.pixel, partner.pixel]], colours.chosen);
     for (const { other, percent = 5 } of neighbours) {
       const style = { opacity: 0.25 + percent / 140, width: 0.7 + percent / 30 };
@@ -83,7 +84,7 @@ export class Radar {
     }
   }
 
-  drawLabels({ own, partner, neighbours }, areaLabels) {
+  drawLabels({ own, partner, neighbours }, areaLabels, ringPx) {
     const observed = new Set(neighbours.map(({ other }) => other));
     const asked = (a) => isChosen(a) || a.flight === shown.pointedAt;
     const rank = (a) => asked(a) ? 0 : a.inLoss ? 2 : observed.has(a) ? 3 : 4;
@@ -100,11 +101,15 @@ export class Radar {
     }));
     const measure = own && partner ? [measureLabel(own, partner)] : [];
     const { width, height } = this.surface;
+    // The count of hidden labels, the buttons and the scale.
     const corners = [[0, 0, 190, 16], [width - 90, 0, 90, 30], [0, height - 22, 100, 22]];
+    const clearPx = Math.min(ringPx, MOST_CLEAR_PX);
+    const rings = this.visible.filter(isChosen)
+      .map(({ pixel: [x, y] }) => [x - clearPx, y - clearPx, 2 * clearPx, 2 * clearPx]);
     this.labels.draw(
       [...measure, ...wanted, ...areaLabels],
       this.visible.map(({ pixel }) => pixel),
-      corners,
+      [...corners, ...rings],
     );
     return wanted.filter(({ id }) => !this.labels.placed.has(id)).length;
   }

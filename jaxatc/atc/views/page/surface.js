@@ -15,10 +15,12 @@ export class Surface {
 
   /** Reading a size makes the browser lay out the page, so no frame does it. */
   measure() {
-    const { canvas, pen } = this, { width, height } = canvas.getBoundingClientRect();
-    [this.width, this.height, this.drawnFor] = [width, height, undefined];
-    canvas.width = Math.round(width * devicePixelRatio);
-    canvas.height = Math.round(height * devicePixelRatio);
+    const { canvas, pen } = this, box = canvas.getBoundingClientRect();
+    [this.width, this.height, this.drawnFor] = [box.width, box.height, undefined];
+    // The browser snaps each edge to a pixel, and would blur a canvas of any other size.
+    const snapped = (px) => Math.round(px * devicePixelRatio);
+    canvas.width = snapped(box.right) - snapped(box.left);
+    canvas.height = snapped(box.bottom) - snapped(box.top);
     pen.scale(devicePixelRatio, devicePixelRatio);
     Object.assign(pen, { font: FONT, textBaseline: "top", lineJoin: "round" });
     this.letterPx = pen.measureText("0").width;
