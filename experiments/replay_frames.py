@@ -2,7 +2,7 @@
 
     python experiments/replay_frames.py PAGE.html...
 
-It plays from a third of the way in. The times are processor time, so other work hardly adds to them.
+It plays from a third of the way in. The times are processor time, not time on the wall.
 """
 
 import shutil
@@ -44,11 +44,15 @@ def main(pages: list[Path]) -> None:
     options.binary_location = shutil.which("chromium") or ""
     for flag in ("headless", "no-sandbox", "disable-dev-shm-usage", "window-size=1920,1080"):
         options.add_argument(f"--{flag}")
-    with webdriver.Chrome(options, webdriver.ChromeService(shutil.which("chromedriver"))) as browser:
+    with webdriver.Chrome(
+        options, webdriver.ChromeService(shutil.which("chromedriver"))
+    ) as browser:
         browser.set_script_timeout(600)
         for page in pages:
             browser.get(page.absolute().as_uri())
-            print(f"{page.name}: {page.stat().st_size / 1e6:.1f} MB, ms a frame:", frame_ms(browser))
+            print(
+                f"{page.name}: {page.stat().st_size / 1e6:.1f} MB, ms a frame:", frame_ms(browser)
+            )
 
 
 if __name__ == "__main__":

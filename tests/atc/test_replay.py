@@ -12,6 +12,7 @@ from PIL import Image
 import jaxatc
 from jaxatc.atc.bluesky import Simulator
 from tests.atc.files.reading import read_traffic
+from tests.atc.replay_page import Page
 
 pytestmark = pytest.mark.filterwarnings("ignore:the matrix subclass")  # inside BlueSky
 
@@ -58,49 +59,18 @@ def test_the_record_holds_the_loss_and_the_instructions_that_avoid_it(replay):
     assert direct.attention is None
 
 
-def test_the_page_plays_scrubs_and_shows_attention(replay, browser, tmp_path):
-    from selenium.webdriver import ActionChains
-    from selenium.webdriver.support.wait import WebDriverWait
-
-    replay.save(tmp_path / "replay.html")
-    browser.get((tmp_path / "replay.html").as_uri())
-    run = browser.execute_script
-
-    def texts(selector):
-        return run(
-            "return [...document.querySelectorAll(arguments[0])].map(e => e.textContent)", selector
-        )
-
-    def scrub_to(time_s):
-        run("scrub.value = arguments[0]; scrub.dispatchEvent(new Event('input'))", time_s)
-
-    def red_pixels():
-        return run("""return [...document.querySelectorAll('.radar')].map(c => {
-            const d = c.getContext('2d').getImageData(0, 0, c.width, c.height).data;
-            return d.filter((v, i) => i % 4 == 0 && v > 240 && d[i + 1] < 100).length; })""")
-
-    assert texts("h2") == ["direct", "pretrained"]
-    assert red_pixels() == [0, 0]
-    scrub_to(MEETING_S)
-    assert [count > 100 for count in red_pixels()] == [True, False]
-    assert texts("section:first-child .log li") == [
-        "0:01:15 HIGH climb FL350",
-        "0:01:00 HIGH climb FL340",
-    ]
-
-    scrub_to(200)
-    radar = browser.find_elements("css selector", ".radar")[1]
-    x, y = run("return panels[1].aircraft().find(a => data.callsigns[a.flight] == 'WEST').at")
-    offset = x - radar.size["width"] / 2, y - radar.size["height"] / 2
-    ActionChains(browser).move_to_element_with_offset(radar, *offset).click().perform()
-    assert texts(".observer") == ["Observed by WEST", "Attention of WEST"]
-    attention = dict(text.split("% ")[::-1] for text in texts("section:last-child .observed li"))
-    assert attention.keys() == {MARKUP, "HIGH"}
-    assert sum(map(int, attention.values())) == pytest.approx(100, abs=1)
-
-    browser.find_element("id", "play").click()
-    WebDriverWait(browser, 30).until(lambda _: texts("#clock") > ["0:03:30"])
-    assert (browser.title, texts("img"), browser.get_log("browser")) == ("traffic-three", [], [])
+def test_a_click_shows_the_attention_that_a_network_gives_each_neighbour(replay, browser, tmp_path):
+    page = Page(browser, replay, tmp_path)
+    page.go_to(200)
+    page.click(page.pixel_of("WEST", panel=1), panel=1)
+    flown = replay.episodes[1]
+    (row,) = flown.rows.index[(flown.rows.callsign == "WEST") & (flown.rows.time_s == 195)]
+    names = flown.chart.callsigns[flown.neighbours[row, :2]]
+    assert set(names) == {MARKUP, "HIGH"}
+    assert {cells[0]: cells[3] for cells in page.rows(".observed", panel=1)} == {
+        name: f"{weight:.0%}" for name, weight in zip(names, flown.attention[row, :2], strict=True)
+    }
+    assert {len(cells) for cells in page.rows(".observed", panel=0)} == {3}
 
 
 def test_a_notebook_gets_the_same_page_in_a_sandbox(replay, tmp_path):

@@ -5,7 +5,7 @@ from importlib import resources
 
 import numpy as np
 import shapely
-from jaxtyping import Float
+from jaxtyping import Float, Int
 from matplotlib.ticker import MaxNLocator
 
 from jaxatc.atc.files.globe import Plane, course_and_distance, signed_deg
@@ -13,6 +13,7 @@ from jaxatc.atc.files.globe import Plane, course_and_distance, signed_deg
 EARTH_FILE = resources.files(__package__) / "earth" / "lines.npz"
 KINDS = ("coasts", "borders")
 UNITS_PER_DEG = 100
+LONGEST_EDGE_DEG = 0.5
 MOST_RADIUS_NM = 4000.0  # further out, the plane is no map
 DETAIL = 1 / 4000  # of the radius: finer bends are left out
 GRID_LINES, GRID_POINTS = 16, 60
@@ -21,32 +22,27 @@ Line = Float[np.ndarray, "points 2"]
 
 
 @functools.cache
-def _earth_deg(kind: str) -> np.ndarray:
-    """Lines of longitude and latitude, as shapely's."""
+def _earth_deg(kind: str) -> tuple[Line, Int[np.ndarray, " points"]]:
+    """Longitudes and latitudes, and the line that each point is part of."""
     with EARTH_FILE.open("rb") as file, np.load(file) as stored:
         steps, counts = stored[f"{kind}_steps"], stored[f"{kind}_counts"]
     owners = np.repeat(np.arange(len(counts)), counts)
-    return shapely.linestrings(steps.cumsum(axis=1).T / UNITS_PER_DEG, indices=owners)
+    lines = shapely.linestrings(steps.cumsum(axis=1).T / UNITS_PER_DEG, indices=owners)
+    # A border along a parallel has no corner for hundreds of miles, and bends on the plane.
+    lines = shapely.segmentize(lines[shapely.length(lines) > 0], LONGEST_EDGE_DEG)
+    return shapely.get_coordinates(lines, return_index=True)
 
 
 def outlines_nm(kind: str, plane: Plane, radius_nm: float) -> list[Line]:
     """The "coasts" or "borders" within a radius of the middle of the plane."""
     radius_nm = min(radius_nm, MOST_RADIUS_NM)
-    points_deg, owners = shapely.get_coordinates(_earth_deg(kind), return_index=True)
+    points_deg, owners = _earth_deg(kind)
     lon, lat = points_deg.T
-    near = course_and_distance(plane.lat, plane.lon, lat, lon)[1] < radius_nm
-    # A straight border may have its next corner far outside.
-    joined = owners[1:] == owners[:-1]
-    drawn = np.flatnonzero(joined & (near[1:] | near[:-1]))
-    runs = np.split(drawn, np.flatnonzero(np.diff(drawn) > 1) + 1) if drawn.size else []
-    lines = []
-    for run in runs:
-        # Those that follow a parallel bend on the plane.
-        line_deg = shapely.linestrings(points_deg[run[0] : run[-1] + 2])
-        lon, lat = shapely.get_coordinates(line_deg.segmentize(0.5) if line_deg.length else line_deg).T
-        line = shapely.linestrings(plane.position_nm(lat, lon)).simplify(DETAIL * radius_nm)
-        lines.append(shapely.get_coordinates(line))
-    return lines
+    near = np.flatnonzero(course_and_distance(plane.lat, plane.lon, lat, lon)[1] < radius_nm)
+    breaks = np.flatnonzero((np.diff(near) > 1) | (np.diff(owners[near]) != 0)) + 1
+    runs_nm = np.split(plane.position_nm(lat[near], lon[near]), breaks)
+    lines = (shapely.linestrings(run) for run in runs_nm if len(run) > 1)
+    return [shapely.get_coordinates(line.simplify(DETAIL * radius_nm)) for line in lines]
 
 
 def graticule_nm(plane: Plane, radius_nm: float) -> list[tuple[str, Line]]:

@@ -48,7 +48,7 @@ class Legs(NamedTuple):
         return np.vstack([self.position_nm, self.position_nm[-1] + self.moved_nm[-1]])
 
     def profile(self) -> Float[np.ndarray, "corners 2"]:
-        """Of one flight: the time in seconds and the altitude in feet wherever its climb changes."""
+        """Of one flight: seconds and feet, wherever its rate of climb changes."""
         elapsed_s = np.stack([0 * self.climb_s, self.climb_s, self.duration_s])
         points = np.stack([self.start_s + elapsed_s, self.alt_after_ft(elapsed_s)]).T
         return shapely.get_coordinates(shapely.linestrings(points.reshape(-1, 2)).simplify(0.01))

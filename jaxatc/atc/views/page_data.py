@@ -22,6 +22,7 @@ ABOUT = {
     "pretrained": "The neural network that ships with jaxatc.",
     "pretrained-v1": "The neural network of jaxatc's first release.",
 }
+AT_DECISIONS = ("ground_speed_kt", "track_deg", "cleared_level_ft")
 # The map reaches this far beyond the traffic, so that it fills a wide panel.
 MAP_RADII, MAP_MARGIN_NM = 3.0, 100.0
 
@@ -96,7 +97,7 @@ def _episode(flown: Flown) -> dict[str, Any]:
 
 
 def _flight(flown: Flown, legs: Legs, decisions: Int[np.ndarray, " decisions"]) -> dict[str, Any]:
-    rows, present = flown.rows.iloc[decisions], flown.neighbours[decisions] != NOBODY
+    present = flown.neighbours[decisions] != NOBODY
 
     def of_neighbours(values: np.ndarray) -> list[list[int]]:
         return [list(row) for row in map(itertools.compress, _rounded(values, 0), present.tolist())]
@@ -111,9 +112,7 @@ def _flight(flown: Flown, legs: Legs, decisions: Int[np.ndarray, " decisions"]) 
         "time_s": _rounded(times_s, 3),
         "alt_ft": _rounded(alts_ft, 0),
         # For each decision.
-        "ground_speed_kt": _rounded(rows.ground_speed_kt, 0),
-        "track_deg": _rounded(rows.track_deg, 0),
-        "cleared_level_ft": _rounded(rows.cleared_level_ft, 0),
+        **{name: _rounded(flown.rows[name].to_numpy()[decisions], 0) for name in AT_DECISIONS},
         "neighbours": of_neighbours(flown.neighbours[decisions]),
         "attention_percent": None
         if attention is None

@@ -13,11 +13,12 @@ from PIL import Image
 
 from jaxatc.atc.units import SECONDS_PER_HOUR, SEPARATION_NM
 from jaxatc.atc.views.flown import Chart, Flown
+from jaxatc.atc.views.geography import outlines_nm
 from jaxatc.core.types import take
 from jaxatc.tables.cells import printable
 
 BACKGROUND, FLYING, LOSS, TEXT = "#111b26", "#6fd3a6", "#ff4d4d", "#8fa1b4"
-AREA = "#e0a458"
+AREA, GROUND = "#e0a458", {"coasts": "#4c86b3", "borders": "#56687b"}
 PANEL_INCHES, GIF_DPI, PICTURE_DPI = 5.5, 90, 130
 TRAIL_STEPS, MOST_FRAMES, FRAME_MS, MOST_LABELLED = 10, 60, 150, 60
 
@@ -51,6 +52,7 @@ def _pictures(episodes: Sequence[Flown], times_s: np.ndarray, dpi: int) -> Itera
     for axes in panels:
         axes.set(xlim=(east - reach, east + reach), ylim=(north - reach, north + reach))
         axes.set_axis_off()
+        _draw_ground(axes, episodes[0].chart, np.hypot(east, north) + 2 * reach)
     for time_s in times_s:
         for axes, flown in zip(panels, episodes, strict=True):
             for artist in [*axes.collections, *axes.texts]:
@@ -58,6 +60,12 @@ def _pictures(episodes: Sequence[Flown], times_s: np.ndarray, dpi: int) -> Itera
             _draw(axes, flown, time_s)
         canvas.draw()
         yield Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
+
+
+def _draw_ground(axes: Axes, chart: Chart, radius_nm: float) -> None:
+    for kind, colour in GROUND.items() if chart.recorded else ():
+        for line_nm in outlines_nm(kind, chart.plane, radius_nm):
+            axes.plot(*line_nm.T, color=colour, lw=0.5, zorder=0, scalex=False, scaley=False)
 
 
 def _draw_terrain(axes: Axes, chart: Chart, time_s: float) -> None:
@@ -93,7 +101,10 @@ def _draw(axes: Axes, flown: Flown, time_s: float) -> None:
     )
     axes.add_collection(rings, autolim=False)
     if len(places_nm) <= MOST_LABELLED:
-        callsigns, alts_ft = flown.chart.callsigns[now.flight], now.alt_after_ft(time_s - now.start_s)
+        callsigns, alts_ft = (
+            flown.chart.callsigns[now.flight],
+            now.alt_after_ft(time_s - now.start_s),
+        )
         for callsign, alt_ft, (east, north) in zip(callsigns, alts_ft, places_nm, strict=True):
             label = f"{printable(callsign)[:10]} {alt_ft / 100:03.0f}"
             axes.text(east + 3, north, label, color=TEXT, size=5.5, parse_math=False)

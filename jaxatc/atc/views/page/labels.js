@@ -4,43 +4,39 @@ import { colours } from "./surface.js";
 
 const CELL_PX = 3, LINE_PX = 11, SYMBOL_PX = 10;
 const DIRECTIONS = [[1, -1], [1, 1], [-1, -1], [-1, 1], [1, 0], [-1, 0], [0, -1], [0, 1]];
-// Each is a direction and a gap in pixels. Only a label that matters goes far for a place.
-const spotsAt = (gaps) => gaps.flatMap((gapPx) => DIRECTIONS.map((to) => [...to, gapPx]));
-const NEAR_SPOTS = spotsAt([9, 20, 32]),
-  ALL_SPOTS = spotsAt([9, 20, 32, 50, 70]),
-  ON_TOP = [0, 0, 0];
+const spotsAt = (gaps) =>
+  gaps.flatMap((gapPx) => DIRECTIONS.map(([right, down]) => ({ right, down, gapPx })));
+// Only a label of the first rank goes far for a place.
+const NEAR_SPOTS = spotsAt([9, 20, 32]), ALL_SPOTS = [...NEAR_SPOTS, ...spotsAt([50, 70])];
+const ON_TOP = { right: 0, down: 0, gapPx: 0 };
 
-/** The cells of a radar that are taken. Boxes are [left, top, width, height]. */
+const cellOf = (px) => Math.floor(px / CELL_PX);
+
+/** The cells of a radar that are taken. */
 class Occupancy {
   constructor({ width, height }) {
     [this.width, this.height] = [width, height];
-    this.columns = Math.ceil(width / CELL_PX) + 1;
-    this.taken = new Uint8Array(this.columns * (Math.ceil(height / CELL_PX) + 1));
+    this.columns = cellOf(width) + 1;
+    this.taken = new Uint8Array(this.columns * (cellOf(height) + 1));
   }
 
-  /** Whether a test holds for any row of a box, as a range of cells. */
-  someRow([left, top, width, height], test) {
-    const cell = (px, most) => Math.floor(clamp(px, 0, most) / CELL_PX);
-    const [first, last] = [cell(left, this.width), cell(left + width, this.width)];
-    for (let row = cell(top, this.height); row <= cell(top + height, this.height); row++) {
-      if (test(row * this.columns + first, row * this.columns + last + 1)) return true;
+  take(left, top, width, height) {
+    const first = cellOf(Math.max(left, 0)), last = cellOf(Math.min(left + width, this.width));
+    if (first > last) return;
+    for (let row = cellOf(Math.max(top, 0)); row <= cellOf(top + height); row++) {
+      this.taken.fill(1, row * this.columns + first, row * this.columns + last + 1);
     }
-    return false;
   }
 
-  take(box) {
-    this.someRow(box, (from, until) => void this.taken.fill(1, from, until));
-  }
-
-  isFree(box) {
-    const [left, top, width, height] = box;
-    if (left < 0 || top < 0 || left + width > this.width || top + height > this.height) {
-      return false;
+  /** A crowded frame asks this thousands of times, so it allocates nothing. */
+  isFree(left, top, width, height) {
+    const right = left + width, bottom = top + height;
+    if (left < 0 || top < 0 || right > this.width || bottom > this.height) return false;
+    const { taken, columns } = this, first = cellOf(left), last = cellOf(right);
+    for (let row = cellOf(top); row <= cellOf(bottom); row++) {
+      for (let cell = first; cell <= last; cell++) if (taken[row * columns + cell]) return false;
     }
-    return !this.someRow(box, (from, until) => {
-      while (from < until && !this.taken[from]) from++;
-      return from < until;
-    });
+    return true;
   }
 }
 
@@ -56,19 +52,19 @@ export class Labels {
    */
   draw(wanted, symbols, reserved) {
     const occupancy = new Occupancy(this.surface), placed = new Map();
-    for (const box of reserved) occupancy.take(box);
+    for (const box of reserved) occupancy.take(...box);
     for (const [x, y] of symbols) {
-      occupancy.take([x - SYMBOL_PX / 2, y - SYMBOL_PX / 2, SYMBOL_PX, SYMBOL_PX]);
+      occupancy.take(x - SYMBOL_PX / 2, y - SYMBOL_PX / 2, SYMBOL_PX, SYMBOL_PX);
     }
     for (const label of wanted.toSorted((one, another) => one.rank - another.rank)) {
       const place = this.placeFor(label, occupancy);
       if (!place) continue;
-      occupancy.take(place.box);
+      occupancy.take(...place.box);
       placed.set(label.id, place);
     }
     this.placed = placed;
     const drawn = wanted.filter(({ id }) => placed.has(id));
-    for (const label of drawn) this.lead(label);
+    this.surface.lines(drawn.map((label) => this.leader(label)), colours.text, { opacity: 0.55 });
     for (const label of drawn) this.print(label);
   }
 
@@ -76,23 +72,18 @@ export class Labels {
   placeFor({ id, pixel: [x, y], lines, rank, centred }, occupancy) {
     const width = Math.max(...lines.map((line) => this.surface.textPx(line))) + 2;
     const height = LINE_PX * lines.length;
-    const boxAt = ([right, down, gapPx]) => [
-      x + right * gapPx + (right - 1) * width / 2,
-      y + down * gapPx + (down - 1) * height / 2,
-      width,
-      height,
-    ];
-    const spots = rank ? NEAR_SPOTS : ALL_SPOTS, last = this.placed.get(id)?.spot;
-    const favourites = [centred && ON_TOP, NEAR_SPOTS.includes(last) && last].filter(Boolean);
-    const fits = (spot) => occupancy.isFree(boxAt(spot));
-    const spot = favourites.find(fits) ?? spots.find(fits);
-    return spot && { spot, box: boxAt(spot) };
+    const left = ({ right, gapPx }) => x + right * gapPx + (right - 1) * width / 2;
+    const top = ({ down, gapPx }) => y + down * gapPx + (down - 1) * height / 2;
+    const fits = (spot) => occupancy.isFree(left(spot), top(spot), width, height);
+    const last = this.placed.get(id)?.spot;
+    const favourite = centred ? ON_TOP : NEAR_SPOTS.includes(last) && last;
+    const spot = favourite && fits(favourite) ? favourite : (rank ? NEAR_SPOTS : ALL_SPOTS).find(fits);
+    return spot && { spot, box: [left(spot), top(spot), width, height] };
   }
 
-  lead({ id, pixel: [x, y] }) {
+  leader({ id, pixel: [x, y] }) {
     const [left, top, width, height] = this.placed.get(id).box;
-    const end = [clamp(x, left, left + width), clamp(y, top, top + height)];
-    this.surface.lines([[[x, y], end]], colours.text, { opacity: 0.55 });
+    return [[x, y], [clamp(x, left, left + width), clamp(y, top, top + height)]];
   }
 
   print({ id, lines, colour, rank }) {

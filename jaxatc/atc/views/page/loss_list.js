@@ -7,7 +7,7 @@ import { isUnderWay, positionNm } from "./traffic.js";
 
 export class LossList {
   constructor(part, { losses, flights }, camera) {
-    this.losses = losses;
+    [this.losses, this.marks] = [losses, []];
     this.rows = losses.map(({ a, b, start_s, end_s, closest_s, closest_nm, vertical_ft }) => {
       const pair = `${data.callsigns[a]} ${data.callsigns[b]}`;
       const figures = [nmText(closest_nm), wholeText(vertical_ft)];
@@ -29,8 +29,8 @@ export class LossList {
     const chosen = selection();
     this.losses.forEach((loss, index) => {
       const theirs = chosen.length > 0 && chosen.every((f) => f === loss.a || f === loss.b);
-      this.rows[index].classList.toggle("loss", isUnderWay(loss, shown.timeS));
-      this.rows[index].classList.toggle("picked", theirs);
+      const marks = (isUnderWay(loss, shown.timeS) ? "loss " : "") + (theirs ? "picked" : "");
+      if (marks !== this.marks[index]) this.rows[index].className = this.marks[index] = marks;
     });
   }
 }

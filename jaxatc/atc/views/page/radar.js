@@ -3,12 +3,12 @@ import { drawAreas } from "./areas.js";
 import { data } from "./data.js";
 import { levelsText, nmText, wholeText } from "./format.js";
 import { Labels } from "./labels.js";
-import { SECONDS_PER_HOUR } from "./numbers.js";
 import { shown } from "./state.js";
 import { colours, shortened } from "./surface.js";
-import { entryS, gapBetween, positionNm } from "./traffic.js";
+import { entryS, gapBetween, positionNm, straightOnNm } from "./traffic.js";
 
-const TRAIL_S = [15, 30, 45, 60, 75, 90], VECTOR_S = 60, LEAST_RING_PX = 5, REACH_PX = 16;
+const TRAIL_S = [15, 30, 45, 60, 75, 90], VECTOR_S = 60, REACH_PX = 16;
+const LEAST_RING_PX = 5, LEAST_DETAIL_PX = 1.8; // of a ring's radius; less would be a smudge
 const MOST_CLEAR_PX = 36; // labels keep off the ring of a selected aircraft, up to this size
 
 const isChosen = ({ flight }) => flight === shown.flight || flight === shown.partner;
@@ -56,19 +56,18 @@ export class Radar {
 
   drawAircraft(group, colour, project, ringPx) {
     const { surface } = this, pixels = group.map(({ pixel }) => pixel);
-    const ahead = ({ placeNm, velocityKt }) =>
-      project(placeNm.map((nm, axis) => nm + velocityKt[axis] * VECTOR_S / SECONDS_PER_HOUR));
+    const ahead = ({ track }) => project(straightOnNm(track, shown.timeS, VECTOR_S));
     const trail = ({ track }) =>
       TRAIL_S.map((agoS) => shown.timeS - agoS).filter((timeS) => timeS >= entryS(track))
         .map((timeS) => project(positionNm(track, timeS)));
-    const detailed = ringPx >= LEAST_RING_PX / 2;
-    if (detailed) surface.squares(group.flatMap(trail), ringPx > 15 ? 2.5 : 1.5, colour, 0.5);
+    const detailed = ringPx >= LEAST_DETAIL_PX;
+    if (detailed) {
+      surface.squares(group.flatMap(trail), ringPx > 15 ? 2.5 : 1.5, colour, 0.5);
+      surface.lines(group.map((a) => [a.pixel, ahead(a)]), colour, { opacity: 0.75 });
+    }
     if (ringPx >= LEAST_RING_PX) {
       surface.rings(pixels, ringPx, colour, colour === colours.flying ? 0.25 : 0.7);
     }
-    surface.lines(group.map((aircraft) => [aircraft.pixel, ahead(aircraft)]), colour, {
-      opacity: 0.75,
-    });
     surface.squares(pixels, detailed ? 5 : 3, colour);
   }
 

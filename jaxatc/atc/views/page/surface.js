@@ -42,16 +42,17 @@ export class Surface {
   lines(lines, colour, { opacity = 1, width = 1, dash = [], fill } = {}) {
     const { pen } = this;
     Object.assign(pen, { strokeStyle: colour, fillStyle: colour, lineWidth: width });
+    pen.globalAlpha = opacity;
     pen.setLineDash(dash);
     for (const points of lines) {
       pen.beginPath();
-      for (const [x, y] of points) pen.lineTo(x, y);
-      if (fill !== undefined) pen.closePath();
+      for (const point of points) pen.lineTo(point[0], point[1]);
       if (fill) {
+        pen.closePath();
         pen.globalAlpha = fill;
         pen.fill();
+        pen.globalAlpha = opacity;
       }
-      pen.globalAlpha = opacity;
       pen.stroke();
     }
     pen.globalAlpha = 1;
@@ -83,9 +84,10 @@ export class Surface {
   }
 
   /** `y` is the top of the text. */
-  write(text, x, y, colour, textAlign = "left") {
-    Object.assign(this.pen, { fillStyle: colour, textAlign });
-    this.pen.fillText(text, Math.round(x), Math.round(y));
+  write(text, x, y, colour, align = "left") {
+    const before = { left: 0, center: 0.5, right: 1 }[align];
+    this.pen.fillStyle = colour;
+    this.pen.fillText(text, Math.round(x - (before && before * this.textPx(text))), Math.round(y));
   }
 
   textPx(text) {

@@ -1,6 +1,8 @@
 // The traffic of one episode at one moment.
 import { data } from "./data.js";
-import { between, clamp, SECONDS_PER_HOUR } from "./numbers.js";
+import { between, clamp } from "./numbers.js";
+
+const INSTANT_S = 0.01;
 
 export const entryS = (track) => track.time_s[0];
 export const exitS = (track) => track.time_s.at(-1);
@@ -10,6 +12,12 @@ export const isUnderWay = (loss, timeS) => loss.start_s <= timeS && timeS <= los
 export function positionNm(track, timeS) {
   const legs = (timeS - entryS(track)) / data.leg_s;
   return [between(track.east_nm, legs), between(track.north_nm, legs)];
+}
+
+/** Where it would be after a time, if it kept to its present leg. */
+export function straightOnNm(track, timeS, afterS) {
+  const nowNm = positionNm(track, timeS), soonNm = positionNm(track, timeS + INSTANT_S);
+  return nowNm.map((nm, axis) => nm + (soonNm[axis] - nm) * afterS / INSTANT_S);
 }
 
 export function altitudeFt({ time_s, alt_ft }, timeS) {
@@ -27,13 +35,12 @@ export function gapBetween(own, other) {
 function aircraftAt(track, flight, timeS) {
   const steps = Math.floor((timeS - entryS(track)) / data.step_s + 1e-3); // times are rounded
   const decision = Math.min(steps, track.neighbours.length - 1);
-  const placeNm = positionNm(track, timeS), soonNm = positionNm(track, timeS + 0.01);
   return {
     flight,
     track,
     decision,
-    placeNm,
-    velocityKt: soonNm.map((nm, axis) => (nm - placeNm[axis]) * SECONDS_PER_HOUR / 0.01),
+    placeNm: positionNm(track, timeS),
+    pixel: null, // the radar fills it in
     altFt: altitudeFt(track, timeS),
     clearedFt: track.cleared_level_ft[decision],
     speedKt: track.ground_speed_kt[decision],
