@@ -1,6 +1,5 @@
 // What lies still under the traffic: the grid, coasts, borders, the sector and the scale.
 import { data } from "./data.js";
-import { shown } from "./state.js";
 import { colours } from "./surface.js";
 
 const SCALE_PX = 90, LEAST_NAME_GAP_PX = 44;
@@ -26,28 +25,31 @@ function drawGrid(surface, project) {
     const at = clearOfScale ? [x + 3, height - 12] : y > 30 && y < height - 30 && [3, y - 11];
     const near = (other) => Math.hypot(other[0] - at[0], other[1] - at[1]) < LEAST_NAME_GAP_PX;
     if (!at || named.some(near)) continue;
-    named.push(at);
+    named.push([...at, surface.textPx(name), 10]);
     surface.write(name, ...at, colours.faint);
   }
+  return named;
 }
 
 function drawScale(surface, pxPerNm) {
   const mostNm = SCALE_PX / pxPerNm, decadeNm = 10 ** Math.floor(Math.log10(mostNm));
   const lengthNm = decadeNm * [5, 2, 1].find((factor) => factor * decadeNm <= mostNm);
   const [right, y] = [8 + lengthNm * pxPerNm, surface.height - 7];
-  surface.box([0, y - 16, right + 6, 24], colours.panel, 0.8);
+  const box = [0, y - 16, Math.max(right + 6, 56), 24];
+  surface.box(box, colours.panel, 0.8);
   surface.lines([[[8, y - 4], [8, y], [right, y], [right, y - 4]]], colours.text);
   surface.write(`${Number(lengthNm.toPrecision(1))} NM`, 12, y - 14, colours.text);
+  return box;
 }
 
+/** Returns the boxes of its texts. */
 export function drawGround(surface, camera) {
-  if (!surface.renew(shown.view)) return;
   const project = camera.projection(), projected = (lines) => lines.map((l) => l.map(project));
-  drawGrid(surface, project);
+  const names = drawGrid(surface, project);
   surface.lines(projected(data.borders_nm), colours.border, { dash: [4, 2] });
   surface.lines(projected(data.coasts_nm), colours.coast);
   if (data.sector_nm) {
     surface.lines(projected([data.sector_nm]), colours.bright, { opacity: 0.55, fill: 0.04 });
   }
-  drawScale(surface, camera.view.pxPerNm);
+  return [...names, drawScale(surface, camera.view.pxPerNm)];
 }

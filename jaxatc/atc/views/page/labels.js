@@ -77,7 +77,9 @@ export class Labels {
     const fits = (spot) => occupancy.isFree(left(spot), top(spot), width, height);
     const last = this.placed.get(id)?.spot;
     const favourite = centred ? ON_TOP : NEAR_SPOTS.includes(last) && last;
-    const spot = favourite && fits(favourite) ? favourite : (rank ? NEAR_SPOTS : ALL_SPOTS).find(fits);
+    const spot = favourite && fits(favourite)
+      ? favourite
+      : (rank ? NEAR_SPOTS : ALL_SPOTS).find(fits);
     return spot && { spot, box: [left(spot), top(spot), width, height] };
   }
 

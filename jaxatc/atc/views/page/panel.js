@@ -36,12 +36,12 @@ export class Panel {
 
   writeHeading() {
     const { part, episode: { policy, about, losses, metrics } } = this;
-    part("h2").title = part("h2").textContent = policy;
+    setText(part("h2"), policy);
     setText(part(".about"), about);
     setText(part(".score b"), counted(losses.length, "loss", "losses"));
     part(".score b").className = losses.length ? "loss" : "flying";
     const arrived = `${wholeText(metrics.arrived)}/${wholeText(metrics.flights)} arrived`;
-    const said = `${metrics.instructions_per_flight.toFixed(1)} instructions a flight`;
+    const said = `${metrics.instructions_per_flight.toFixed(1)} instructions each`;
     setText(part(".score span"), ` · ${arrived} · ${said}`);
   }
 
@@ -52,8 +52,8 @@ export class Panel {
   draw() {
     if (!(this.ground.width > 0)) return; // as in a notebook's folded cell
     const situation = situationOf(this.episode, shown);
-    drawGround(this.ground, this.camera);
-    const left = this.radar.draw(situation);
+    if (this.ground.renew(shown.view)) this.groundTexts = drawGround(this.ground, this.camera);
+    const left = this.radar.draw(situation, this.groundTexts);
     setText(this.part(".unlabelled"), left ? `${counted(left, "label")} hidden: zoom in` : "");
     this.profile.draw();
     for (const list of this.lists) list.draw(situation);

@@ -33,8 +33,8 @@ export class Radar {
     return (nearest ?? labelled())?.flight ?? null;
   }
 
-  /** Returns how many aircraft in view found no room for a label. */
-  draw(situation) {
+  /** Returns how many aircraft in view found no room for a label, clear of the boxes `taken`. */
+  draw(situation, taken) {
     const { surface, camera } = this, project = camera.projection();
     const ringPx = camera.view.pxPerNm * data.separation_nm / 2;
     const airborne = [...situation.airborne.values()];
@@ -51,7 +51,7 @@ export class Radar {
     const links = situation.pairsInLoss.map((pair) => pair.map(({ pixel }) => pixel));
     surface.lines(links, colours.loss, { width: 1.5 });
     surface.rings(near.filter(isChosen).map(({ pixel }) => pixel), 6, colours.chosen);
-    return this.drawLabels(situation, shown.labels ? areaLabels : [], ringPx);
+    return this.drawLabels(situation, shown.labels ? areaLabels : [], ringPx, taken);
   }
 
   drawAircraft(group, colour, project, ringPx) {
@@ -83,7 +83,7 @@ export class Radar {
     }
   }
 
-  drawLabels({ own, partner, neighbours }, areaLabels, ringPx) {
+  drawLabels({ own, partner, neighbours }, areaLabels, ringPx, taken) {
     const observed = new Set(neighbours.map(({ other }) => other));
     const asked = (a) => isChosen(a) || a.flight === shown.pointedAt;
     const rank = (a) => asked(a) ? 0 : a.inLoss ? 2 : observed.has(a) ? 3 : 4;
@@ -99,16 +99,16 @@ export class Radar {
       rank: rank(aircraft),
     }));
     const measure = own && partner ? [measureLabel(own, partner)] : [];
-    const { width, height } = this.surface;
-    // The count of hidden labels, the buttons and the scale.
-    const corners = [[0, 0, 190, 16], [width - 90, 0, 90, 30], [0, height - 22, 100, 22]];
+    const { width } = this.surface;
+    // The count of hidden labels, and the buttons.
+    const corners = [[0, 0, 190, 16], [width - 90, 0, 90, 30]];
     const clearPx = Math.min(ringPx, MOST_CLEAR_PX);
     const rings = this.visible.filter(isChosen)
       .map(({ pixel: [x, y] }) => [x - clearPx, y - clearPx, 2 * clearPx, 2 * clearPx]);
     this.labels.draw(
       [...measure, ...wanted, ...areaLabels],
       this.visible.map(({ pixel }) => pixel),
-      [...corners, ...rings],
+      [...taken, ...corners, ...rings],
     );
     return wanted.filter(({ id }) => !this.labels.placed.has(id)).length;
   }
