@@ -88,7 +88,7 @@ def _draw(axes: Axes, flown: Flown, time_s: float) -> None:
     axes.add_collection(LineCollection(trails, color=FLYING, alpha=0.35, lw=0.8), autolim=False)
     under_way = losses[(losses.start_s <= time_s) & (time_s <= losses.end_s)]
     colours = np.where(np.isin(now.flight, under_way[["a", "b"]]), LOSS, FLYING).tolist()
-    axes.scatter(*places_nm.T, s=5, c=colours, marker="s", linewidths=0)
+    axes.scatter(places_nm[:, 0], places_nm[:, 1], s=5, c=colours, marker="s", linewidths=0)
     rings = EllipseCollection(
         flown.chart.minima[0],
         flown.chart.minima[0],

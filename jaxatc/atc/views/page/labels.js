@@ -48,6 +48,7 @@ export class Labels {
 
   /**
    * Each of `wanted` has an `id`, a `pixel`, `lines`, a `colour` and a `rank`: 0 matters most.
+   * One may name a pixel that it `shuns`, so that the labels of a pair do not cross.
    * They keep clear of the pixels of `symbols`, and of the boxes in `reserved`.
    */
   draw(wanted, symbols, reserved) {
@@ -69,17 +70,19 @@ export class Labels {
   }
 
   /** A label stays where it was if it can, so that it does not flicker. */
-  placeFor({ id, pixel: [x, y], lines, rank, centred }, occupancy) {
+  placeFor({ id, pixel: [x, y], lines, rank, centred, shuns }, occupancy) {
     const width = Math.max(...lines.map((line) => this.surface.textPx(line))) + 2;
     const height = LINE_PX * lines.length;
     const left = ({ right, gapPx }) => x + right * gapPx + (right - 1) * width / 2;
     const top = ({ down, gapPx }) => y + down * gapPx + (down - 1) * height / 2;
+    const leansAway = ({ right, down }) => right * (x - shuns[0]) + down * (y - shuns[1]) >= 0;
     const fits = (spot) => occupancy.isFree(left(spot), top(spot), width, height);
+    const suits = shuns ? (spot) => leansAway(spot) && fits(spot) : fits;
     const last = this.placed.get(id)?.spot;
     const favourite = centred ? ON_TOP : NEAR_SPOTS.includes(last) && last;
-    const spot = favourite && fits(favourite)
-      ? favourite
-      : (rank ? NEAR_SPOTS : ALL_SPOTS).find(fits);
+    const spots = rank ? NEAR_SPOTS : ALL_SPOTS;
+    const best = favourite && suits(favourite) ? favourite : spots.find(suits);
+    const spot = best ?? (shuns && spots.find(fits));
     return spot && { spot, box: [left(spot), top(spot), width, height] };
   }
 

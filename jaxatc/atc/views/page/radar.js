@@ -97,6 +97,7 @@ export class Radar {
       ],
       colour: colourOf(aircraft),
       rank: rank(aircraft),
+      shuns: (aircraft === own ? partner : aircraft === partner ? own : null)?.pixel,
     }));
     const measure = own && partner ? [measureLabel(own, partner)] : [];
     const { width } = this.surface;
