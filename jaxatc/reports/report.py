@@ -2,7 +2,6 @@
 
 import collections
 import dataclasses
-import html
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,6 +9,7 @@ from pathlib import Path
 import pandas as pd
 
 from jaxatc.core.errors import InputError
+from jaxatc.core.pages import in_a_frame
 from jaxatc.core.settings import checked
 from jaxatc.core.writing import write_whole
 from jaxatc.reports import tables
@@ -48,8 +48,7 @@ class Report:
     def _repr_html_(self) -> str:
         # Without a base of its own, a link within the page would load the notebook into the frame.
         page = self.path.read_text("utf-8").replace("<head>", '<head><base href="about:srcdoc">', 1)
-        content, style = html.escape(page), "width:100%;height:900px;border:0"
-        return f'<iframe sandbox style="{style}" srcdoc="{content}"></iframe>'
+        return in_a_frame(page, scripts=False)
 
 
 @checked

@@ -1,40 +1,27 @@
 """Plans as one web page that works offline."""
 
-import re
 from collections.abc import Sequence
 from importlib import resources
 from typing import Any
 
-import jinja2
-
 from jaxatc.allocation.views import marks
 from jaxatc.allocation.views.account import CHAIN, TASKS, TIMETABLE, Account, accounts
 from jaxatc.allocation.views.shown import ShownPlan, crew
-
-FILES = resources.files(__package__) / "page"
-# Each comes after those that it imports.
-SCRIPTS = ("dom", "choice", "tables", "charts", "labels", "places", "map", "heading", "main")
+from jaxatc.core.pages import scripted_page
 
 
 def page(title: str, sites: Sequence[Sequence[ShownPlan]]) -> str:
     """`sites` has, for each instance, the plan of each policy."""
-    environment = jinja2.Environment(autoescape=True, trim_blocks=True)
-    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
-    return environment.from_string(_read("plan.html")).render(
+    return scripted_page(
+        resources.files(__package__) / "page",
+        "plan",
         title=title,
         colours=marks.COLOURS,
-        style=_read("plan.css"),
-        # One file cannot import another offline, so the modules are joined.
-        script=re.sub(r"(?m)^import [^;]*;\n", "", "".join(_read(f"{s}.js") for s in SCRIPTS)),
         data={
             "headings": {"timetable": TIMETABLE, "tasks": TASKS, "chain": CHAIN},
             "sites": [[_plan(account) for account in accounts(plans)] for plans in sites],
         },
     )
-
-
-def _read(name: str) -> str:
-    return (FILES / name).read_text("utf-8")
 
 
 def _plan(account: Account) -> dict[str, Any]:

@@ -1,7 +1,6 @@
 """Plans as files: a web page, a table or a picture."""
 
 import dataclasses
-import html
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -14,6 +13,7 @@ from jaxatc.allocation.views.plan_page import page
 from jaxatc.allocation.views.shown import Change, ShownPlan
 from jaxatc.allocation.views.stops import stops
 from jaxatc.core.errors import InputError
+from jaxatc.core.pages import in_a_frame
 from jaxatc.core.settings import Settings
 from jaxatc.core.writing import draft_of
 from jaxatc.problem.metrics import counted
@@ -81,9 +81,7 @@ class PlanReplay:
         return f"{len(self._sites)} of {counted(self.instances, 'instance')}{note}"
 
     def _repr_html_(self) -> str:
-        content = html.escape(page(self.title, self._sites))
-        style = "width:100%;height:860px;border:0"
-        return f'<iframe sandbox="allow-scripts" style="{style}" srcdoc="{content}"></iframe>'
+        return in_a_frame(page(self.title, self._sites))
 
 
 def replay(candidates: Sequence[Candidate], chosen: Settings, path: Path | None) -> PlanReplay:

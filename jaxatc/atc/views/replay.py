@@ -1,7 +1,6 @@
 """Flown episodes as a web page, a picture, a table or a BlueSky scenario."""
 
 import dataclasses
-import html
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, cast
@@ -12,6 +11,7 @@ from jaxatc.atc.views.radar_figure import write_gif, write_picture
 from jaxatc.atc.views.radar_page import page
 from jaxatc.atc.views.scn import write_scn
 from jaxatc.core.errors import InputError
+from jaxatc.core.pages import in_a_frame
 from jaxatc.core.settings import Settings
 from jaxatc.core.writing import draft_of
 from jaxatc.problem.metrics import counted
@@ -60,9 +60,7 @@ class Replay:
         return counted(int(self.episodes[0].metrics["flights"]), "flight")
 
     def _repr_html_(self) -> str:
-        content = html.escape(page(self.title, self.episodes))
-        style = "width:100%;height:860px;border:0"
-        return f'<iframe sandbox="allow-scripts" style="{style}" srcdoc="{content}"></iframe>'
+        return in_a_frame(page(self.title, self.episodes))
 
 
 def _named_losses(flown: Flown) -> list[dict[str, Any]]:
