@@ -49,3 +49,17 @@ def test_the_survey_lists_the_soonest_tasks_and_finds_the_shortest_tree(count):
     lengths = np.zeros((count + 1, count + 1))  # the last node stands for every home
     lengths[:-1, :-1], lengths[:-1, -1] = cdist(instance.position, instance.position), trips.min(1)
     assert found.tree.edge.sum() == pytest.approx(minimum_spanning_tree(lengths).sum())
+
+
+@pytest.mark.parametrize(("agents", "shown"), [(5, 5), (60, 20)])
+def test_a_large_team_is_priced_as_one_of_the_size_that_was_learned_on(agents, shown):
+    instance = arrays(document([([0, 0], [1], 1)] * agents, [([3, 4], [2], 1)] * 2))
+
+    def seen(given):
+        return outlook.look_ahead(given, Schedule.empty(given)).for_a_team_of(20)
+
+    found = quick_jit(seen)(instance)
+    assert found.team_size == shown
+    np.testing.assert_allclose(found.worth, 1 / shown, rtol=1e-5)
+    np.testing.assert_allclose(found.share, 2 / shown, rtol=1e-5)
+    np.testing.assert_allclose(found.stake, 2 / shown**2, rtol=1e-5)

@@ -141,3 +141,10 @@ def test_in_closed_loop_blueskys_detector_counts_the_losses(traffic):
     assert table.los_seconds["direct"] == pytest.approx(HEAD_ON_LOS_S, abs=1)
     assert table.los_seconds["bluesky-mvp"] < HEAD_ON_LOS_S / 2
     assert table.arrived.tolist() == [3, 3, 3]
+
+
+@pytest.mark.slow
+def test_the_swiss_hour_under_three_policies_is_under_4_mb(shared_data, tmp_path):
+    hour = shared_data / "adsb" / "switzerland_busy.csv"
+    jaxatc.replay("direct", "mvp", "pretrained", traffic=hour).save(tmp_path / "hour.html")
+    assert (tmp_path / "hour.html").stat().st_size < 4e6
