@@ -1,12 +1,12 @@
 """Whatever a reader should know before trusting a section."""
 
 import collections
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import pandas as pd
 
 from jaxatc.reports.sections import Contender, Section, differing
-from jaxatc.reports.verdicts import ENOUGH_SEEDS
+from jaxatc.reports.verdicts import DIFFERS, ENOUGH_SEEDS, Comparison
 from jaxatc.runs.directory import OUTSIDE
 
 PARAMETERS_AGREE_WITHIN = 1.1
@@ -17,7 +17,9 @@ FATES = {
 }
 
 
-def caveats(section: Section, *, only_compared: bool = False) -> Iterator[str]:
+def caveats(
+    section: Section, comparisons: Sequence[Comparison], *, only_compared: bool = False
+) -> Iterator[str]:
     yield from of_runs(section, only_compared=only_compared)
     if section.baselines.empty and any(contender.curves for contender in section.finished):
         yield "No baseline is stored for these scenarios. Repeat the sweep's command to add them."
@@ -31,6 +33,12 @@ def caveats(section: Section, *, only_compared: bool = False) -> Iterator[str]:
     if section.planned and len(section.contenders) > 1 and not section.pairs:
         yield "Nothing is compared: the question's `compare` names no pair that has runs."
     yield from _of_pairs(section)
+    # A plan chooses its own controls, and would repeat this under each question.
+    if not section.planned and any(map(_may_come_from_scale, comparisons)):
+        yield (
+            "Attention's lead over the plain mean can come from the scale of what is pooled "
+            "alone, so compare them with network.pool_norm=layer too."
+        )
 
 
 def of_runs(section: Section, *, only_compared: bool = False) -> Iterator[str]:
@@ -85,3 +93,13 @@ def _of_pairs(section: Section) -> Iterator[str]:
             f"Sizes differ by more than 10%: {sizes.idxmax()} has {sizes.max():,.0f} parameters, "
             f"and {sizes.idxmin()} has {sizes.min():,.0f}."
         )
+
+
+def _may_come_from_scale(comparison: Comparison) -> bool:
+    ahead, behind = comparison.ranked
+    return (
+        comparison.outcome == DIFFERS
+        and ahead.arch in ("gat", "gatv2")
+        and behind.arch == "deepsets"
+        and behind.setup.get("network.pool_norm") != "layer"
+    )

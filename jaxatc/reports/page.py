@@ -39,7 +39,8 @@ class Chapter(NamedTuple):
         if comparisons:
             found.append(tables.comparisons_table(section, comparisons))
         words = findings(section, comparisons, scores.numbers)
-        return cls(section, comparisons, list(caveats(section)), words, found, pictures)
+        warnings = list(caveats(section, comparisons))
+        return cls(section, comparisons, warnings, words, found, pictures)
 
     @property
     def no_verdict(self) -> str:
@@ -52,7 +53,7 @@ class Chapter(NamedTuple):
 
     @property
     def caveats_of_verdicts(self) -> list[str]:
-        return list(caveats(self.section, only_compared=bool(self.comparisons)))
+        return list(caveats(self.section, self.comparisons, only_compared=bool(self.comparisons)))
 
 
 def render(

@@ -161,4 +161,4 @@ def test_a_report_says_how_many_plans_greedy_finished():
         row = {"run": f"seed-{seed}", "status": "done", "finished_by_greedy": stalled}
         sweep.add("runs", made, row | scores)
     (section,) = (s for s in Sorter(sweep).sections(Plan()) if s.env == "allocation")
-    assert any("7 of 100 test episodes stalled" in text for text in caveats(section))
+    assert any("7 of 100 test episodes stalled" in text for text in caveats(section, []))

@@ -11,7 +11,18 @@ from tests.reports.synthetic import BUDGET, DIRECT, POINTS, THRESHOLD, WOBBLE, S
 
 def judged(sweep):
     (section,) = Sorter(sweep).sections(Plan())
-    return {c.metric: c for c in comparisons_of(section)}, " ".join(caveats(section))
+    comparisons = comparisons_of(section)
+    return {c.metric: c for c in comparisons}, " ".join(caveats(section, comparisons))
+
+
+@pytest.mark.parametrize(
+    ("gat_scores", "pool_norm", "warns"),
+    [(490, "none", True), (490, "layer", False), (471, "none", False), (450, "none", False)],
+)
+def test_attentions_lead_over_the_mean_may_come_from_scale(gat_scores, pool_norm, warns):
+    sweep = Sweep().runs("deepsets", [470] * 10, network__pool_norm=pool_norm)
+    _, warnings = judged(sweep.runs("gat", [gat_scores] * 10, network__pool_norm=pool_norm))
+    assert ("scale" in warnings) == warns
 
 
 def test_a_known_gain_and_speed_up_are_found_and_time_is_charged():
@@ -24,7 +35,7 @@ def test_a_known_gain_and_speed_up_are_found_and_time_is_charged():
     assert found[RETURN].probability_of_improvement == 1
     assert found[DECISIONS].verdict == found[SECONDS].verdict == "gat learns faster"
     assert found[DECISIONS].single_seed_range == pytest.approx((5.9 / 2.1, 6.1 / 1.9))
-    assert warnings == ""
+    assert warnings.startswith("Attention's lead") and warnings.endswith("pool_norm=layer too.")
 
     def claim(says):
         return Claim(text="", compare=("a", "b"), metric=DECISIONS, says=says)
