@@ -67,6 +67,11 @@ def test_the_map_passes_through_known_places_and_holds_only_what_is_near(kind, l
     assert max(line.distance(shapely.Point(0, 0)) for line in lines.geoms) < 101
 
 
+@pytest.mark.parametrize(("lat", "lon"), [(-16.6, -120.0), (65.0, 0.0), (70.0, 0.0)])
+def test_a_coast_that_crosses_the_date_line_does_not_circle_the_world(lat, lon):
+    assert outlines_nm("coasts", Plane(np.array(lat), np.array(lon)), 100) == []
+
+
 def test_the_open_ocean_has_only_a_grid_and_that_has_no_seam():
     plane = Plane(np.array([40.0]), np.array([180.0]))
     assert outlines_nm("coasts", plane, 300) == []

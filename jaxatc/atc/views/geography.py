@@ -27,7 +27,9 @@ def _earth_deg(kind: str) -> tuple[Line, Int[np.ndarray, " points"]]:
     with EARTH_FILE.open("rb") as file, np.load(file) as stored:
         steps, counts = stored[f"{kind}_steps"], stored[f"{kind}_counts"]
     owners = np.repeat(np.arange(len(counts)), counts)
-    lines = shapely.linestrings(steps.cumsum(axis=1).T / UNITS_PER_DEG, indices=owners)
+    lon, lat = steps.cumsum(axis=1) / UNITS_PER_DEG
+    # An edge across the 180th meridian would otherwise go the long way round the world.
+    lines = shapely.linestrings(np.unwrap(lon, period=360), lat, indices=owners)
     # A border along a parallel has no corner for hundreds of miles, and bends on the plane.
     lines = shapely.segmentize(lines[shapely.length(lines) > 0], LONGEST_EDGE_DEG)
     return shapely.get_coordinates(lines, return_index=True)
@@ -37,7 +39,7 @@ def outlines_nm(kind: str, plane: Plane, radius_nm: float) -> list[Line]:
     """The "coasts" or "borders" within a radius of the middle of the plane."""
     radius_nm = min(radius_nm, MOST_RADIUS_NM)
     points_deg, owners = _earth_deg(kind)
-    lon, lat = points_deg.T
+    lon, lat = signed_deg(points_deg[:, 0]), points_deg[:, 1]
     near = np.flatnonzero(course_and_distance(plane.lat, plane.lon, lat, lon)[1] < radius_nm)
     breaks = np.flatnonzero((np.diff(near) > 1) | (np.diff(owners[near]) != 0)) + 1
     runs_nm = np.split(plane.position_nm(lat[near], lon[near]), breaks)
