@@ -1,6 +1,9 @@
 """The page in a browser. The times are worked out by hand in `yard.py`."""
 
+import itertools
+
 import pytest
+from selenium.webdriver.support.wait import WebDriverWait
 
 from jaxatc.allocation.plans import Plans
 from jaxatc.allocation.views.replay import PlanReplay
@@ -121,6 +124,20 @@ def test_one_agent_is_picked_out_of_twelve_and_a_reload_keeps_it(reader, tmp_pat
     assert reader.each("#map .name") == ["1. task 7", "start"]
     reader.click("#picker button")
     assert reader.each(".route", "getComputedStyle(e).opacity").count("1") == 12
+
+
+def test_the_times_on_an_axis_stay_apart_when_the_window_narrows(reader, tmp_path):
+    def are_apart(_):
+        ticks = reader.each("#team .tick", "e.getBoundingClientRect().toJSON()")
+        return ticks[1:] and all(a["right"] + 4 < b["left"] for a, b in itertools.pairwise(ticks))
+
+    reader.show(planned(tmp_path, yard()))
+    screen = {"width": 400, "height": 700, "deviceScaleFactor": 1, "mobile": False}
+    reader.browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", screen)
+    try:
+        WebDriverWait(reader.browser, 10, poll_frequency=0.05).until(are_apart)
+    finally:
+        reader.browser.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
 
 
 def test_a_large_plan_is_read_by_zooming_and_by_picking_from_a_list(reader, tmp_path):

@@ -3,6 +3,7 @@ import { choice, isOther, isPickedTask } from "./choice.js";
 import { byId, classes, dot, drawKey, html, svg, ticks, tinted } from "./dom.js";
 
 const MOST_ARROWS = 150; // beyond this, only the picked task's are drawn
+const TICK_PX = 44, BESIDE_TRACK_PX = 300; // the least room for a time; the names and outcomes
 
 const share = (time, plan) => `${(100 * time) / plan.horizon}%`;
 
@@ -78,7 +79,8 @@ function arrows(plan) {
 
 function drawChart(id, plan, rows, lines) {
   const stretch = 2 ** byId("stretch").valueAsNumber;
-  const times = ticks(0, plan.horizon, 14 * stretch);
+  const trackPx = byId("work").clientWidth * stretch - BESIDE_TRACK_PX;
+  const times = ticks(0, plan.horizon, Math.min(Math.max(trackPx / TICK_PX, 2), 14 * stretch));
   const upright = (kind, time) =>
     svg("line", { class: kind, x1: share(time, plan), x2: share(time, plan), y2: "100%" });
   const numbers = times.map((time) =>

@@ -54,6 +54,7 @@ document.addEventListener("keydown", ({ key }) => {
   if (key === "Escape") pick({ agent: null, task: null }, "#picker button");
 });
 byId("stretch").addEventListener("input", () => drawCharts(current()));
+window.addEventListener("resize", () => drawCharts(current()));
 window.addEventListener("hashchange", readAddress);
 steerMap(() => drawMap(current()));
 readAddress();
