@@ -7,6 +7,7 @@ import math
 import re
 
 import jax.numpy as jnp
+import numpy as np
 import pandas as pd
 import pytest
 import shapely
@@ -16,6 +17,7 @@ import jaxatc
 from tests.atc.replay_page import Page
 
 RED, AMBER, VIOLET, COAST = (255, 77, 77), (224, 164, 88), (180, 148, 245), (76, 134, 179)
+BRIGHT = (223, 231, 239)
 MARKUP = "</SCRIPT><IMG/SRC=X/ONERROR=DOCUMENT.TITLE=1>"
 POLICY, STORM = "<i>weave</i>", "<b>storm</b>"
 START = pd.Timestamp("2024-06-01 23:58:00", tz="UTC")
@@ -162,6 +164,14 @@ def test_areas_show_their_names_and_levels_and_weather_moves(page):
     first = dict(page.painted(".radar"))
     assert first["RANGE"] == before["RANGE"]
     assert before[STORM][1] - first[STORM][1] == pytest.approx(2 * 5, abs=1)  # 2 NM south
+
+
+def test_a_sector_that_is_wider_than_its_traffic_is_drawn_whole(browser, replay, tmp_path):
+    flown, ring_nm = replay.episodes[0], 150 * np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]])
+    flown = dataclasses.replace(flown, chart=dataclasses.replace(flown.chart, sector_nm=ring_nm))
+    page = Page(browser, dataclasses.replace(replay, episodes=[flown]), tmp_path)
+    side_px = 300 * page.run("return panels[0].camera.view.pxPerNm")
+    assert page.pixels(BRIGHT, ".ground", least_alpha=60) > 3.5 * side_px  # four sides
 
 
 @pytest.mark.parametrize("scrolled_px", [300, -1000])

@@ -23,13 +23,14 @@ ABOUT = {
     "pretrained-v1": "The neural network of jaxatc's first release.",
 }
 AT_DECISIONS = ("ground_speed_kt", "track_deg", "cleared_level_ft")
-# The map reaches this far beyond the traffic, so that it fills a wide panel.
+# The map reaches this far beyond the traffic and the sector, so that it fills a wide panel.
 MAP_RADII, MAP_MARGIN_NM = 3.0, 100.0
 
 
 def page_data(episodes: Sequence[Flown]) -> dict[str, Any]:
     chart = episodes[0].chart
-    reach_nm = max(np.linalg.norm(flown.legs.position_nm, axis=1).max() for flown in episodes)
+    framed = [*(flown.legs.position_nm for flown in episodes), chart.sector_nm]
+    reach_nm = max(np.linalg.norm(each, axis=1).max() for each in framed if each is not None)
     return {
         "step_s": chart.step_s,
         "leg_s": episodes[0].legs.duration_s[0].item(),

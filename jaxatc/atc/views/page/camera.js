@@ -4,8 +4,9 @@ import { clamp } from "./numbers.js";
 import { shown } from "./state.js";
 
 const MOST_PX_PER_NM = 200, LEAST_ZOOM = 0.4, CLOSE_UP_NM = 36;
-const [westNm, eastNm] = extent(allFlights, "east_nm");
-const [southNm, northNm] = extent(allFlights, "north_nm");
+const corners = (data.sector_nm ?? []).map(([x, y]) => ({ east_nm: [x], north_nm: [y] }));
+const [westNm, eastNm] = extent([...allFlights, ...corners], "east_nm");
+const [southNm, northNm] = extent([...allFlights, ...corners], "north_nm");
 
 export class Camera {
   /** `size` has the radar's current `width` and `height`. */
