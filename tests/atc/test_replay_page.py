@@ -174,6 +174,15 @@ def test_a_sector_that_is_wider_than_its_traffic_is_drawn_whole(browser, replay,
     assert page.pixels(BRIGHT, ".ground", least_alpha=60) > 3.5 * side_px  # four sides
 
 
+def test_the_timeline_tells_two_seeds_of_one_network_apart(browser, replay, tmp_path):
+    runs = [
+        dataclasses.replace(flown, policy=f"runs/atc-stage4/deepsets/seed-{seed}/")
+        for seed, flown in enumerate(replay.episodes)
+    ]
+    page = Page(browser, dataclasses.replace(replay, episodes=runs), tmp_path)
+    assert {"deepset…d-0", "deepset…d-1"} <= dict(page.painted("#timeline canvas", None)).keys()
+
+
 @pytest.mark.parametrize("scrolled_px", [300, -1000])
 def test_labels_cover_no_other_and_no_aircraft_and_none_vanishes_unsaid(page, scrolled_px):
     page.go_to(100)

@@ -3,9 +3,15 @@ import { data, firstS, lastS } from "./data.js";
 import { byId } from "./elements.js";
 import { timeTicks } from "./format.js";
 import { show, shown } from "./state.js";
-import { colours, shortened, Surface } from "./surface.js";
+import { colours, Surface } from "./surface.js";
 
 const LANE_PX = 11, NAMES_PX = 72;
+
+/** Both ends are kept, since runs differ in their architecture or in their seed. */
+function laneName(policy) {
+  const name = policy.split("/").filter(Boolean).slice(-2).join("/");
+  return name.length > 11 ? `${name.slice(0, 7)}…${name.slice(-3)}` : name;
+}
 
 export class Timeline {
   constructor() {
@@ -27,7 +33,7 @@ export class Timeline {
     const { surface } = this, spanPx = surface.width - NAMES_PX - 2;
     const x = (timeS) => NAMES_PX + 1 + spanPx * (timeS - firstS) / (lastS - firstS);
     data.episodes.forEach(({ policy, losses }, lane) => {
-      const top = 1 + lane * LANE_PX, name = shortened(policy.split("/").slice(-2).join("/"), 11);
+      const top = 1 + lane * LANE_PX, name = laneName(policy);
       surface.write(name, NAMES_PX - 5, top, colours.text, "right");
       surface.box([NAMES_PX, top, spanPx + 2, LANE_PX - 2], colours.raised);
       for (const { start_s, end_s } of losses) {
