@@ -250,6 +250,10 @@ def test_a_search_finds_a_flight_that_has_yet_to_enter(page):
     page.find("#search").send_keys(Keys.BACKSPACE * 6, "lat", Keys.ENTER)
     assert page.text("#clock") == "00:03:00"
     assert page.text(".observed .note", 0).startswith("LATE · FL330 · 450 kt · track 180°")
+    page.find("#search").send_keys(Keys.ESCAPE)
+    assert not page.find("#chosen").is_displayed()
+    page.browser.switch_to.active_element.send_keys(Keys.ARROW_RIGHT)
+    assert page.text("#clock") == "00:03:15"
 
 
 def test_a_selection_outlasts_a_stray_click_its_flight_and_a_reload(page):

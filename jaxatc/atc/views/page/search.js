@@ -37,7 +37,13 @@ export function setUpSearch(camera) {
     setText(found, flights.length > 1 ? `${next + 1} of ${flights.length}` : "");
     goToFlight(flights[next], camera);
   }
-  box.onkeydown = ({ key }) => void (key === "Enter" && find());
+  box.onkeydown = ({ key }) => {
+    if (key === "Enter") find();
+    if (key === "Escape") {
+      clearSelection();
+      box.blur(); // so that the other keys work again
+    }
+  };
   box.oninput = ({ inputType }) => {
     setText(found, "");
     if (!inputType || inputType === "insertReplacementText") find(); // picked from the list
