@@ -7,6 +7,7 @@ import math
 import re
 
 import jax.numpy as jnp
+import numpy as np
 import pandas as pd
 import pytest
 import shapely
@@ -16,6 +17,7 @@ import jaxatc
 from tests.atc.replay_page import Page
 
 RED, AMBER, VIOLET, COAST = (255, 77, 77), (224, 164, 88), (180, 148, 245), (76, 134, 179)
+BRIGHT = (223, 231, 239)
 MARKUP = "</SCRIPT><IMG/SRC=X/ONERROR=DOCUMENT.TITLE=1>"
 POLICY, STORM = "<i>weave</i>", "<b>storm</b>"
 START = pd.Timestamp("2024-06-01 23:58:00", tz="UTC")
@@ -164,6 +166,23 @@ def test_areas_show_their_names_and_levels_and_weather_moves(page):
     assert before[STORM][1] - first[STORM][1] == pytest.approx(2 * 5, abs=1)  # 2 NM south
 
 
+def test_a_sector_that_is_wider_than_its_traffic_is_drawn_whole(browser, replay, tmp_path):
+    flown, ring_nm = replay.episodes[0], 150 * np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]])
+    flown = dataclasses.replace(flown, chart=dataclasses.replace(flown.chart, sector_nm=ring_nm))
+    page = Page(browser, dataclasses.replace(replay, episodes=[flown]), tmp_path)
+    side_px = 300 * page.run("return panels[0].camera.view.pxPerNm")
+    assert page.pixels(BRIGHT, ".ground", least_alpha=60) > 3.5 * side_px  # four sides
+
+
+def test_the_timeline_tells_two_seeds_of_one_network_apart(browser, replay, tmp_path):
+    runs = [
+        dataclasses.replace(flown, policy=f"runs/atc-stage4/deepsets/seed-{seed}/")
+        for seed, flown in enumerate(replay.episodes)
+    ]
+    page = Page(browser, dataclasses.replace(replay, episodes=runs), tmp_path)
+    assert {"deepset…d-0", "deepset…d-1"} <= dict(page.painted("#timeline canvas", None)).keys()
+
+
 @pytest.mark.parametrize("scrolled_px", [300, -1000])
 def test_labels_cover_no_other_and_no_aircraft_and_none_vanishes_unsaid(page, scrolled_px):
     page.go_to(100)
@@ -231,6 +250,10 @@ def test_a_search_finds_a_flight_that_has_yet_to_enter(page):
     page.find("#search").send_keys(Keys.BACKSPACE * 6, "lat", Keys.ENTER)
     assert page.text("#clock") == "00:03:00"
     assert page.text(".observed .note", 0).startswith("LATE · FL330 · 450 kt · track 180°")
+    page.find("#search").send_keys(Keys.ESCAPE)
+    assert not page.find("#chosen").is_displayed()
+    page.browser.switch_to.active_element.send_keys(Keys.ARROW_RIGHT)
+    assert page.text("#clock") == "00:03:15"
 
 
 def test_a_selection_outlasts_a_stray_click_its_flight_and_a_reload(page):
