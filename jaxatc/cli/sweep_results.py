@@ -62,7 +62,8 @@ def _sections(runs: Sequence[PlannedRun]) -> list[tuple[Source, Section]]:
 
 
 def _in_order(section: Section, source: Source) -> pd.DataFrame:
-    return section.baselines.set_index("policy").reindex(list(source.baselines)).reset_index()
+    scored = section.baselines.set_index("policy")
+    return scored.loc[[name for name in source.baselines if name in scored.index]].reset_index()
 
 
 def _rows(table: pd.DataFrame) -> list[dict[str, Any]]:

@@ -211,6 +211,10 @@ class Problem:
                 raise InputError(f"{shown} does not apply to {self.name}. {advice}.")
         return Options(sample="samples" in flags)
 
+    def sweep_baselines(self, source: Source) -> list[str]:
+        """The names of those that a sweep scores beside its runs."""
+        return list(source.baselines)
+
     def check(self, candidate: Candidate) -> None:
         """Refuse a policy that cannot play these scenarios, before any long work."""
         self.check_readable(candidate.name, candidate.trained_with, candidate.source.config)

@@ -32,7 +32,11 @@ def short_digest(document: Mapping[str, Any]) -> str:
 def baseline_jobs(runs: Sequence[PlannedRun]) -> list[Callable[[], Result]]:
     """A job for each baseline, on each set of scenarios that the runs are tested on."""
     tests = {short_digest(_scenarios(run)): run for run in runs}.values()
-    return [partial(_score, run, name) for run in tests for name in run.config.source.baselines]
+    return [
+        partial(_score, run, name)
+        for run in tests
+        for name in run.config.source.problem.sweep_baselines(run.config.source)
+    ]
 
 
 def repeatable(problem: Problem, figures: Mapping[str, Any]) -> dict[str, Any]:

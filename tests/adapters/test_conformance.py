@@ -181,7 +181,8 @@ def test_an_allocation_that_carries_out_illegal_choices_is_caught(order):
         def step(self, state, action):
             active, decided = state.schedule.open.any(), self._decide(state, action[0, 0])
             schedule = select(active, decided.schedule, state.schedule)
-            return self._begin_decision(decided._replace(schedule=schedule), active)
+            later, observation, legal = self._ask(decided._replace(schedule=schedule))
+            return later, self._time_step(state, later, observation, legal)
 
     env = Trusting(AllocationConfig(order=order, agents=4, tasks=3, species_size=2))
     assert "illegal-actions" in broken_rules(env, max_steps=100)

@@ -88,6 +88,14 @@ def test_a_legacy_readout_trains_and_plans_instances_up_to_its_size(jaxatc_comma
         jaxatc.load_policy(run["dir"], jaxatc.make("allocation", order="agent-first"))
 
 
+def test_a_sweep_with_constraints_leaves_out_the_baseline_that_cannot_keep_them(jaxatc_command):
+    settings = [f"--set={k}={v}" for k, v in (TINY_RUN | {"env.constraints": "release"}).items()]
+    words = "sweep", "--env", "allocation", "--arch", "deepsets", "--seeds", 0, *settings
+    swept = jaxatc_command.json(*words)
+    assert [run["status"] for run in swept["runs"]] == ["done"]
+    assert [b["evaluation"]["policy"] for b in swept["baselines"]] == ["greedy"]
+
+
 def test_the_shipped_legacy_gat_plans_a_smaller_site_and_refuses_a_larger(jaxatc_command, site):
     (result,) = jaxatc_command.json("evaluate", "legacy-gat", "--instances", site)["results"]
     (plan,) = result["plans"]

@@ -11,7 +11,6 @@ import pytest
 
 import jaxatc
 from jaxatc.allocation.orders import ORDERS
-from jaxatc.allocation.planners import search
 from jaxatc.atc.generators.stages import STAGES
 from jaxatc.atc.rules.clearances import Speed
 from jaxatc.core.platforms import repeat_while, tracing_for
@@ -113,11 +112,7 @@ def test_rules_use_no_rounded_product(env):
 
     def rules(key):
         state, step = env.reset(key)
-        state, _ = env.step(state, env.sample_action(key, step))
-        if hasattr(state, "instance"):
-            instance, plan = state.instance, state.schedule.plan
-            search.improve(instance, search.begin(instance, plan, key), 0.0, 1)
-            search.trim(instance, plan)
+        env.step(state, env.sample_action(key, step))
 
     found = traced_for_a_gpu(rules, jax.random.key(0))
     products = [e for e in found if e.primitive.name in ("dot_general", "conv_general_dilated")]

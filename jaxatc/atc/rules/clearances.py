@@ -91,7 +91,7 @@ def remember(
     left_s = computed_once(jnp.stack(last_told_s))
     fresh_s = greater(REVERSAL_S + 0.5 - step_s, 0.0)  # a whole minute later still counts
     told_s = jnp.where(sense == 0, left_s - clipped(left_s, -step_s, step_s), sense * fresh_s)
-    turn, speed, level = jnp.where(sense * left_s < 0, 1.0, 0.0)
+    turn, speed, level = jnp.where(sense * left_s < 0, jnp.float32(1), 0.0)
     return Clearance(*materialised(told_s)), materialised(turn + speed + level)
 
 
