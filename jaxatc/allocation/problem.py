@@ -173,12 +173,12 @@ class Allocation(Problem):
             raise InputError("--iterations is a budget for the search. Give cpsat --seconds.")
         return Options(sample=planning.samples is not None, own=planning)
 
-    def sweep_baselines(self, source: Source) -> list[str]:
+    def sweep_baselines(self, source: Source) -> dict[str, Source]:
         # `random` decides agent-first, which cannot honour constraints.
         listed = source.instances if isinstance(source, InstanceSource) else ()
         drawn = source.config.constraints or source.config.mixed
         constrained = drawn or any(named.instance.constraints for named in listed)
-        return [name for name in source.baselines if not (constrained and name == "random")]
+        return {name: source for name in source.baselines if not (constrained and name == "random")}
 
     def check(self, candidate: Candidate) -> None:
         needs_foresight = candidate.trained_with and candidate.trained_with["env.foresight"]

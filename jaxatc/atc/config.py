@@ -32,8 +32,10 @@ class BlueskyConfig:
 @settings
 class AtcConfig:
     step_s: Annotated[Real, Field(ge=1, le=60)] = 15.0
-    neighbours: Annotated[Integer, Field(ge=1, le=64)] = 10
+    neighbours: Annotated[Integer, Field(ge=1, le=64)] | Literal["all"] = 10
     ranking: Literal["threat", "distance"] = "threat"
+    # With "raw", a neighbour's row has its position, velocity and levels, and no forecast.
+    features: Literal["engineered", "raw"] = "engineered"
     # With 2, each neighbour's row also has what that neighbour sees, as in a two-layer graph.
     hops: Annotated[Integer, Field(ge=1, le=2)] = 1
     # Whether the observation also says what each instruction would lead to.
@@ -88,4 +90,10 @@ class AtcConfig:
     def _risk_is_foreseen(self) -> Self:
         if self.risk_cost_per_minute and not self.foresight:
             raise ValueError("risk_cost_per_minute needs foresight=true")
+        return self
+
+    @model_validator(mode="after")
+    def _raw_has_no_forecast(self) -> Self:
+        if self.features == "raw" and self.foresight:
+            raise ValueError("foresight adds engineered features, so it needs features=engineered")
         return self

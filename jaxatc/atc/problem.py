@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import flax.linen as nn
 
 from jaxatc.atc import descriptions, reporting
-from jaxatc.atc.config import BlueskyConfig
+from jaxatc.atc.config import AtcConfig, BlueskyConfig
 from jaxatc.atc.controllers.baselines import direct, lookahead, mvp
 from jaxatc.atc.env import AtcEnv
 from jaxatc.atc.generators.stages import STAGES
@@ -52,7 +52,7 @@ FLAT = {FLATTEN: Architecture.of(FLATTEN, Pooling, built_in=True)}
 class AirTraffic(Problem):
     env_class = AtcEnv
     network_config = AtcNetworkConfig
-    observation_settings = ("neighbours", "ranking", "hops", "foresight")
+    observation_settings = ("neighbours", "ranking", "hops", "foresight", "features")
     feature_settings = ("foresight",)
     scenario_groups = ("env", "traffic")
     training_settings = ("traffic.window_s",)
@@ -60,6 +60,7 @@ class AirTraffic(Problem):
         **Problem.settings_added,
         "env.area_cost_per_minute": 120.0,
         "env.arrival_radius_nm": 2.0,
+        "env.features": "engineered",
         "env.foresight": False,
         "env.hold_entries": True,
         "env.hops": 1,
@@ -146,7 +147,7 @@ class AirTraffic(Problem):
         return AtcNetwork(pooling, config)
 
     def fixed_by_training(self, trained_with: Settings) -> tuple[str, ...]:
-        return ("hops", "foresight") if trained_with["env.foresight"] else ("hops",)
+        return ("hops", "features", *["foresight"] * trained_with["env.foresight"])
 
     def with_features(self, step: TimeStep, config: Any) -> TimeStep | None:
         if "foresight" in extra_of(step.observation):
@@ -167,6 +168,11 @@ class AirTraffic(Problem):
         if chosen["bluesky"] or BLUESKY_MVP in names:
             raise InputError(f"{BLUESKY_MVP} and the bluesky settings need `evaluate --bluesky`.")
         return options
+
+    def sweep_baselines(self, source: Source) -> dict[str, Source]:
+        # `lookahead` heeds only those in sight, so a network's narrower view would weaken it.
+        usual = {"neighbours": AtcConfig().neighbours, "ranking": AtcConfig().ranking}
+        return super().sweep_baselines(source) | {"lookahead": source.configured({"env": usual})}
 
     def play(self, candidate: Candidate, brief: bool) -> Totals:
         def play(env: AtcEnv) -> tuple[Totals, None]:

@@ -211,9 +211,9 @@ class Problem:
                 raise InputError(f"{shown} does not apply to {self.name}. {advice}.")
         return Options(sample="samples" in flags)
 
-    def sweep_baselines(self, source: Source) -> list[str]:
-        """The names of those that a sweep scores beside its runs."""
-        return list(source.baselines)
+    def sweep_baselines(self, source: Source) -> dict[str, Source]:
+        """Those that a sweep scores beside its runs, each with what it plays on."""
+        return dict.fromkeys(source.baselines, source)
 
     def check(self, candidate: Candidate) -> None:
         """Refuse a policy that cannot play these scenarios, before any long work."""

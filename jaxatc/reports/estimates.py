@@ -1,6 +1,6 @@
-"""Statistics over seeds. Samples lie along the last axis."""
+"""Statistics over seeds, which lie along the last axis, and over test scenarios."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +12,7 @@ LEVEL = 0.05
 HELD_FOR_POINTS = 3
 
 Seeds = Float[np.ndarray, "*batch seeds"]
+Groups = Float[np.ndarray, "seeds groups"]  # each run's scores on groups of the test scenarios
 Points = Float[np.ndarray, " points"]
 Statistic = Callable[[Seeds], np.ndarray]
 
@@ -74,6 +75,40 @@ def difference(statistic: Statistic, a: Seeds, b: Seeds, *, paired: bool) -> Est
     variance = (errors**2).sum()
     welch = variance**2 / (errors**4 / degrees).sum() if variance > 0 else degrees.min()
     return Estimate(value, np.sqrt(variance), welch)
+
+
+def with_scenarios(
+    found: Estimate,
+    statistic: Callable[..., np.ndarray],
+    sides: Sequence[tuple[Seeds, Groups]],
+    *,
+    paired: bool = False,
+) -> Estimate:
+    """Widen an estimate over seeds by the luck of which test scenarios were drawn.
+
+    `statistic` takes the scores of each side. Every run meets the same resampled scenarios. What
+    those do to one run alone is already in the spread of the seeds, so it is taken out again
+    (two-way clustering; Cameron, Gelbach and Miller 2011).
+    """
+    if np.isnan(found.error):
+        return found
+    count = sides[0][1].shape[1]
+    drawn = np.random.default_rng(1).multinomial(count, np.full(count, 1 / count), RESAMPLES)
+    shared, alone, first = [], [], 0
+    for scores, groups in sides:
+        shifts, seeds = (drawn - 1) @ groups.T / count, len(scores)
+        own = (shifts - shifts.mean(1, keepdims=True)) * np.sqrt(seeds / (seeds - 1))
+        # Each seed takes another resample, which its partner shares.
+        apart = [np.roll(column, lag) for lag, column in enumerate(own.T, first)]
+        first += 0 if paired else seeds
+        shared.append(scores + shifts)
+        alone.append(scores + np.transpose(apart))
+    added = (statistic(*shared).var() - statistic(*alone).var()) * count / (count - 1)
+    if added <= 0:
+        return found
+    variance = found.error**2 + added
+    satterthwaite = variance**2 / (found.error**4 / found.degrees + added**2 / (count - 1))
+    return Estimate(found.value, np.sqrt(variance), satterthwaite)
 
 
 def probability_above(a: Seeds, b: Seeds) -> float:

@@ -47,6 +47,15 @@ class Chapter(NamedTuple):
         return no_verdict(self.section, self.comparisons)
 
     @property
+    def coverage(self) -> str:
+        """What the intervals of its differences resample, if it has any."""
+        wide = {c.covers_scenarios for c in self.comparisons if not c.is_speedup}
+        if True not in wide:
+            return "The intervals resample seeds, and not the test scenarios." if wide else ""
+        which = "The" if all(wide) else "Where both sides stored their groups of scenarios, the"
+        return f"{which} intervals of final scores resample the test scenarios as well as seeds."
+
+    @property
     def claims(self) -> list[tuple[str, str]]:
         judged = judged_claims(self.section, self.comparisons)
         return [(claim.text, comparison.judge(claim)) for claim, comparison in judged]

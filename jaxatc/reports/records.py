@@ -1,4 +1,4 @@
-"""Results as three tables, gathered from run directories and from tables written before."""
+"""Results as four tables, gathered from run directories and from tables written before."""
 
 import dataclasses
 import os
@@ -16,14 +16,14 @@ from jaxatc.problem.problem import Problem
 from jaxatc.reports.metrics import metrics_of
 from jaxatc.reports.plan import PLAN_FILE
 from jaxatc.runs.baselines import FILE_PREFIX, short_digest
-from jaxatc.runs.directory import CURVE, OUTSIDE, RunDirectory
+from jaxatc.runs.directory import CURVE, GROUPS, OUTSIDE, RunDirectory
 from jaxatc.runs.storage import Damaged, check_files, read_json, write_json
 from jaxatc.tables.cells import as_text, decimal_mark, is_blank, to_numbers
 from jaxatc.tables.table import OVERFLOW, Table, plain_name
 
 OUTPUT = "report"  # the folder beside report.html
 DATA, SETUPS = "data", "setups.json"
-# Runs and baselines also have their problems' figures.
+# All but the curves also have their problems' figures.
 COLUMNS = {
     "runs": [
         *("run", "env", "arch", "seed", "setup", "status", "cause", "params_sha256"),
@@ -31,12 +31,14 @@ COLUMNS = {
     ],
     "curves": ["run", "steps", "train_s", "mean_return"],
     "baselines": ["env", "policy", "setup", "curve_return"],
+    "groups": ["run", "group"],  # of test scenarios; format 1 lacked this table
 }
 TEXT = ("run", "env", "arch", "setup", "status", "cause", "params_sha256", "policy")
 REQUIRED = {
     "runs": ("run", "env", "arch", "seed", "setup", "status"),
     "curves": ("run", "steps", "mean_return"),
     "baselines": ("env", "policy", "setup"),
+    "groups": ("run", "group"),
 }
 
 OPTIONAL = ("about", "arch_sha256", "start_from_sha256")  # parts of a setup that format 1 lacked
@@ -95,9 +97,8 @@ class Records:
         for name in COLUMNS:
             frame = self.table(name)
             frame = frame[[c for c in frame if c in REQUIRED[name] or frame[c].notna().any()]]
-            write_whole(
-                folder / f"{name}.csv", as_csv(frame, 8 if name == "curves" else 12).encode()
-            )
+            digits = 12 if "setup" in frame else 8
+            write_whole(folder / f"{name}.csv", as_csv(frame, digits).encode())
         write_json(folder / SETUPS, {"setups": dict(sorted(self.setups.items()))})
 
 
@@ -161,7 +162,8 @@ def add_run(records: Records, directory: RunDirectory, run: str) -> None:
     try:
         if directory.result_file.exists():
             result = read_json(directory.result_file)
-            check_files(directory.path, {CURVE: result["files"][CURVE]})
+            read = {k: v for k, v in result["files"].items() if k in (CURVE, GROUPS)}
+            check_files(directory.path, read)
     except Damaged as error:
         result = {"status": "damaged", "cause": str(error)}
     records.add("runs", record, {"run": run, **result, **result.get("evaluation", {})})
@@ -170,6 +172,9 @@ def add_run(records: Records, directory: RunDirectory, run: str) -> None:
         records.rows["curves"] += (
             curve[COLUMNS["curves"]].dropna(subset="mean_return").to_dict("records")
         )
+        if GROUPS in result["files"]:
+            groups = pd.read_csv(directory.path / GROUPS).assign(run=run)
+            records.rows["groups"] += groups.to_dict("records")
 
 
 def _add_tables(records: Records, folder: Path, place: PurePosixPath) -> None:
@@ -177,7 +182,10 @@ def _add_tables(records: Records, folder: Path, place: PurePosixPath) -> None:
     setups, known = read_json(folder / SETUPS)["setups"], {r["run"] for r in records.rows["runs"]}
     records.setups |= {name: setup for name, setup in setups.items() if name not in records.setups}
     for name in COLUMNS:
-        frame = _read_table(path := folder / f"{name}.csv", name, records.columns(name))
+        path = folder / f"{name}.csv"
+        if name == "groups" and not path.exists():
+            continue
+        frame = _read_table(path, name, records.columns(name))
         if "setup" in frame:
             _refuse(path, ~frame["setup"].isin(setups), f"its setup is not in {SETUPS}")
             for line, env, setup in frame[["env", "setup"]].drop_duplicates().itertuples():

@@ -46,6 +46,7 @@ def record(
     for table, keys in {"runs": ("run",), "baselines": ("env", "policy", "setup")}.items():
         newest = {tuple(row[key] for key in keys): row for row in records.rows[table]}
         records.rows[table] = list(newest.values())
+    records.rows["groups"] = [row for row in records.rows["groups"] if row["run"] not in runs]
     records.write(out)
 
 

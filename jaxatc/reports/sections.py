@@ -10,7 +10,7 @@ import pandas as pd
 
 from jaxatc.problem.metrics import Metric
 from jaxatc.problem.problem import Problem
-from jaxatc.reports.estimates import time_to_threshold
+from jaxatc.reports.estimates import Groups, time_to_threshold
 from jaxatc.reports.metrics import MARGIN_SHARE, SPEEDUPS, metrics_of
 from jaxatc.reports.plan import Claim, Criteria
 from jaxatc.reports.records import Setup
@@ -28,6 +28,7 @@ class Contender:
     varied: dict[str, Any]
     runs: pd.DataFrame  # by seed
     curves: dict[Hashable, pd.DataFrame]  # by seed, of the runs that are done
+    groups: dict[Hashable, pd.DataFrame]  # likewise, their scores on groups of test scenarios
 
     @property
     def arch(self) -> str:
@@ -52,6 +53,20 @@ class Contender:
 
     def with_failures(self, values: pd.Series, stand_in: float) -> pd.Series:
         return pd.concat([values, pd.Series(stand_in, self.failed_seeds, float)]).sort_index()
+
+    def by_group(self, metric: str, seeds: pd.Index) -> Groups | None:
+        """None unless each finished run's score is a mean over the same groups of scenarios."""
+        if len(self.groups) < max(len(self.done), 1):
+            return None
+        long = pd.concat(self.groups, names=["seed", "row"])
+        table = long.pivot_table(metric, "seed", "group", dropna=False)
+        if table.shape[1] < 2 or table.isna().any(axis=None):
+            return None
+        # Scenarios may weigh a little differently, but a figure such as a minimum is no mean.
+        off = (table.mean(axis="columns") - self.done[metric]).abs()
+        if not (off <= table.sem(axis="columns") + 1e-6 * self.done[metric].abs()).all():
+            return None
+        return table.reindex(seeds, fill_value=0.0).to_numpy()  # a failure is one on any scenarios
 
     def arrivals(self, threshold: float) -> pd.Series:
         """Decisions to the threshold, for each seed. Infinite if it failed or never got there."""

@@ -33,6 +33,7 @@ class Sorter:
             for folder in records.plans_below
         ]
         self.curves = dict(iter(records.table("curves").sort_values("steps").groupby("run")))
+        self.groups = dict(iter(_with_rates(records.table("groups")).groupby("run")))
         self.runs, self.baselines = (
             self._prepared(records.table(n)) for n in ("runs", "baselines")
         )
@@ -41,9 +42,7 @@ class Sorter:
         pairs = zip(table["env"], table["setup"], strict=True)
         tests = [json.dumps(self._test(env, setup), sort_keys=True) for env, setup in pairs]
         clocks = [_clock(self.setups[name]) for name in table["setup"]]
-        for problem in registry.problems():
-            table = problem.with_rates(table)
-        return table.assign(test=tests, clock=clocks)
+        return _with_rates(table).assign(test=tests, clock=clocks)
 
     def _test(self, env: str, name: str) -> Setup:
         """All that decides which scenarios a run met."""
@@ -166,11 +165,18 @@ class Sorter:
         runs = runs[~copies].astype({"seed": int}).set_index("seed").sort_index()
         done = runs["run"][runs["status"] == "done"]
         curves = {seed: self.curves[run] for seed, run in done.items() if run in self.curves}
-        return Contender(label, self.setups[runs["setup"].iloc[0]], varied, runs, curves)
+        groups = {seed: self.groups[run] for seed, run in done.items() if run in self.groups}
+        return Contender(label, self.setups[runs["setup"].iloc[0]], varied, runs, curves, groups)
 
     def _baselines(self, runs: pd.DataFrame) -> pd.DataFrame:
         same = self.baselines[self.baselines["test"] == runs["test"].iloc[0]]
         return same.drop_duplicates("policy")
+
+
+def _with_rates(table: pd.DataFrame) -> pd.DataFrame:
+    for problem in registry.problems():
+        table = problem.with_rates(table)
+    return table
 
 
 def _values(setup: Setup, axes: Sequence[str]) -> dict[str, Any]:

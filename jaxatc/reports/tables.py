@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from jaxatc.reports.estimates import estimate, interquartile_mean
+from jaxatc.reports.estimates import estimate, interquartile_mean, with_scenarios
 from jaxatc.reports.explanations import explanation
 from jaxatc.reports.sections import Contender, Section
 from jaxatc.reports.verdicts import Comparison, judged_claims, with_interval
@@ -78,6 +78,9 @@ def score_rows(section: Section) -> Iterator[Row]:
 def _measures(section: Section, contender: Contender) -> Iterator[Row]:
     def row(metric: str, statistic: Any, values: pd.Series, *bounds: float) -> Row:
         found = estimate(statistic, values.to_numpy())
+        groups = contender.by_group(metric, values.index) if metric in section.measured else None
+        if groups is not None:
+            found = with_scenarios(found, statistic, [(values.to_numpy(), groups)])
         low, high = np.clip(found.interval(), *(bounds or (0, np.inf)))
         return {"metric": metric, "estimate": found.value, "low": low, "high": high}
 
@@ -135,6 +138,7 @@ def comparison_row(section: Section, comparison: Comparison, among: int) -> Row:
         "metric_label": comparison.described.label,
         "seeds": min(comparison.seeds),
         **dict(zip(("estimate", "low", "high"), comparison.figures, strict=True)),
+        "covers_scenarios": comparison.covers_scenarios,
         "margin": comparison.margin,
         "threshold": section.threshold if comparison.is_speedup else None,
         **dict(zip(("a_censored", "b_censored"), comparison.censored, strict=True)),

@@ -36,6 +36,7 @@ class Comparison:
     found: Estimate = UNKNOWN
     probability_of_improvement: float = math.nan
     untestable: str = ""  # why, if it is
+    covers_scenarios: bool = False  # or only seeds were resampled
     censored: tuple[int, int] = (0, 0)
     single_seed_range: tuple[float, float] = (math.nan, math.nan)
     p_differs: float = 1.0  # these two after Holm's correction
@@ -196,12 +197,30 @@ def _difference(section: Section, a: Contender, b: Contender, metric: str) -> Co
     if ours.empty or theirs.empty:
         return dataclasses.replace(blank, untestable="it was not measured")
     sign = 1 if section.metrics[metric].higher_is_better else -1
+    found = _contrast(estimates.interquartile_mean, ours, theirs)
+    wider = _over_scenarios(found, metric, (a, ours), (b, theirs))
     return dataclasses.replace(
         blank,
-        found=_contrast(estimates.interquartile_mean, ours, theirs),
+        found=wider or found,
+        covers_scenarios=wider is not None,
         probability_of_improvement=estimates.probability_above(
             sign * ours.to_numpy(), sign * theirs.to_numpy()
         ),
+    )
+
+
+def _over_scenarios(
+    found: Estimate, metric: str, *scored: tuple[Contender, pd.Series]
+) -> Estimate | None:
+    (a, ours), (b, theirs) = scored
+    first, second = a.by_group(metric, ours.index), b.by_group(metric, theirs.index)
+    if first is None or second is None or first.shape[1] != second.shape[1]:
+        return None
+    return estimates.with_scenarios(
+        found,
+        lambda x, y: estimates.interquartile_mean(x) - estimates.interquartile_mean(y),
+        [(ours.to_numpy(), first), (theirs.to_numpy(), second)],
+        paired=ours.index.equals(theirs.index),
     )
 
 

@@ -8,7 +8,8 @@ from typing import Any
 
 from jaxatc.core.settings import Settings
 from jaxatc.problem.problem import Problem
-from jaxatc.problem.scoring import Player
+from jaxatc.problem.scoring import Candidate, Player
+from jaxatc.problem.sources import Source
 from jaxatc.runs.directory import source_record
 from jaxatc.runs.experiment import PlannedRun
 from jaxatc.runs.storage import write_json
@@ -33,9 +34,9 @@ def baseline_jobs(runs: Sequence[PlannedRun]) -> list[Callable[[], Result]]:
     """A job for each baseline, on each set of scenarios that the runs are tested on."""
     tests = {short_digest(_scenarios(run)): run for run in runs}.values()
     return [
-        partial(_score, run, name)
+        partial(_score, run, name, source)
         for run in tests
-        for name in run.config.source.problem.sweep_baselines(run.config.source)
+        for name, source in run.config.source.problem.sweep_baselines(run.config.source).items()
     ]
 
 
@@ -49,9 +50,9 @@ def _scenarios(run: PlannedRun) -> dict[str, Any]:
     return source_record(source) | {"settings": settings}
 
 
-def _score(run: PlannedRun, name: str) -> Result:
-    source, scenarios = run.config.source, _scenarios(run)
-    problem, candidate = source.problem, run.config.candidate(name, Player(source.baselines[name]))
+def _score(run: PlannedRun, name: str, source: Source) -> Result:
+    problem, scenarios = source.problem, _scenarios(run)
+    candidate = Candidate(name, source, run.config.evaluation, Player(source.baselines[name]))
     evaluation = {"policy": name} | problem.score(candidate).summary
     stored = repeatable(problem, evaluation)
     stored["curve_return"] = problem.score(candidate, brief=True).summary["mean_return"]

@@ -31,6 +31,7 @@ from jaxatc.runs.storage import (
 log = logging.getLogger(__name__)
 
 TABLES = METRICS, CURVE = "metrics.csv", "curve.csv"
+GROUPS = "groups.csv"
 POLICY_FILE = "policy.safetensors"
 TOTAL_STEPS = "ppo.total_steps"
 OUTSIDE = "learner.outside"  # marks a run of a user's own training loop
@@ -143,9 +144,13 @@ class RunDirectory:
             log.warning("%s Trying the checkpoints.", error)
             return None
 
-    def finish(self, result: Mapping[str, Any]) -> None:
-        policy = [POLICY_FILE] * (result["status"] == "done")
-        files = self.table_fingerprints() | fingerprints(self.path, policy)
+    def finish(self, result: Mapping[str, Any], groups: Sequence[Mapping[str, Any]] = ()) -> None:
+        (self.path / GROUPS).unlink(missing_ok=True)
+        if groups:
+            self.append(GROUPS, groups)
+            flush_to_disk(self.path / GROUPS)
+        final = [POLICY_FILE] * (result["status"] == "done") + [GROUPS] * bool(groups)
+        files = self.table_fingerprints() | fingerprints(self.path, final)
         write_json(self.result_file, {**result, "files": files})
 
     def earlier_budgets(self, config: RunConfig) -> list[int]:

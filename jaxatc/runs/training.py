@@ -12,10 +12,11 @@ import numpy as np
 from jaxatc.core.programs import identity_key
 from jaxatc.ppo import Ppo
 from jaxatc.ppo.trainer import Metrics, TrainState
-from jaxatc.problem.scoring import Player
+from jaxatc.problem.scoring import Player, Scores
 from jaxatc.runs import checkpoints, cluster, migration
 from jaxatc.runs.config import RunConfig
 from jaxatc.runs.directory import CURVE, METRICS, RunDirectory
+from jaxatc.runs.groups import by_group
 from jaxatc.runs.loops import Loop, Order, blank_state
 from jaxatc.runs.milestones import Milestones
 from jaxatc.runs.policies import carried_over, save_policy, starting_policy
@@ -151,7 +152,7 @@ class _Run:
             self.state = self.state._replace(episodes=episodes)
 
     def _add_to_curve(self) -> None:
-        score = self._score(brief=True)
+        score = self._score(brief=True).summary
         self.directory.append(CURVE, [{"steps": self.steps, "train_s": self.train_s} | score])
 
     def save_if_due(self) -> None:
@@ -180,6 +181,7 @@ class _Run:
 
     def _finish(self) -> Result:
         config, params = self.milestones.config, self.state.params
+        scores = self._score()
         result = {
             "status": "done",
             "steps": self.steps,
@@ -188,12 +190,12 @@ class _Run:
             "train_s": self.train_s,
             "compile_s": self.compile_s,
             "params_sha256": save_policy(self.directory.policy_file, config, params),
-            "evaluation": self._score(),
+            "evaluation": scores.summary,
         }
-        self.directory.finish(result)
+        self.directory.finish(result, by_group(scores))
         return result
 
-    def _score(self, brief: bool = False) -> dict[str, Any]:
+    def _score(self, brief: bool = False) -> Scores:
         config, player = self.milestones.config, Player(network=self.learner.network)
         candidate = config.candidate(config.arch.name, player, self.state.params)
-        return config.source.problem.score(candidate, brief).summary
+        return config.source.problem.score(candidate, brief)

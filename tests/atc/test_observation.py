@@ -5,6 +5,7 @@ import jax
 import numpy as np
 import pytest
 
+import jaxatc
 from jaxatc.atc.observing.observation import NEIGHBOUR_FEATURES
 from tests.atc import reference
 from tests.atc.flying import eastbound, fly, westbound
@@ -104,6 +105,29 @@ def test_a_smaller_k_sees_the_top_of_the_same_threat_ranking(record, flown):
     for when in flown.seen:
         expected = bearings_seen(flown, *when)[:3]
         np.testing.assert_allclose(bearings_seen(few, *when), expected, atol=0.1)
+
+
+def test_with_all_in_sight_the_raw_rows_are_everyones_position(record):
+    flown = fly(PLANS, record.actions, neighbours="all", ranking="distance", features="raw")
+    for when, seen in flown.seen.items():
+        distance_nm, bearing_deg = np.reshape(others_by_distance(flown.bodies, *when), (-1, 2)).T
+        ahead, right, nearness = seen.neighbours[seen.present].T[:3]
+        assert seen.neighbours.shape[1] == 8
+        np.testing.assert_allclose(10 / nearness - 5, distance_nm, atol=0.01)
+        off_deg = reference.signed_deg(np.degrees(np.arctan2(right, ahead)) - bearing_deg)
+        assert (np.abs(off_deg) < 0.1).all(), when
+    assert max(seen.present.sum() for seen in flown.seen.values()) > 10
+
+
+def test_all_in_sight_is_refused_in_an_airspace_that_is_too_large():
+    env = jaxatc.make("atc-stage4", neighbours="all", sectors=11)
+    with pytest.raises(jaxatc.InputError, match="up to 512 aircraft at once"):
+        jax.eval_shape(env.reset, jax.random.key(0))
+
+
+def test_a_policy_is_refused_on_other_features_than_it_learned():
+    with pytest.raises(jaxatc.InputError, match="made with features='engineered'"):
+        jaxatc.load_policy("pretrained-v1", jaxatc.make("atc-stage2", features="raw"))
 
 
 ESCORTED = [

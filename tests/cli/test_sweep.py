@@ -55,6 +55,14 @@ def test_a_seed_gives_the_same_bits_alone_or_in_a_sweep(jaxatc_command, alone):
 
 
 @pytest.mark.slow
+def test_a_run_keeps_what_it_scored_on_each_group_of_scenarios(alone):
+    few = {"evaluation.scenarios": 8}
+    each = jaxatc.evaluate(alone, env="atc-stage2", settings=few, per_scenario=True)
+    kept = pd.read_csv(alone.directory / "groups.csv")
+    assert list(kept["mean_return"]) == pytest.approx(list(each["mean_return"]))
+    assert list(kept["los_events"]) == list(each["los_events"])
+
+
 def test_the_chunk_size_changes_no_bit(jaxatc_command, alone):
     (run,) = jaxatc_command.json(*sweep(1, checkpoint__updates_per_chunk=1))["runs"]
     assert_same_run(run, alone)

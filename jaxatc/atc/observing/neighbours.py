@@ -13,6 +13,7 @@ from jaxatc.atc.rules.geometry import offset_after, time_to_closest_approach_s
 from jaxatc.atc.rules.pairs import NOTHING_LEFT, PerPair, lowest_above, most_closed_nm, reduce_pairs
 from jaxatc.atc.rules.separation import Intent
 from jaxatc.atc.units import LEVEL_FT
+from jaxatc.core.errors import InputError
 from jaxatc.core.platforms import MOST_FOLDS, clipped, greater, lesser, materialised, reduce_rows
 
 # The threat ranking adds up miss distance, time and levels at these rates of exchange.
@@ -22,6 +23,7 @@ NM_PER_LEVEL_APART = 4.0
 NM_IF_NO_THREAT = 50.0
 
 MAX_SCORE_NM = 1024.0
+MOST_SLOTS_ALL_IN_SIGHT = 512  # ranking them all takes a time that grows as their cube
 
 
 class Survey(NamedTuple):
@@ -46,8 +48,7 @@ class _Found(NamedTuple):
 
 def survey(true: Intent, measured: Intent, airborne: Flags, config: AtcConfig) -> Survey:
     """Threats are as they truly are, and neighbours are ranked as they are measured."""
-    # Rows that could never be filled are left out, which makes the small stages fast.
-    count = min(config.neighbours, max(len(airborne) - 1, 1))
+    count = _rows(config, len(airborne))
     slot_bits = (len(airborne) - 1).bit_length()
     most_ticks = 2 ** (30 - slot_bits) - 2
     nm_per_tick = MAX_SCORE_NM / 2 ** (30 - slot_bits)
@@ -92,6 +93,19 @@ def survey(true: Intent, measured: Intent, airborne: Flags, config: AtcConfig) -
         present=present,
         threats_observed=(words & 1).sum(0),
     )
+
+
+def _rows(config: AtcConfig, slots: int) -> int:
+    """Rows that could never be filled are left out, which makes the small stages fast."""
+    others = max(slots - 1, 1)
+    if config.neighbours != "all":
+        return min(config.neighbours, others)
+    if slots > MOST_SLOTS_ALL_IN_SIGHT:
+        raise InputError(
+            f"neighbours=all serves up to {MOST_SLOTS_ALL_IN_SIGHT} aircraft at once, and this "
+            f"airspace has room for {slots:,}. Give a number of neighbours."
+        )
+    return others
 
 
 def _lowest(words: Int[Array, "other own"], count: int) -> Int[Array, "count own"]:

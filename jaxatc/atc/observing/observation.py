@@ -41,7 +41,7 @@ OWN_FEATURES = (
     "speed",
     "nearness_to_exit",
 )
-NEIGHBOUR_FEATURES = (
+RAW_NEIGHBOUR_FEATURES = (
     "ahead",
     "right",
     "nearness",
@@ -50,6 +50,9 @@ NEIGHBOUR_FEATURES = (
     "above",
     "cleared_above",
     "exit_level_above",
+)
+NEIGHBOUR_FEATURES = (
+    *RAW_NEIGHBOUR_FEATURES,
     "exits_sooner",
     "time_to_closest",
     "nearness_at_closest",
@@ -70,7 +73,8 @@ class Observation(NamedTuple):
 
     Attributes:
         own: [aircraft, features], named by `jaxatc.envs.atc.OWN_FEATURES`.
-        neighbours: [aircraft, k, features], named by `jaxatc.envs.atc.NEIGHBOUR_FEATURES`.
+        neighbours: [aircraft, k, features], named by `jaxatc.envs.atc.NEIGHBOUR_FEATURES`. With
+            `env.features=raw` it has only the first eight.
         present: [aircraft, k]. Which rows of `neighbours` are real.
     """
 
@@ -131,7 +135,8 @@ def observe(state: Airspace, config: AtcConfig) -> tuple[AnyObservation, Survey,
     measured, intent, found = look_around(state, config)
     own = stack(_own_features(measured), OWN_FEATURES, state.airborne)
     features = _neighbour_features(measured, intent, found.slots, config)
-    plain = Observation(own, stack(features, NEIGHBOUR_FEATURES, found.present), found.present.T)
+    names = RAW_NEIGHBOUR_FEATURES if config.features == "raw" else NEIGHBOUR_FEATURES
+    plain = Observation(own, stack(features, names, found.present), found.present.T)
     seen: AnyObservation = plain if config.hops == 1 else _with_second_hop(plain, found.slots.T)
     situation = Situation.of(measured, found.slots)
     if state.has_terrain:
