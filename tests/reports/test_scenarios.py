@@ -26,11 +26,11 @@ def gap(a, b):
 @pytest.mark.parametrize(
     ("of_seed", "of_scenario", "of_both", "paired", "seeds_alone_cover"),
     [
-        (1, 0, 5, True, True),
-        (0, 0, 5, True, True),
+        pytest.param(1, 0, 5, True, True, marks=pytest.mark.slow),
         (1, 4, 5, True, False),
-        (1, 4, 5, False, False),
-        (0.2, 8, 2, True, False),
+        pytest.param(0, 0, 5, True, True, marks=pytest.mark.slow),
+        pytest.param(1, 4, 5, False, False, marks=pytest.mark.slow),
+        pytest.param(0.2, 8, 2, True, False, marks=pytest.mark.slow),
     ],
 )
 def test_a_known_difference_is_covered_about_95_times_in_100(
