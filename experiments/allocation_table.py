@@ -10,7 +10,7 @@ each. Run nothing else beside them.
 import argparse
 import json
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -52,10 +52,14 @@ def with_windows(instance: dict[str, Any], random: np.random.Generator) -> dict[
     return instance
 
 
-def cell(policy: str, folder: Path, name: str, settings: dict[str, Any]) -> str:
+class Score(NamedTuple):
+    makespan: float
+    above_best: float | None
+    late: int
+
+
+def score(policy: str, folder: Path, name: str, settings: dict[str, Any]) -> Score:
     if name in GENERATED:
-        if policy == "cpsat" or "planning.samples" in settings:
-            return ""  # too large for the one, and too slow for the other
         sizes = dict(zip(("env.agents", "env.tasks"), GENERATED[name], strict=True))
         sizes["evaluation.scenarios"] = GENERATED_INSTANCES
         given: dict[str, Any] = {"env": "allocation", "settings": settings | sizes}
@@ -63,14 +67,20 @@ def cell(policy: str, folder: Path, name: str, settings: dict[str, Any]) -> str:
         instances = load(folder, name)
         bare = [{key: each[key] for key in ("agents", "tasks")} for each in instances]
         given = {"instances": bare, "settings": settings}
-    plans = jaxatc.evaluate(policy, per_scenario=True, **given)
-    notes = []
+    plans, above_best = jaxatc.evaluate(policy, per_scenario=True, **given), None
     if name in WITH_BEST:
         best = [min(found["makespan"] for found in i["solutions"].values()) for i in instances]
-        notes.append(f"{np.mean(plans.makespan / best - 1):z.2%}")
-    if name == "windows":
-        notes.append(f"{sum(map(len, plans.late))} late")
-    return f"{plans.makespan.mean():.2f}" + f" ({', '.join(notes)})" * bool(notes)
+        above_best = np.mean(plans.makespan / best - 1)
+    return Score(plans.makespan.mean(), above_best, sum(map(len, plans.late)))
+
+
+def cell(policy: str, folder: Path, name: str, settings: dict[str, Any]) -> str:
+    if name in GENERATED and (policy == "cpsat" or "planning.samples" in settings):
+        return ""  # too large for the one, and too slow for the other
+    makespan, above_best, late = score(policy, folder, name, settings)
+    notes = [] if above_best is None else [f"{above_best:z.2%}"]
+    notes += [f"{late} late"] * (name == "windows")
+    return f"{makespan:.2f}" + f" ({', '.join(notes)})" * bool(notes)
 
 
 def main() -> None:
