@@ -22,8 +22,8 @@ OBSTACLES = {
 }
 
 
-def explanation(c: Comparison, among: int) -> str:
-    """Empty if they agree. `among` counts the comparisons that were corrected together."""
+def explanation(c: Comparison) -> str:
+    """Empty if they agree."""
     _, low, high = c.figures
     if math.isnan(low):
         return ""
@@ -40,6 +40,6 @@ def explanation(c: Comparison, among: int) -> str:
         return f"{seems}, but {OBSTACLES.get(c.obstacle, c.obstacle)}."
     what, p = ("a difference", c.p_differs) if excludes else ("equality", c.p_equal)
     return (
-        f"{seems}, but among {among} comparisons one may do so by luck. "
+        f"{seems}, but among {c.among} comparisons one may do so by luck. "
         f"Corrected for that, p for {what} is {p:.3f}, and a verdict needs less than {LEVEL}."
     )

@@ -15,7 +15,7 @@ from jaxatc.reports.findings import Finding, findings, no_verdict
 from jaxatc.reports.plan import Plan
 from jaxatc.reports.sections import Section
 from jaxatc.reports.tables import ReportTable
-from jaxatc.reports.verdicts import ENOUGH_SEEDS, Comparison, comparisons_of, judged_claims
+from jaxatc.reports.verdicts import ENOUGH_SEEDS, Comparison, judged_claims
 from jaxatc.tables.cells import printable
 
 
@@ -30,8 +30,8 @@ class Chapter(NamedTuple):
     pictures: dict[str, bytes]
 
     @classmethod
-    def of(cls, section: Section) -> "Chapter":
-        comparisons, scores = comparisons_of(section), tables.scores_table(section)
+    def of(cls, section: Section, comparisons: list[Comparison]) -> "Chapter":
+        scores = tables.scores_table(section)
         found, pictures = [], {}
         if section.finished:
             found.append(scores)

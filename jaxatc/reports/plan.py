@@ -70,6 +70,7 @@ class Question(Criteria):
     contenders: Annotated[dict[str, str], Field(min_length=1)]  # label: folder of seeds
     compare: list[tuple[str, str]] = []
     claims: list[Claim] = []
+    confirmatory: bool = False  # the comparisons of all such questions are corrected together
 
     @pydantic.model_validator(mode="after")
     def _pairs_are_known(self) -> Self:
@@ -90,11 +91,27 @@ class Plan(Criteria):
     glossary: dict[str, str] = {}  # by the name of an environment, metric, baseline or contender
     questions: list[Question] = []
 
+    def metrics_of(self, question: Question) -> list[str] | None:
+        return question.metrics or self.metrics
+
+    @property
+    def confirmatory(self) -> dict[str, int]:
+        """The number of comparisons that each confirmatory question plans."""
+        return {
+            question.name: len(question.compare) * len(self.metrics_of(question) or ())
+            for question in self.questions
+            if question.confirmatory
+        }
+
     @pydantic.model_validator(mode="after")
     def _questions_agree(self, info: pydantic.ValidationInfo) -> Self:
         usual = [name for name, metric in (info.context or {}).items() if metric.compared]
         for question in self.questions:
-            compared = question.metrics or self.metrics or usual
+            if question.confirmatory and not (question.compare and self.metrics_of(question)):
+                raise ValueError(
+                    f"{question.name} is confirmatory, so it needs compare and metrics"
+                )
+            compared = self.metrics_of(question) or usual
             if any(claim.metric not in compared for claim in question.claims):
                 raise ValueError(f"a claim of {question.name} needs its metric in metrics")
         if len({question.name.lower() for question in self.questions}) < len(self.questions):

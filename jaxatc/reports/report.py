@@ -19,6 +19,7 @@ from jaxatc.reports.records import DATA, OUTPUT, Records, as_csv, read_records
 from jaxatc.reports.sections import Section, first_of
 from jaxatc.reports.sorting import Sorter
 from jaxatc.reports.tables import ReportTable
+from jaxatc.reports.verdicts import comparisons_by_name
 
 PAGE = "report.html"
 MANIFEST = ".written"
@@ -78,7 +79,9 @@ def report(directory: str | Path) -> Report:
             f"{root} cannot be written, so it has no room for a report. Copy it first."
         )
     plan, sorter = read_plan(root, records.metrics()), Sorter(records)
-    chapters = [_chapter(section) for section in sorter.sections(plan)]
+    sections = [_within_limits(section) for section in sorter.sections(plan)]
+    comparisons = comparisons_by_name(sections, plan)
+    chapters = [Chapter.of(section, comparisons[section.name]) for section in sections]
     claims = tables.claims_table([(c.section, c.comparisons) for c in chapters])
 
     _write_files(root / OUTPUT, records, chapters, claims)
@@ -109,13 +112,13 @@ def report(directory: str | Path) -> Report:
     )
 
 
-def _chapter(section: Section) -> Chapter:
+def _within_limits(section: Section) -> Section:
     if len(section.contenders) > MAX_CONTENDERS and not section.planned:
         raise InputError(
             f"A report sets at most {MAX_CONTENDERS} variants side by side, and these runs have "
             f"{len(section.contenders)}. Report on one architecture's folder at a time."
         )
-    return Chapter.of(section)
+    return section
 
 
 def _each_caveat_once(chapters: Sequence[Chapter]) -> list[str]:

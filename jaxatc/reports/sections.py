@@ -84,7 +84,7 @@ class Contender:
 
 @dataclasses.dataclass(frozen=True)
 class Section:
-    """Contenders that met the same scenarios. Its comparisons are corrected together."""
+    """Contenders that met the same scenarios."""
 
     name: str
     title: str

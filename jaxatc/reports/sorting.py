@@ -96,7 +96,7 @@ class Sorter:
             baselines=self._baselines(runs),
             criteria=Criteria(
                 threshold=plan.threshold if question.threshold is None else question.threshold,
-                metrics=question.metrics or plan.metrics,
+                metrics=plan.metrics_of(question),
                 margins=plan.margins | question.margins,
             ),
             claims=question.claims,

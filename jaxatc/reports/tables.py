@@ -120,8 +120,8 @@ def scores_table(section: Section) -> ReportTable:
     return ReportTable(f"{section.name}-scores", numbers, pd.DataFrame(lines.values()))
 
 
-def comparison_row(section: Section, comparison: Comparison, among: int) -> Row:
-    """As in the JSON of `jaxatc report`. `among` counts the section's comparisons."""
+def comparison_row(section: Section, comparison: Comparison) -> Row:
+    """As in the JSON of `jaxatc report`."""
     a, b = comparison.a, comparison.b
     shared = {k: v for k, v in (b.varied | a.varied).items() if b.varied.get(k, v) == v}
     return {
@@ -151,7 +151,7 @@ def comparison_row(section: Section, comparison: Comparison, among: int) -> Row:
         "estimate_text": comparison.estimate_text,
         "verdict": comparison.verdict,
         "sentence": comparison.sentence(),
-        "explanation": explanation(comparison, among),
+        "explanation": explanation(comparison),
     }
 
 
@@ -167,7 +167,7 @@ def comparisons_table(section: Section, comparisons: Sequence[Comparison]) -> Re
         }
         for c in comparisons
     ]
-    numbers = pd.DataFrame(comparison_row(section, c, len(comparisons)) for c in comparisons)
+    numbers = pd.DataFrame(comparison_row(section, c) for c in comparisons)
     outcomes = [c.outcome for c in comparisons]
     return ReportTable(f"{section.name}-comparisons", numbers, pd.DataFrame(text), outcomes)
 
@@ -176,7 +176,7 @@ def claims_table(sections: Sequence[tuple[Section, Sequence[Comparison]]]) -> Re
     numbers, text, outcomes = [], [], []
     for section, comparisons in sections:
         for claim, c in judged_claims(section, comparisons):
-            row = comparison_row(section, c, len(comparisons))
+            row = comparison_row(section, c)
             numbers.append({"claim": claim.text, **row, "judgement": c.judge(claim)})
             outcomes.append(c.outcome)
             text.append(

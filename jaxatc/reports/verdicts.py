@@ -11,7 +11,7 @@ from jaxatc.problem.metrics import Metric
 from jaxatc.reports import estimates
 from jaxatc.reports.estimates import LEVEL, Estimate
 from jaxatc.reports.metrics import DECISIONS, SECONDS, SPEEDUPS
-from jaxatc.reports.plan import Claim
+from jaxatc.reports.plan import Claim, Plan
 from jaxatc.reports.sections import Contender, Section
 
 ENOUGH_SEEDS = 10
@@ -41,6 +41,7 @@ class Comparison:
     single_seed_range: tuple[float, float] = (math.nan, math.nan)
     p_differs: float = 1.0  # these two after Holm's correction
     p_equal: float = 1.0
+    among: int = 1  # how many were corrected together
 
     @property
     def is_speedup(self) -> bool:
@@ -162,11 +163,27 @@ def comparisons_of(section: Section) -> list[Comparison]:
         for metric in section.compared
         if a.seeds and b.seeds
     ]
+    return _corrected(found, len(found))
+
+
+def comparisons_by_name(sections: Sequence[Section], plan: Plan) -> dict[str, list[Comparison]]:
+    """Those of the confirmatory questions are one family, which counts any that have no runs."""
+    found = {section.name: comparisons_of(section) for section in sections}
+    names = [name for name in found if name in plan.confirmatory]
+    family = [comparison for name in names for comparison in found[name]]
+    corrected = iter(_corrected(family, sum(plan.confirmatory.values())))
+    return found | {name: [next(corrected) for _ in found[name]] for name in names}
+
+
+def _corrected(found: Sequence[Comparison], among: int) -> list[Comparison]:
     within = [c.found.p_within(math.log(c.margin) if c.is_speedup else c.margin) for c in found]
-    differs = estimates.holm(np.array([c.found.p_differs() for c in found]))
+    differs, equal = (
+        estimates.holm(np.pad(p, (0, among - len(found)), constant_values=1))[: len(found)]
+        for p in ([c.found.p_differs() for c in found], within)
+    )
     return [
-        dataclasses.replace(comparison, p_differs=p, p_equal=q)
-        for comparison, p, q in zip(found, differs, estimates.holm(np.array(within)), strict=True)
+        dataclasses.replace(comparison, p_differs=p, p_equal=q, among=among)
+        for comparison, p, q in zip(found, differs, equal, strict=True)
     ]
 
 

@@ -106,7 +106,7 @@ def test_a_verdict_is_explained_only_where_its_interval_seems_to_disagree(
 ):
     sweep = Sweep().runs("deepsets", [450] * 10).runs("gat", finals, **changes)
     comparisons = comparisons_of(*Sorter(sweep).sections(Plan()))
-    found = explanation(next(c for c in comparisons if c.metric == metric), len(comparisons))
+    found = explanation(next(c for c in comparisons if c.metric == metric))
     assert says in found if says else not found
 
 
