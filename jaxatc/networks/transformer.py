@@ -29,7 +29,7 @@ class Transformer(Pooling):
     heads: Annotated[Integer, Field(ge=1, le=64)] = 4
 
     def dense(self, around: Neighbourhood) -> Pooled:
-        nodes, weights = self._on_matrix(graphs.clique(around))
+        nodes, weights = self._on_matrix(graphs.clique(around), wanted=1)
         self.sow("intermediates", "attention", weights[:, :, 0, 1:].mean(1))
         return nodes[:, 0]
 
@@ -39,16 +39,18 @@ class Transformer(Pooling):
     def on_matrix(self, graph: MatrixGraph) -> BatchedNodes:
         return self._on_matrix(graph)[0]
 
-    def _on_matrix(self, graph: MatrixGraph) -> tuple[BatchedNodes, Array]:
+    def _on_matrix(
+        self, graph: MatrixGraph, wanted: int | None = None
+    ) -> tuple[BatchedNodes, Array]:
         heard = (graph.adjacent | jnp.eye(graph.adjacent.shape[-1], dtype=bool))[:, None]
         weights = []
 
         def attend(query: Heads, key: Heads, value: Heads) -> Heads:
             scores = jnp.einsum("bihd,bjhd->bhij", query, key)
-            weights.append(nn.softmax(mask_logits(scores, heard)))
+            weights.append(nn.softmax(mask_logits(scores, heard[:, :, : query.shape[1]])))
             return jnp.einsum("bhij,bjhd->bihd", weights[-1], value)
 
-        return self._encode(graph.nodes, attend), weights[-1]
+        return self._encode(graph.nodes, attend, wanted), weights[-1]
 
     def on_graph(self, graph: jraph.GraphsTuple) -> Nodes:
         count = len(graph.nodes)
@@ -64,15 +66,23 @@ class Transformer(Pooling):
         return self._encode(graph.nodes, attend)
 
     @nn.compact
-    def _encode(self, nodes: Array, attend: Callable[[Heads, Heads, Heads], Heads]) -> Array:
+    def _encode(
+        self,
+        nodes: Array,
+        attend: Callable[[Heads, Heads, Heads], Heads],
+        wanted: int | None = None,
+    ) -> Array:
+        """The last layer works out only the first `wanted` nodes, which halves the cost."""
         size, left_over = divmod(self.width, self.heads)
         if left_over:
             raise InputError(f"arch.heads, {self.heads}, must divide the width, {self.width}.")
-        for _ in range(self.layers):
+        for layer in range(1, self.layers + 1):
             projected = Dense(3 * self.width)(nn.LayerNorm()(nodes))
             query, key, value = jnp.unstack(
                 projected.reshape(*nodes.shape[:-1], 3, self.heads, size), axis=-3
             )
+            if layer == self.layers:
+                nodes, query = nodes[..., :wanted, :], query[..., :wanted, :, :]
             nodes += Dense(self.width)(attend(query / size**0.5, key, value).reshape(nodes.shape))
             hidden = Mlp([FEED_FORWARD_FACTOR * self.width])(nn.LayerNorm()(nodes))
             nodes += Dense(self.width)(hidden)
