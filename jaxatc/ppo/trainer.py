@@ -135,11 +135,14 @@ class Ppo:
         iterate = jax.jit(self.with_run_time_values(values).iterate)  # traced once, not twice
         idle = jax.tree.map(jnp.zeros_like, jax.eval_shape(iterate, state)[1])
 
-        def iterate_or_idle(state: TrainState, _: None) -> tuple[TrainState, Metrics]:
+        def iterate_or_idle(state: TrainState, wanted: Array) -> tuple[TrainState, Metrics]:
             unfinished = state.steps < jnp.asarray(until_steps, jnp.uint32)
-            return if_due(unfinished, lambda: iterate(state), (state, idle))
+            return if_due(wanted & unfinished, lambda: iterate(state), (state, idle))
 
-        state, metrics = jax.lax.scan(iterate_or_idle, state, length=iterations)
+        # The compiler would dissolve a loop of one turn, which can change the rounding.
+        wanted = np.arange(max(iterations, 2)) < iterations
+        state, metrics = jax.lax.scan(iterate_or_idle, state, wanted)
+        metrics = jax.tree.map(lambda rows: rows[:iterations], metrics)
         return state._replace(episodes=self.shards.join(state.episodes)), metrics
 
     def run_time_values(self) -> PyTree:
