@@ -13,6 +13,7 @@ from jaxatc.reports.plan import read_plan
 from jaxatc.reports.records import read_records
 from jaxatc.reports.sorting import Sorter
 from jaxatc.runs.experiment import read_experiment
+from tests.cli.tiny import TINY
 
 ROOT = Path(__file__).parents[1]
 STUDY, RESULTS = ROOT / "experiments/study", ROOT / "experiments/results"
@@ -78,3 +79,19 @@ def test_attention_is_tallied_against_the_neighbour_that_is_met_first():
     assert sums["count"][0] == 2
     assert sums[""][0, 1] == pytest.approx(on_threat, abs=1e-5)
     assert sums["-by-distance"][0, 1] == pytest.approx(on_nearest, abs=1e-5)
+
+
+@pytest.mark.slow
+def test_a_part_goes_on_from_its_tables_when_its_runs_are_gone(tmp_path):
+    train = runpy.run_path(str(STUDY / "run.py"))["train"]
+    recipe, runs, results = (tmp_path / name for name in ("part.toml", "runs", "results"))
+    tiny = "".join(f"{key} = {value}\n" for key, value in TINY.items())
+    for seeds in ([0], [0, 1]):
+        shutil.rmtree(runs, ignore_errors=True)
+        recipe.write_text(f'archs = ["gat"]\nseeds = {seeds}\n{tiny}')
+        train(recipe, runs, results)
+    assert [path.name for path in runs.glob("*/gat/seed-*")] == ["seed-1"]
+    kept = read_records(results)
+    assert sorted(kept.table("runs")["seed"]) == [0, 1]
+    assert kept.table("curves")["run"].nunique() == kept.table("groups")["run"].nunique() == 2
+    assert kept.table("baselines")["policy"].is_unique

@@ -198,6 +198,9 @@ def _add_tables(records: Records, folder: Path, place: PurePosixPath) -> None:
             _refuse(path, outside, "a run's name must be a path within the folder")
             frame["run"] = [str(place / run.removeprefix("'")) for run in frame["run"]]
             frame = frame[~frame["run"].isin(known)]
+        if name == "baselines":
+            stored = {(row["env"], row["policy"], row["setup"]) for row in records.rows[name]}
+            frame = frame[~frame.set_index(["env", "policy", "setup"]).index.isin(stored)]
         records.rows[name] += frame.to_dict("records")
 
 
