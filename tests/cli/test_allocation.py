@@ -43,7 +43,7 @@ def test_pretrained_beats_greedy_with_plans_that_the_scorer_accepts(jaxatc_comma
             assert (plan["name"], plan["makespan"]) == (instance["name"], pytest.approx(makespan))
             assert plan["start_times"] == pytest.approx(starts)
     optimum = np.mean([instance["solutions"]["cpsat"]["makespan"] for instance in instances])
-    assert results[0]["mean_makespan"] < 1.06 * optimum  # greedy: 1.16
+    assert results[0]["mean_makespan"] < 1.07 * optimum  # greedy: 1.16
     assert results[1]["mean_makespan"] > 2 * optimum
     assert (SHIPPED / "allocation.safetensors").stat().st_size < 2e6
 

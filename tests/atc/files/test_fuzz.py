@@ -122,7 +122,10 @@ def fly(path):
 
 def read_team(path):
     for named in read_instances(path):
-        assert all(np.isfinite(leaf).all() for leaf in named.instance)
+        *arrays, constraints = named.instance
+        if constraints is not None:  # an infinite deadline is none
+            arrays += constraints._replace(deadline=np.minimum(constraints.deadline, 0))
+        assert all(np.isfinite(array).all() for array in arrays)
 
 
 @pytest.mark.parametrize(
