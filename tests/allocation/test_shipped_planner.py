@@ -18,7 +18,8 @@ SEARCH = {"planning.search": True, "planning.iterations": 100_000}
 def test_its_plans_are_near_the_best_known(shared_data, name, one_pass, searched):
     folder = shared_data / "allocation"
     assert 0 < score("pretrained", folder, name, {}).above_best <= one_pass
-    assert -1e-5 <= score("pretrained", folder, name, SEARCH).above_best <= searched
+    # Not every best known plan is proved, so the search may pass a few.
+    assert -0.002 <= score("pretrained", folder, name, SEARCH).above_best <= searched
 
 
 def test_the_search_keeps_windows_that_an_optimal_plan_keeps(shared_data):
