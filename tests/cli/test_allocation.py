@@ -88,6 +88,7 @@ def test_a_legacy_readout_trains_and_plans_instances_up_to_its_size(jaxatc_comma
         jaxatc.load_policy(run["dir"], jaxatc.make("allocation", order="agent-first"))
 
 
+@pytest.mark.slow
 def test_a_sweep_with_constraints_leaves_out_the_baseline_that_cannot_keep_them(jaxatc_command):
     settings = [f"--set={k}={v}" for k, v in (TINY_RUN | {"env.constraints": "release"}).items()]
     words = "sweep", "--env", "allocation", "--arch", "deepsets", "--seeds", 0, *settings

@@ -38,6 +38,7 @@ def test_both_together_resume_bit_for_bit_and_play_alike_everywhere(jaxatc_comma
         jaxatc.load_policy(folder, env)(jax.random.key(0), None)
 
 
+@pytest.mark.slow
 def test_a_changed_starting_policy_is_refused(tmp_path):
     short, start = TINY | {"ppo.total_steps": 100}, tmp_path / "start.safetensors"
     runs = [jaxatc.train("atc-stage2", "gat", seed, short) for seed in (0, 1)]

@@ -15,7 +15,9 @@ from jaxatc.runs.plugins import load_plugins
 EXPERIMENTS = sorted((Path(__file__).parents[2] / "experiments").glob("*.toml"))
 
 
-@pytest.mark.parametrize("folder", ["pretrained-allocation", "pretrained-atc", "pretrained-v1", "study"])
+@pytest.mark.parametrize(
+    "folder", ["pretrained-allocation", "pretrained-atc", "pretrained-v1", "study"]
+)
 def test_every_file_of_a_recipe_plans(folder):
     load_plugins([EXPERIMENTS[0].parent / "study/scaled.py"])
     paths = sorted((EXPERIMENTS[0].parent / folder).glob("*.toml"))

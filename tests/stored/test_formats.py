@@ -69,6 +69,7 @@ def test_training_goes_on_from_it(run):
     assert longer.metrics["steps"].iloc[-1] >= 2 * steps
 
 
+@pytest.mark.slow
 def test_training_goes_on_after_the_environment_gains_a_counter_and_a_reward_term(
     tmp_path, monkeypatch, caplog
 ):
