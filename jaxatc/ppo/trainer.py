@@ -140,7 +140,7 @@ class Ppo:
             return if_due(wanted & unfinished, lambda: iterate(state), (state, idle))
 
         # The compiler would dissolve a loop of one turn, which can change the rounding.
-        wanted = np.arange(max(iterations, 2)) < iterations
+        wanted = jnp.arange(max(iterations, 2)) < iterations
         state, metrics = jax.lax.scan(iterate_or_idle, state, wanted)
         metrics = jax.tree.map(lambda rows: rows[:iterations], metrics)
         return state._replace(episodes=self.shards.join(state.episodes)), metrics
