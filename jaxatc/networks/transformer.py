@@ -1,25 +1,72 @@
 """A transformer encoder (Vaswani et al. 2017) as a pooling, normalised before each sublayer."""
 
+import functools
 from collections.abc import Callable
 from typing import Annotated
 
 import flax.linen as nn
 import jax.numpy as jnp
 import jraph
-from jaxtyping import Array, Float
+from jaxtyping import Array, Bool, Float
 from pydantic import Field
 
 from jaxatc.core.errors import InputError
 from jaxatc.core.settings import Integer
 from jaxatc.core.types import mask_logits
 from jaxatc.networks import graphs
+from jaxatc.networks.batch_last import Linear, flipped, product, softmax, standardised, stored
 from jaxatc.networks.graphs import MatrixGraph, Neighbourhood
-from jaxatc.networks.layers import Dense, Mlp
 from jaxatc.networks.pooling import BatchedNodes, Nodes, Pooled, Pooling
 
 FEED_FORWARD_FACTOR = 2
 
-Heads = Float[Array, "*nodes heads size"]
+Tokens = Float[Array, "width *nodes"]
+Heads = Float[Array, "heads size *nodes"]
+
+
+class _Layer(nn.Module):
+    width: int
+    heads: int
+
+    def setup(self) -> None:
+        self.query, self.output = (Linear(self.width, self.width) for _ in range(2))
+        # The softmax would cancel a key's bias, and the output's would absorb a value's.
+        self.key, self.value = (Linear(self.width, self.width, use_bias=False) for _ in range(2))
+        self.hidden = Linear(self.width, FEED_FORWARD_FACTOR * self.width)
+        self.back = Linear(FEED_FORWARD_FACTOR * self.width, self.width)
+
+    def __call__(self, nodes: Tokens, attend: Callable[[Heads, Heads, Heads], Heads]) -> Tokens:
+        level = standardised(nodes)
+        key, value = self._split(self.key(level)), self._split(self.value(level))
+        return self._updated(nodes, attend(self._queries(level), key, value))
+
+    def for_first(
+        self, nodes: Float[Array, "width nodes batch"], heard: Bool[Array, "nodes batch"]
+    ) -> tuple[Float[Array, "width batch"], Float[Array, "heads nodes batch"]]:
+        """The first node alone, and its weights. One query needs no other node projected."""
+        level = standardised(nodes)
+        key, value = self._split(self.key.kernel.T), self._split(self.value.kernel.T)
+        sought = stored(jnp.einsum("hdw,hdb->hwb", key, self._queries(level[:, 0])))
+        weights = softmax(mask_logits(product(sought, level), heard))
+        found = jnp.einsum("hdw,hwb->hdb", value, product(weights, flipped(level)))
+        return self._updated(nodes[:, 0], found), weights
+
+    def _split(self, x: Tokens) -> Heads:
+        return x.reshape(self.heads, -1, *x.shape[1:])
+
+    def _queries(self, level: Tokens) -> Heads:
+        return stored(self._split(self.query(level)) * (self.heads / self.width) ** 0.5)
+
+    def _updated(self, nodes: Tokens, found: Heads) -> Tokens:
+        nodes = stored(nodes + self.output(found.reshape(nodes.shape)))
+        return stored(nodes + self.back(stored(nn.relu(self.hidden(standardised(nodes))))))
+
+
+def _attend(
+    heard: Bool[Array, "*receivers senders batch"], query: Heads, key: Heads, value: Heads
+) -> Heads:
+    weights = softmax(mask_logits(product(flipped(query), key), heard))
+    return product(value, flipped(weights))
 
 
 class Transformer(Pooling):
@@ -28,29 +75,26 @@ class Transformer(Pooling):
     layers: Annotated[Integer, Field(ge=1, le=12)] = 2
     heads: Annotated[Integer, Field(ge=1, le=64)] = 4
 
+    def setup(self) -> None:
+        if self.width % self.heads:
+            raise InputError(f"arch.heads, {self.heads}, must divide the width, {self.width}.")
+        self.layer = [_Layer(self.width, self.heads) for _ in range(self.layers)]
+
     def dense(self, around: Neighbourhood) -> Pooled:
-        nodes, weights = self._on_matrix(graphs.clique(around), wanted=1)
-        self.sow("intermediates", "attention", weights[:, :, 0, 1:].mean(1))
-        return nodes[:, 0]
+        nodes = stored(graphs.clique(around).nodes.T.astype(jnp.float32))
+        heard = jnp.pad(around.present.T, ((1, 0), (0, 0)), constant_values=True)
+        for layer in self.layer[:-1]:
+            nodes = layer(nodes, functools.partial(_attend, heard))
+        observer, weights = self.layer[-1].for_first(nodes, heard)
+        self.sow("intermediates", "attention", weights[:, 1:].mean(0).T)
+        return observer.T
 
     def with_jraph(self, around: Neighbourhood) -> Pooled:
         return super().on_matrix(graphs.clique(around))[:, 0]
 
     def on_matrix(self, graph: MatrixGraph) -> BatchedNodes:
-        return self._on_matrix(graph)[0]
-
-    def _on_matrix(
-        self, graph: MatrixGraph, wanted: int | None = None
-    ) -> tuple[BatchedNodes, Array]:
-        heard = (graph.adjacent | jnp.eye(graph.adjacent.shape[-1], dtype=bool))[:, None]
-        weights = []
-
-        def attend(query: Heads, key: Heads, value: Heads) -> Heads:
-            scores = jnp.einsum("bihd,bjhd->bhij", query, key)
-            weights.append(nn.softmax(mask_logits(scores, heard[:, :, : query.shape[1]])))
-            return jnp.einsum("bhij,bjhd->bihd", weights[-1], value)
-
-        return self._encode(graph.nodes, attend, wanted), weights[-1]
+        heard = graph.adjacent | jnp.eye(graph.adjacent.shape[-1], dtype=bool)
+        return self._encode(graph.nodes, functools.partial(_attend, jnp.moveaxis(heard, 0, -1)))
 
     def on_graph(self, graph: jraph.GraphsTuple) -> Nodes:
         count = len(graph.nodes)
@@ -59,31 +103,14 @@ class Transformer(Pooling):
         )
 
         def attend(query: Heads, key: Heads, value: Heads) -> Heads:
-            scores = (query[receivers] * key[senders]).sum(-1)
+            scores = (query.T[receivers] * key.T[senders]).sum(1, keepdims=True)
             weights = jraph.segment_softmax(scores, receivers, count)
-            return jraph.segment_sum(weights[..., None] * value[senders], receivers, count)
+            return jraph.segment_sum(weights * value.T[senders], receivers, count).T
 
         return self._encode(graph.nodes, attend)
 
-    @nn.compact
-    def _encode(
-        self,
-        nodes: Array,
-        attend: Callable[[Heads, Heads, Heads], Heads],
-        wanted: int | None = None,
-    ) -> Array:
-        """The last layer works out only the first `wanted` nodes, which halves the cost."""
-        size, left_over = divmod(self.width, self.heads)
-        if left_over:
-            raise InputError(f"arch.heads, {self.heads}, must divide the width, {self.width}.")
-        for layer in range(1, self.layers + 1):
-            projected = Dense(3 * self.width)(nn.LayerNorm()(nodes))
-            query, key, value = jnp.unstack(
-                projected.reshape(*nodes.shape[:-1], 3, self.heads, size), axis=-3
-            )
-            if layer == self.layers:
-                nodes, query = nodes[..., :wanted, :], query[..., :wanted, :, :]
-            nodes += Dense(self.width)(attend(query / size**0.5, key, value).reshape(nodes.shape))
-            hidden = Mlp([FEED_FORWARD_FACTOR * self.width])(nn.LayerNorm()(nodes))
-            nodes += Dense(self.width)(hidden)
-        return nodes
+    def _encode(self, nodes: Array, attend: Callable[[Heads, Heads, Heads], Heads]) -> Array:
+        tokens = stored(nodes.T.astype(jnp.float32))
+        for layer in self.layer:
+            tokens = layer(tokens, attend)
+        return tokens.T

@@ -59,24 +59,21 @@ def total(weights, own, others, edges):
 
 
 def transformer(weights, own, others, edges):
-    def normalise(x, index):
-        layer = weights[f"LayerNorm_{index}"]
-        centred = x - x.mean(-1, keepdims=True)
-        return centred / np.sqrt(x.var(-1, keepdims=True) + 1e-6) * layer["scale"] + layer["bias"]
+    def normalise(x):
+        return (x - x.mean(-1, keepdims=True)) / np.sqrt(x.var(-1, keepdims=True) + 1e-6)
 
     def affine(x, layer):
-        return x @ layer["kernel"] + layer["bias"]
+        return x @ layer["kernel"] + layer.get("bias", 0)
 
     x, heads = np.vstack([own, others]), 4
-    for n in range(2):
-        mixed = np.hsplit(affine(normalise(x, 2 * n), weights[f"Dense_{3 * n}"]), 3)
+    for layer in (weights["layer_0"], weights["layer_1"]):
+        mixed = (affine(normalise(x), layer[name]) for name in ("query", "key", "value"))
         heard = []
         for query, key, value in zip(*(np.hsplit(part, heads) for part in mixed), strict=True):
             scores = query @ key.T / np.sqrt(WIDTH / heads)
             heard.append(scipy.special.softmax(scores, axis=1) @ value)
-        x = x + affine(np.hstack(heard), weights[f"Dense_{3 * n + 1}"])
-        hidden = affine(normalise(x, 2 * n + 1), weights[f"Mlp_{n}"]["Dense_0"]).clip(0)
-        x = x + affine(hidden, weights[f"Dense_{3 * n + 2}"])
+        x = x + affine(np.hstack(heard), layer["output"])
+        x = x + affine(affine(normalise(x), layer["hidden"]).clip(0), layer["back"])
     return x[0]
 
 
