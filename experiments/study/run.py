@@ -8,6 +8,7 @@ To repeat a part, first delete its folders in the results and in the runs.
 
 import argparse
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -42,16 +43,21 @@ def train(recipe: Path, runs: Path, results: Path, seconds: float | None = None)
         return
     if results.exists():  # a report joins these tables to the new runs
         shutil.copytree(results, runs, dirs_exist_ok=True)
-    with subprocess.Popen([*sweep_command(recipe, runs), "--seeds", *map(str, seeds)]) as sweep:
-        try:
-            sweep.wait(seconds)
-        except subprocess.TimeoutExpired:
+    command = [*sweep_command(recipe, runs), "--workers", "1", "--seeds", *map(str, seeds)]
+    # Sweeps share their runs, and train faster as one process on each core than as threads.
+    alone = os.environ | {"PJRT_NPROC": "1"}
+    sweeps = [subprocess.Popen(command, env=alone) for _ in range(os.cpu_count() or 1)]
+    try:
+        sweeps[0].wait(seconds)  # each waits for the runs that the others hold
+    except subprocess.TimeoutExpired:
+        for sweep in sweeps:
             sweep.terminate()  # it saves first
-        except KeyboardInterrupt:
-            pass  # the sweep has had it too
+    except KeyboardInterrupt:
+        pass  # the sweeps have had it too
+    statuses = {sweep.wait() for sweep in sweeps}
     jaxatc.report(runs)
     shutil.copytree(runs / "report/data", results, dirs_exist_ok=True)
-    if sweep.returncode not in (0, 1):  # 1 means that a run failed
+    if statuses - {0, 1}:  # 1 means that a run failed
         sys.exit(f"{recipe.stem} is not finished. The same command goes on with it.")
 
 

@@ -22,7 +22,7 @@ def stored(array: Array) -> Array:
     return materialised(array)
 
 
-stored.defvjp(lambda array: (materialised(array), None), lambda _, g: (materialised(g),))
+stored.defvjp(lambda array: (stored(array), None), lambda _, g: (stored(g),))
 
 
 def flipped(matrices: Float[Array, "*heads i j batch"]) -> Float[Array, "*heads j i batch"]:
@@ -38,7 +38,7 @@ def product(
 
     def unrolled(left: Array, right: Array) -> Array:
         terms = (left[..., :, k, None, :] * right[..., None, k, :, :] for k in range(inner))
-        return materialised(functools.reduce(jnp.add, terms))
+        return stored(functools.reduce(jnp.add, terms))
 
     if inner > MOST_UNROLLED:
         return plain(left, right)
@@ -46,23 +46,64 @@ def product(
 
 
 def _product_backward(saved: tuple[Array, Array], cotangent: Array) -> tuple[Array, Array]:
-    (left, right), cotangent = saved, materialised(cotangent)
+    (left, right), cotangent = saved, stored(cotangent)
     return product(cotangent, flipped(right)), product(flipped(left), cotangent)
 
 
 product.defvjp(lambda *pair: (product(*pair), pair), _product_backward)
 
 
+def _reduced(combine: jnp.ufunc, terms: Array, axis: int) -> Array:
+    """Over a short axis, which stays. On a CPU, joining its slices beats XLA's own reduction."""
+
+    def plain(terms: Array) -> Array:
+        return combine.reduce(terms, axis, keepdims=True)
+
+    def unrolled(terms: Array) -> Array:
+        count = terms.shape[axis]
+        slices = (jax.lax.index_in_dim(terms, index, axis) for index in range(count))
+        return stored(functools.reduce(combine, slices))
+
+    if terms.shape[axis] > MOST_UNROLLED:
+        return plain(terms)
+    return by_platform(terms, cpu=unrolled, accelerator=plain)
+
+
+def _mean(x: Float[Array, "width ..."]) -> Float[Array, "1 ..."]:
+    return _reduced(jnp.add, x, 0) / len(x)
+
+
+@jax.custom_vjp
 def standardised(x: Float[Array, "width ..."]) -> Float[Array, "width ..."]:
     """A layer normalisation with no gain or offset, which a linear layer after it would absorb."""
-    centred = x - stored(x.mean(0))
-    return stored(centred * stored(jax.lax.rsqrt((centred**2).mean(0) + VARIANCE_FLOOR)))
+    return _standardised_forward(x)[0]
 
 
+def _standardised_forward(x: Array) -> tuple[Array, tuple[Array, Array]]:
+    centred = x - _mean(x)
+    factor = stored(jax.lax.rsqrt(_mean(centred**2) + VARIANCE_FLOOR))
+    y = stored(centred * factor)
+    return y, (y, factor)
+
+
+def _standardised_backward(saved: tuple[Array, Array], cotangent: Array) -> tuple[Array]:
+    (y, factor), cotangent = saved, stored(cotangent)
+    return (stored(factor * (cotangent - _mean(cotangent) - y * _mean(cotangent * y))),)
+
+
+standardised.defvjp(_standardised_forward, _standardised_backward)
+
+
+@jax.custom_vjp
 def softmax(scores: Float[Array, "... choices batch"]) -> Float[Array, "... choices batch"]:
-    largest = materialised(jax.lax.stop_gradient(scores).max(-2, keepdims=True))
-    odds = stored(jnp.exp(scores - largest))
-    return stored(odds * stored(1 / odds.sum(-2, keepdims=True)))
+    odds = stored(jnp.exp(scores - _reduced(jnp.maximum, scores, -2)))
+    return stored(odds * stored(1 / _reduced(jnp.add, odds, -2)))
+
+
+softmax.defvjp(
+    lambda scores: (softmax(scores),) * 2,
+    lambda y, cotangent: (stored(y * (cotangent - _reduced(jnp.add, cotangent * y, -2))),),
+)
 
 
 class Linear(nn.Module):

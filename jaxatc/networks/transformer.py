@@ -81,7 +81,7 @@ class Transformer(Pooling):
         self.layer = [_Layer(self.width, self.heads) for _ in range(self.layers)]
 
     def dense(self, around: Neighbourhood) -> Pooled:
-        nodes = stored(graphs.clique(around).nodes.T.astype(jnp.float32))
+        nodes = stored(stored(graphs.clique(around).nodes.astype(jnp.float32)).T)
         heard = jnp.pad(around.present.T, ((1, 0), (0, 0)), constant_values=True)
         for layer in self.layer[:-1]:
             nodes = layer(nodes, functools.partial(_attend, heard))
