@@ -1,9 +1,30 @@
-"""What the panels of a figure share."""
+"""What figures and their panels share."""
+
+import io
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import matplotlib
+from matplotlib.figure import Figure
 
 from jaxatc.tables.cells import printable
 
 # Okabe and Ito's, which stay apart under colour blindness.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#333333", "#56B4E9", "#E69F00", "#882255")
+STYLE: dict[Any, Any] = {"text.parse_math": False, "font.size": 9, "pdf.fonttype": 42}
+
+
+def pictures_of(draw: Callable[[], Figure]) -> dict[str, bytes]:
+    """The figure in each format, by its suffix."""
+    with matplotlib.rc_context(STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # users' names come in any script
+        figure, files = draw(), {}
+        for suffix, metadata in {"png": {"Software": None}, "pdf": {"CreationDate": None}}.items():
+            figure.savefig(content := io.BytesIO(), format=suffix, dpi=110, metadata=metadata)
+            files[suffix] = content.getvalue()
+            figure.set_layout_engine("none")  # the first format's layout serves the next
+        return files
 
 
 def colour(index: int) -> str:

@@ -10,6 +10,7 @@ from jaxtyping import Float
 RESAMPLES = 4000
 LEVEL = 0.05
 HELD_FOR_POINTS = 3
+LEAST_FITTED_POINTS = 5
 
 Seeds = Float[np.ndarray, "*batch seeds"]
 Groups = Float[np.ndarray, "seeds groups"]  # each run's scores on groups of the test scenarios
@@ -134,3 +135,12 @@ def time_to_threshold(times: Points, scores: Points, threshold: float) -> float:
             around = slice(max(at - 1, 0), at + 1)
             return float(np.interp(threshold, scores[around], times[around]))
     return np.inf
+
+
+def last_third_gain(times: Points, scores: Points) -> float:
+    """The rise of a straight line fitted to the last third. NaN if too few points lie there."""
+    share = times / times[-1]
+    late = share > 2 / 3 - 0.01  # a point falls on the first update past its time
+    if late.sum() < LEAST_FITTED_POINTS:
+        return np.nan
+    return float(np.polyfit(share[late], scores[late], 1)[0] / 3)

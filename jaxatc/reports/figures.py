@@ -1,34 +1,20 @@
 """One figure for each section: learning curves, time to the threshold, and final scores."""
 
-import io
-import warnings
 from collections.abc import Sequence
-from typing import Any
 
-import matplotlib
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from jaxatc.reports.curves import draw_curves
-from jaxatc.reports.drawing import colour, shortened
+from jaxatc.reports.drawing import colour, pictures_of, shortened
 from jaxatc.reports.sections import Section
-
-STYLE: dict[Any, Any] = {"text.parse_math": False, "font.size": 9, "pdf.fonttype": 42}
 
 
 def draw(section: Section, scores: pd.DataFrame) -> dict[str, bytes]:
-    """The picture in each format. `scores` holds the estimates of the section's table."""
-    with matplotlib.rc_context(STYLE), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")  # users' names come in any script
-        figure = _figure(section, scores)
-        files = {}
-        for suffix, metadata in {"png": {"Software": None}, "pdf": {"CreationDate": None}}.items():
-            figure.savefig(content := io.BytesIO(), format=suffix, dpi=110, metadata=metadata)
-            files[suffix] = content.getvalue()
-            figure.set_layout_engine("none")  # the first format's layout serves the next
-        return files
+    """`scores` holds the estimates of the section's table."""
+    return pictures_of(lambda: _figure(section, scores))
 
 
 def _figure(section: Section, scores: pd.DataFrame) -> Figure:

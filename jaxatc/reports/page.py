@@ -11,6 +11,7 @@ import jinja2
 from jaxatc.problem.metrics import counted
 from jaxatc.reports import figures, glossary, tables
 from jaxatc.reports.caveats import caveats
+from jaxatc.reports.confirmatory import Overview
 from jaxatc.reports.findings import Finding, findings, no_verdict
 from jaxatc.reports.plan import Plan
 from jaxatc.reports.sections import Section
@@ -70,6 +71,7 @@ def render(
     plan: Plan,
     chapters: Sequence[Chapter],
     claims: ReportTable,
+    overview: Overview,
     *,
     runs: int,
     notes: Sequence[str],
@@ -85,6 +87,7 @@ def render(
         runs=runs,
         notes=notes,
         claims=claims,
+        overview=overview,
         asked=asked,
         others=[chapter for chapter in chapters if not chapter.section.seeks_verdicts],
         outcomes=collections.Counter(c.outcome for each in asked for c in each.comparisons),

@@ -34,10 +34,11 @@ COLUMNS = {
     "groups": ["run", "group"],  # of test scenarios; format 1 lacked this table
 }
 TEXT = ("run", "env", "arch", "setup", "status", "cause", "params_sha256", "policy")
+BASELINE_KEY = ("env", "policy", "setup")  # what tells one baseline's row from another
 REQUIRED = {
     "runs": ("run", "env", "arch", "seed", "setup", "status"),
     "curves": ("run", "steps", "mean_return"),
-    "baselines": ("env", "policy", "setup"),
+    "baselines": BASELINE_KEY,
     "groups": ("run", "group"),
 }
 
@@ -199,8 +200,8 @@ def _add_tables(records: Records, folder: Path, place: PurePosixPath) -> None:
             frame["run"] = [str(place / run.removeprefix("'")) for run in frame["run"]]
             frame = frame[~frame["run"].isin(known)]
         if name == "baselines":
-            stored = {(row["env"], row["policy"], row["setup"]) for row in records.rows[name]}
-            frame = frame[~frame.set_index(["env", "policy", "setup"]).index.isin(stored)]
+            stored = {tuple(row[key] for key in BASELINE_KEY) for row in records.rows[name]}
+            frame = frame[~frame.set_index([*BASELINE_KEY]).index.isin(stored)]
         records.rows[name] += frame.to_dict("records")
 
 

@@ -13,6 +13,7 @@ from jaxatc.core.pages import in_a_frame
 from jaxatc.core.settings import checked
 from jaxatc.core.writing import write_whole
 from jaxatc.reports import tables
+from jaxatc.reports.confirmatory import Overview
 from jaxatc.reports.page import Chapter, render
 from jaxatc.reports.plan import read_plan
 from jaxatc.reports.records import DATA, OUTPUT, Records, as_csv, read_records
@@ -83,13 +84,22 @@ def report(directory: str | Path) -> Report:
     comparisons = comparisons_by_name(sections, plan)
     chapters = [Chapter.of(section, comparisons[section.name]) for section in sections]
     claims = tables.claims_table([(c.section, c.comparisons) for c in chapters])
+    overview = Overview.of(
+        [(s, c) for s in sections if s.name in plan.confirmatory for c in comparisons[s.name]]
+    )
 
-    _write_files(root / OUTPUT, records, chapters, claims)
+    _write_files(
+        root / OUTPUT,
+        records,
+        {c.section.name: c.pictures for c in chapters} | {overview.table.name: overview.pictures},
+        [*(table for chapter in chapters for table in chapter.tables), claims, overview.table],
+    )
     content = render(
         plan.title or f"Report on {root.resolve().name}",
         plan,
         chapters,
         claims,
+        overview,
         runs=len(sorter.runs),
         notes=sorter.notes,
         machines=_machines(records),
@@ -140,15 +150,15 @@ def _machines(records: Records) -> list[str]:
 
 
 def _write_files(
-    folder: Path, records: Records, chapters: Sequence[Chapter], claims: ReportTable
+    folder: Path, records: Records, pictures: dict[str, dict[str, bytes]], found: list[ReportTable]
 ) -> None:
     """A figure or table that an earlier report wrote, and this one does not, is removed."""
     files = {
-        f"figures/{chapter.section.name}.{suffix}": content
-        for chapter in chapters
-        for suffix, content in chapter.pictures.items()
+        f"figures/{name}.{suffix}": content
+        for name, forms in pictures.items()
+        for suffix, content in forms.items()
     }
-    for table in (*(table for chapter in chapters for table in chapter.tables), claims):
+    for table in found:
         if not table.text.empty:
             forms = {"csv": as_csv(table.numbers), "tex": table.latex(), "md": table.markdown()}
             files |= {f"tables/{table.name}.{k}": text.encode() for k, text in forms.items()}

@@ -9,7 +9,7 @@ import pandas as pd
 from jaxatc.core.errors import InputError
 from jaxatc.core.settings import Settings, dotted
 from jaxatc.problem.sources import Source
-from jaxatc.reports.records import SETUPS, Records, read_records
+from jaxatc.reports.records import BASELINE_KEY, SETUPS, Records, read_records
 from jaxatc.runs.baselines import scenario_settings
 from jaxatc.runs.candidates import candidates
 from jaxatc.runs.directory import RunDirectory, source_record
@@ -43,7 +43,7 @@ def record(
         if name not in source.baselines:
             raise InputError(f"{name!r} in scores is no baseline. Give its directory in runs.")
         records.add("baselines", made, scored | {"policy": name})
-    for table, keys in {"runs": ("run",), "baselines": ("env", "policy", "setup")}.items():
+    for table, keys in {"runs": ("run",), "baselines": BASELINE_KEY}.items():
         newest = {tuple(row[key] for key in keys): row for row in records.rows[table]}
         records.rows[table] = list(newest.values())
     records.rows["groups"] = [row for row in records.rows["groups"] if row["run"] not in runs]

@@ -10,7 +10,7 @@ import pandas as pd
 
 from jaxatc.problem.metrics import Metric
 from jaxatc.problem.problem import Problem
-from jaxatc.reports.estimates import Groups, time_to_threshold
+from jaxatc.reports.estimates import Groups, last_third_gain, time_to_threshold
 from jaxatc.reports.metrics import MARGIN_SHARE, SPEEDUPS, metrics_of
 from jaxatc.reports.plan import Claim, Criteria
 from jaxatc.reports.records import Setup
@@ -54,12 +54,16 @@ class Contender:
     def with_failures(self, values: pd.Series, stand_in: float) -> pd.Series:
         return pd.concat([values, pd.Series(stand_in, self.failed_seeds, float)]).sort_index()
 
+    @cached_property
+    def _all_groups(self) -> pd.DataFrame:
+        long = pd.concat(self.groups, names=["seed", "row"]).select_dtypes("number")
+        return long.pivot_table(index="seed", columns="group", dropna=False)
+
     def by_group(self, metric: str, seeds: pd.Index) -> Groups | None:
         """None unless each finished run's score is a mean over the same groups of scenarios."""
         if len(self.groups) < max(len(self.done), 1):
             return None
-        long = pd.concat(self.groups, names=["seed", "row"])
-        table = long.pivot_table(metric, "seed", "group", dropna=False)
+        table = self._all_groups.xs(metric, axis="columns")
         if table.shape[1] < 2 or table.isna().any(axis=None):
             return None
         # Scenarios may weigh a little differently, but a figure such as a minimum is no mean.
@@ -75,6 +79,14 @@ class Contender:
             for seed, c in self.curves.items()
         }
         return self.with_failures(pd.Series(found, dtype=float), np.inf)
+
+    def late_gains(self) -> pd.Series:
+        """How far each seed's curve still rose in the last third of training."""
+        found = {
+            seed: last_third_gain(c["steps"].to_numpy(), c["mean_return"].to_numpy())
+            for seed, c in self.curves.items()
+        }
+        return pd.Series(found, dtype=float).dropna()
 
     def seconds(self, decisions: pd.Series) -> pd.Series:
         """At each seed's own pace."""

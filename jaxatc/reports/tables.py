@@ -15,8 +15,10 @@ from jaxatc.reports.sections import Contender, Section
 from jaxatc.reports.verdicts import Comparison, judged_claims, with_interval
 from jaxatc.tables.cells import printable
 
+LATE_GAIN = "last_third_gain"
 # Heading and format of the measures that are not final metrics.
 COSTS = {
+    LATE_GAIN: ("Gain in the last third", 1.0, "z.2f"),
     "steps_to_threshold": ("Thousand decisions to threshold", 1e-3, ",.0f"),
     "train_s_to_threshold": ("Seconds to threshold", 1.0, ".1f"),
     "steps_per_s": ("Thousand decisions a second", 1e-3, ".0f"),
@@ -87,6 +89,8 @@ def _measures(section: Section, contender: Contender) -> Iterator[Row]:
     for name in section.measured:
         if (scores := section.scores(contender, name)).size:
             yield row(name, interquartile_mean, scores, *section.metrics[name].bounds)
+    if (gains := contender.late_gains()).size:
+        yield row(LATE_GAIN, interquartile_mean, gains, -np.inf, np.inf)
     if section.threshold is not None:
         arrivals, mean = contender.arrivals(section.threshold), partial(np.mean, axis=-1)
         decisions = arrivals.clip(upper=contender.budget)
@@ -115,7 +119,7 @@ def scores_table(section: Section) -> ReportTable:
             line["Reach the threshold"] = f"{row['reached']:.0f} of {row['seeds']:.0f}"
         value, low, high = (scale * row[name] for name in ("estimate", "low", "high"))
         # Intervals on every column would bury the ones that are compared.
-        shown = row["metric"] in (*section.compared, "steps_to_threshold")
+        shown = row["metric"] in (*section.compared, "steps_to_threshold", LATE_GAIN)
         line[heading] = with_interval(value, low if shown else np.nan, high, spec)
     return ReportTable(f"{section.name}-scores", numbers, pd.DataFrame(lines.values()))
 
@@ -155,18 +159,19 @@ def comparison_row(section: Section, comparison: Comparison) -> Row:
     }
 
 
+def comparison_text(c: Comparison) -> Row:
+    return {
+        "A against B": f"{c.a.label} against {c.b.label}",
+        "Measure": c.described.label,
+        "Estimate": c.estimate_text,
+        "P(A better)": with_interval(c.probability_of_improvement, np.nan, np.nan, ".2f"),
+        "Holm p": "< 0.001" if c.p_differs < 0.001 else f"{c.p_differs:.3f}",
+        "Verdict": c.verdict,
+    }
+
+
 def comparisons_table(section: Section, comparisons: Sequence[Comparison]) -> ReportTable:
-    text = [
-        {
-            "A against B": f"{c.a.label} against {c.b.label}",
-            "Measure": section.metrics[c.metric].label,
-            "Estimate": c.estimate_text,
-            "P(A better)": with_interval(c.probability_of_improvement, np.nan, np.nan, ".2f"),
-            "Holm p": "< 0.001" if c.p_differs < 0.001 else f"{c.p_differs:.3f}",
-            "Verdict": c.verdict,
-        }
-        for c in comparisons
-    ]
+    text = list(map(comparison_text, comparisons))
     numbers = pd.DataFrame(comparison_row(section, c) for c in comparisons)
     outcomes = [c.outcome for c in comparisons]
     return ReportTable(f"{section.name}-comparisons", numbers, pd.DataFrame(text), outcomes)
@@ -183,7 +188,7 @@ def claims_table(sections: Sequence[tuple[Section, Sequence[Comparison]]]) -> Re
                 {
                     "Claim": claim.text,
                     "A and B": f"{c.a.label} and {c.b.label}",
-                    "Scores": _levels(section, c),
+                    "Scores": levels_text(section, c),
                     "Estimate": c.estimate_text,
                     "Verdict": c.verdict,
                     "The claim is": c.judge(claim),
@@ -192,7 +197,7 @@ def claims_table(sections: Sequence[tuple[Section, Sequence[Comparison]]]) -> Re
     return ReportTable("claims", pd.DataFrame(numbers), pd.DataFrame(text), outcomes)
 
 
-def _levels(section: Section, c: Comparison) -> str:
+def levels_text(section: Section, c: Comparison) -> str:
     if c.is_speedup:
         return "single seeds: {:.1f} to {:.1f}\N{MULTIPLICATION SIGN}".format(*c.single_seed_range)
     scores = (section.scores(contender, c.metric).to_numpy() for contender in (c.a, c.b))

@@ -156,23 +156,27 @@ def with_interval(value: float, low: float, high: float, spec: str, unit: str = 
 
 
 def comparisons_of(section: Section) -> list[Comparison]:
-    pairs = [[section.contenders[label] for label in pair] for pair in section.pairs]
-    found = [
-        (_speedup if metric in SPEEDUPS else _difference)(section, a, b, metric)
-        for a, b in pairs
-        for metric in section.compared
-        if a.seeds and b.seeds
-    ]
+    found = _uncorrected(section)
     return _corrected(found, len(found))
 
 
 def comparisons_by_name(sections: Sequence[Section], plan: Plan) -> dict[str, list[Comparison]]:
     """Those of the confirmatory questions are one family, which counts any that have no runs."""
-    found = {section.name: comparisons_of(section) for section in sections}
-    names = [name for name in found if name in plan.confirmatory]
-    family = [comparison for name in names for comparison in found[name]]
-    corrected = iter(_corrected(family, sum(plan.confirmatory.values())))
-    return found | {name: [next(corrected) for _ in found[name]] for name in names}
+    family = {s.name: _uncorrected(s) for s in sections if s.name in plan.confirmatory}
+    members = [comparison for each in family.values() for comparison in each]
+    corrected = iter(_corrected(members, sum(plan.confirmatory.values())))
+    others = {s.name: comparisons_of(s) for s in sections if s.name not in family}
+    return others | {name: [next(corrected) for _ in each] for name, each in family.items()}
+
+
+def _uncorrected(section: Section) -> list[Comparison]:
+    pairs = [[section.contenders[label] for label in pair] for pair in section.pairs]
+    return [
+        (_speedup if metric in SPEEDUPS else _difference)(section, a, b, metric)
+        for a, b in pairs
+        for metric in section.compared
+        if a.seeds and b.seeds
+    ]
 
 
 def _corrected(found: Sequence[Comparison], among: int) -> list[Comparison]:

@@ -1,9 +1,11 @@
+import pytest
 from matplotlib.figure import Figure
 
+import jaxatc
 from jaxatc.reports.curves import draw_curves
 from jaxatc.reports.plan import Plan
 from jaxatc.reports.sorting import Sorter
-from tests.reports.synthetic import DIRECT, THRESHOLD, Sweep
+from tests.reports.synthetic import BUDGET, DIRECT, THRESHOLD, Sweep
 
 
 def panels(sweep):
@@ -36,3 +38,10 @@ def test_the_legend_says_when_one_curve_hides_another():
     sweep = Sweep().runs("deepsets", [490]).runs("gat", [490]).runs("gcn", [490], 2e5)
     (legend,) = panels(sweep)[0].figure.legends
     assert [text.get_text() for text in legend.texts] == ["deepsets (hidden by gat)", "gat", "gcn"]
+
+
+def test_the_gain_in_the_last_third_is_that_of_a_known_line(tmp_path):
+    sweep = Sweep().runs("deepsets", [460] * 3, BUDGET).runs("gat", [499] * 3, BUDGET / 2)
+    sweep.write(tmp_path)
+    scores = jaxatc.report(tmp_path).scores.query("metric == 'last_third_gain'")
+    assert scores["estimate"].tolist() == pytest.approx([(THRESHOLD - DIRECT) / 3, 0], abs=1e-6)
