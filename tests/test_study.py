@@ -18,6 +18,7 @@ from tests.cli.tiny import TINY
 ROOT = Path(__file__).parents[1]
 STUDY, RESULTS = ROOT / "experiments/study", ROOT / "experiments/results"
 TRAINED = sorted(path.stem for path in STUDY.glob("*.toml") if (RESULTS / path.stem).is_dir())
+CHOSEN = {path.stem.removeprefix("tuning-") for path in STUDY.glob("tuning-*.toml")} - {"pointer"}
 
 
 @pytest.mark.slow
@@ -60,7 +61,8 @@ def test_one_architecture_against_itself_shows_no_difference(monkeypatch):
 
 
 @pytest.mark.slow
-def test_attention_is_tallied_against_the_neighbour_that_is_met_first():
+def test_attention_is_tallied_against_the_neighbour_that_is_met_first(monkeypatch):
+    monkeypatch.syspath_prepend(STUDY)
     script = runpy.run_path(str(STUDY / "attention.py"))
     # Flight 1 is the nearest to flight 0, and flies beside it. Flight 2 meets flight 0 head-on.
     scenario = jaxatc.Scenario.of(
@@ -78,7 +80,37 @@ def test_attention_is_tallied_against_the_neighbour_that_is_met_first():
     sums = script["watch"](script["decisions"](tracks))
     assert sums["count"][0] == 2
     assert sums[""][0, 1] == pytest.approx(on_threat, abs=1e-5)
-    assert sums["-by-distance"][0, 1] == pytest.approx(on_nearest, abs=1e-5)
+    assert sums["-by-nearness"][0, 1] == pytest.approx(on_nearest, abs=1e-5)
+
+
+def test_the_control_puts_the_observers_own_level_first(monkeypatch):
+    monkeypatch.syspath_prepend(STUDY)
+    # Flight 0 meets flight 2 head-on. Flight 1 is nearer to both, but 2,000 ft above.
+    now = {
+        "position_nm": [[0, 0], [15, 1], [30, 0]],
+        "alt_ft": [35_000, 37_000, 35_000],
+        "velocity_kt": [[450, 0], [0, 450], [-450, 0]],
+        "climb_fpm": [0, 0, 0],
+        "neighbours": [[1, 2], [0, 2], [1, 0]],
+        "weights": [[0.4, 0.1]] * 3,  # the rest is the observer's own
+    }
+    watch = runpy.run_path(str(STUDY / "attention.py"))["watch"]
+    sums = watch({name: np.array([values], float) for name, values in now.items()})
+    assert sums["count"][0] == 2
+    np.testing.assert_allclose([sums[""][0], sums["-by-nearness"][0]], [[0, 0.4], [2, 1.6]], 1e-6)
+
+
+@pytest.mark.parametrize("part", [p for p in TRAINED if p in CHOSEN])
+def test_a_part_trains_at_the_rates_that_its_tuning_chose_inside_the_grid(part):
+    runs = read_records(RESULTS / f"tuning-{part}")
+    table = runs.table("runs")
+    table["rate"] = [runs.setups[name]["ppo.learning_rate"] for name in table["setup"]]
+    scores = table.pivot_table("mean_return", "rate", "arch")
+    assert scores.notna().all(axis=None)
+    chosen = scores.idxmax()
+    assert chosen.isin(scores.index[1:-1]).all()
+    for run in read_experiment(STUDY / f"{part}.toml").plan():
+        assert run.config.settings()["ppo.learning_rate"] == chosen[run.config.arch.name]
 
 
 @pytest.mark.slow

@@ -1,33 +1,39 @@
-"""Whether attention goes to the real threat more than distance alone would.
+"""Whether attention goes to the real threat more than nearness alone would.
 
-    python experiments/study/attention.py runs/study experiments/results/attention
+    python experiments/study/attention.py runs/study/raw experiments/results/weights
 
-Each policy flies its own test scenarios. A decision counts if the aircraft observes at least two
+Each policy flies test scenarios. A decision counts if the aircraft observes at least two
 neighbours, and `predict_conflicts`, which no network sees, gives it a conflict with one of them.
+The control hands out the same weights by nearness: first on the observer's level, then on others.
 """
 
 import argparse
-import json
 from pathlib import Path
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 import pandas as pd
+from trained import TEST_SEED, has_policy, unmeasured
 
 import jaxatc
 from jaxatc.envs.atc import predict_conflicts
 
-ENV, SCENARIOS, STEPS = "atc-stage4", 20, 128
-CLIMB_FPM = 1500.0
+ENV, STEPS = "atc-stage4", 128
+SETTINGS = {"evaluation.scenarios": 10, "evaluation.seed": TEST_SEED}
+WITH_ATTENTION = ("gat", "transformer")
+CLIMB_FPM, SAME_LEVEL_FT = 1500.0, 900.0
+OTHER_LEVEL_NM = 1000.0  # farther than any aircraft in the sector
 
 
 def tally(weights: jax.Array, distance_nm: jax.Array, tlos_s: jax.Array) -> dict[str, jax.Array]:
     """Sums over the aircraft that count. Arrays are [aircraft, k], and infinite where absent."""
     counts = jnp.isfinite(tlos_s).any(1) & (jnp.isfinite(distance_nm).sum(1) > 1)
     is_threat = jax.nn.one_hot(tlos_s.argmin(1), weights.shape[1])
+    # A transformer keeps a share for the observer itself.
+    weights = jnp.nan_to_num(weights / weights.sum(1, keepdims=True))
     nearness_rank = distance_nm.argsort(1).argsort(1)
-    by_distance = jnp.take_along_axis(jnp.sort(weights, 1, descending=True), nearness_rank, 1)
+    by_nearness = jnp.take_along_axis(jnp.sort(weights, 1, descending=True), nearness_rank, 1)
 
     def measures(weights: jax.Array) -> jax.Array:
         """Tied weights share the first place, since rows come in order of threat."""
@@ -35,7 +41,7 @@ def tally(weights: jax.Array, distance_nm: jax.Array, tlos_s: jax.Array) -> dict
         shares = jnp.stack([first / first.sum(1, keepdims=True), weights])
         return (shares * is_threat * counts[:, None]).sum((1, 2))
 
-    return {"count": counts.sum(), "": measures(weights), "-by-distance": measures(by_distance)}
+    return {"count": counts.sum(), "": measures(weights), "-by-nearness": measures(by_nearness)}
 
 
 def decisions(tracks: pd.DataFrame) -> dict[str, np.ndarray]:
@@ -75,6 +81,8 @@ def watch(now: dict[str, jax.Array]) -> dict[str, jax.Array]:
     seen = jnp.nan_to_num(now["neighbours"]).astype(int)
     found = predict_conflicts(position_nm, now["alt_ft"], now["velocity_kt"], now["climb_fpm"])
     distance_nm = jnp.linalg.norm(position_nm[seen] - position_nm[:, None], axis=-1)
+    apart_ft = jnp.abs(now["alt_ft"][seen] - now["alt_ft"][:, None])
+    distance_nm += OTHER_LEVEL_NM * (apart_ft >= SAME_LEVEL_FT)
     geometry = distance_nm, jnp.take_along_axis(found.tlos_s, seen, 1)
     return tally(
         jnp.nan_to_num(now["weights"]), *(jnp.where(present, x, jnp.inf) for x in geometry)
@@ -83,7 +91,7 @@ def watch(now: dict[str, jax.Array]) -> dict[str, jax.Array]:
 
 def percentages(policy: Path | str) -> dict[str, np.ndarray]:
     """How often the threat has the most weight, and its mean weight, for each way of ranking."""
-    tracks = jaxatc.fly(policy, ENV, settings={"evaluation.scenarios": SCENARIOS}, neighbours=True)
+    tracks = jaxatc.fly(policy, ENV, settings=SETTINGS, neighbours=True)
     parts = [watch(decisions(one)) for _, one in tracks.groupby("scenario")]
     sums = {key: np.sum([part[key] for part in parts], (0, 1), dtype=float) for key in parts[0]}
     count = sums.pop("count")
@@ -92,18 +100,16 @@ def percentages(policy: Path | str) -> dict[str, np.ndarray]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    for name in ("runs", "out"):
+    for name in ("part", "out"):
         parser.add_argument(name, type=Path)
-    args, runs, rows = parser.parse_args(), {}, {}
-    for run in sorted(args.runs.glob(f"stage4/{ENV}/gat*/seed-*")):
-        if json.loads((run / "result.json").read_text())["status"] != "done":
-            continue  # it has no attention to look at; the stage's own table counts it
-        for suffix, (first, weight) in percentages(run).items():
-            label = f"{run.parent.name}{suffix}/{run.name}"
-            runs[label] = run
-            rows[label] = {"threat_first_percent": first, "threat_weight_percent": weight}
-    (args.out / "setups.json").unlink(missing_ok=True)  # so that no earlier row is kept
-    jaxatc.record_scores(args.out, pd.DataFrame.from_dict(rows, "index"), runs, ENV)
+    args = parser.parse_args()
+    for label, run in unmeasured(args.part, args.out).items():
+        # A failed run has no attention to look at. The part's own table counts it.
+        if run.parent.name in WITH_ATTENTION and has_policy(run):
+            rows = {label.replace("/seed-", f"{k}/seed-"): v for k, v in percentages(run).items()}
+            columns = ["threat_first_percent", "threat_weight_percent"]
+            scores = pd.DataFrame.from_dict(rows, "index", columns=columns)
+            jaxatc.record_scores(args.out, scores, dict.fromkeys(rows, run), ENV, settings=SETTINGS)
 
 
 if __name__ == "__main__":

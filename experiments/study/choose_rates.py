@@ -1,32 +1,38 @@
 """Print the best learning rate of each architecture or readout, for the study's files.
 
-python experiments/study/choose_rates.py experiments/results
+python experiments/study/choose_rates.py experiments/results/tuning-raw
 """
 
 import argparse
 from pathlib import Path
 
+import pandas as pd
+
 import jaxatc
 
-PARTS = ("tuning-small", "tuning-large", "tuning-pointer", "tuning-readouts")
 BY_WHOLE_CURVE = "tuning-small"  # on stage 2 every run ends near 500
 BY_READOUT = "tuning-readouts"
 
 
+def scores_by_rate(part: Path) -> pd.DataFrame:
+    """The mean over seeds, with a row for each architecture and the best row first."""
+    report = jaxatc.report(part)
+    runs = report.runs.set_index("run")
+    if part.name == BY_READOUT:
+        runs["arch"] = runs["network.readout"]
+    if part.name == BY_WHOLE_CURVE:
+        runs["mean_return"] = report.curves.groupby("run")["mean_return"].mean()
+    runs["mean_return"] = runs["mean_return"].fillna(runs["mean_return"].min())  # of failed runs
+    table = runs.pivot_table("mean_return", "arch", "ppo.learning_rate")
+    return table.loc[table.max(axis="columns").sort_values(ascending=False).index]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("results", type=Path)
-    results = parser.parse_args().results
-    for part in PARTS:
-        report = jaxatc.report(results / part)
-        runs = report.runs.set_index("run")
-        if part == BY_READOUT:
-            runs["arch"] = runs["network.readout"]
-        if part == BY_WHOLE_CURVE:
-            runs["mean_return"] = report.curves.groupby("run")["mean_return"].mean()
-        print(f"# {part}")
-        for name, row in runs.pivot_table("mean_return", "arch", "ppo.learning_rate").iterrows():
-            print(f"{name}.ppo.learning_rate = {row.idxmax()}  # {row.round(2).to_dict()}")
+    parser.add_argument("part", type=Path)
+    for name, row in scores_by_rate(parser.parse_args().part).iterrows():
+        edge = " AT AN EDGE" * (row.idxmax() in row.index[[0, -1]])
+        print(f"{name}.ppo.learning_rate = {row.idxmax()}  #{edge} {row.round(2).to_dict()}")
 
 
 if __name__ == "__main__":

@@ -20,6 +20,8 @@ import pandas as pd
 import jaxatc
 
 STUDY = Path(__file__).parent
+# These parts' policies are measured further at once, since the tables do not keep them.
+MEASURED_FURTHER = ("engineered", "raw", "engineered-all", "raw-all")
 
 
 def sweep_command(recipe: Path, runs: Path) -> list[str]:
@@ -38,9 +40,10 @@ def missing_seeds(recipe: Path, runs: Path, results: Path) -> list[int]:
     return sorted({r["seed"] for r in json.loads(planned)["runs"] if Path(r["dir"]) not in ended})
 
 
-def train(recipe: Path, runs: Path, results: Path, seconds: float | None = None) -> None:
+def train(recipe: Path, runs: Path, results: Path, seconds: float | None = None) -> bool:
+    """Whether the part is finished."""
     if not (seeds := missing_seeds(recipe, runs, results)):
-        return
+        return True
     if results.exists():  # a report joins these tables to the new runs
         shutil.copytree(results, runs, dirs_exist_ok=True)
     command = [*sweep_command(recipe, runs), "--workers", "1", "--seeds", *map(str, seeds)]
@@ -57,20 +60,35 @@ def train(recipe: Path, runs: Path, results: Path, seconds: float | None = None)
     statuses = {sweep.wait() for sweep in sweeps}
     jaxatc.report(runs)
     shutil.copytree(runs / "report/data", results, dirs_exist_ok=True)
-    if statuses - {0, 1}:  # 1 means that a run failed
-        sys.exit(f"{recipe.stem} is not finished. The same command goes on with it.")
+    return statuses <= {0, 1}  # 1 means that a run failed
+
+
+def measure_further(runs: Path, results: Path, recording: Path | None) -> None:
+    commands = [("attention.py", runs, results / "weights")]
+    if recording:
+        commands.append(("recorded.py", runs, recording, results / "recorded"))
+    else:
+        print(f"Without --recording, {runs.name} is not flown on recorded traffic.")
+    scripts = [subprocess.Popen([sys.executable, STUDY / name, *rest]) for name, *rest in commands]
+    if statuses := {script.wait() for script in scripts} - {0}:
+        sys.exit(statuses.pop())
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="+", choices=sorted(p.stem for p in STUDY.glob("*.toml")))
     parser.add_argument("--minutes", type=float, help="stop after this long")
+    parser.add_argument("--recording", type=Path, help="the Swiss hour, for the transfer")
     parser.add_argument("--runs", type=Path, default=Path("runs/study"))
     parser.add_argument("--results", type=Path, default=STUDY.parent / "results")
     args, began = parser.parse_args(), time.monotonic()
     for part in args.parts:
         seconds = args.minutes and began + 60 * args.minutes - time.monotonic()
-        train(STUDY / f"{part}.toml", args.runs / part, args.results / part, seconds)
+        finished = train(STUDY / f"{part}.toml", args.runs / part, args.results / part, seconds)
+        if part in MEASURED_FURTHER:
+            measure_further(args.runs / part, args.results, args.recording)
+        if not finished:
+            sys.exit(f"{part} is not finished. The same command goes on with it.")
 
 
 if __name__ == "__main__":
