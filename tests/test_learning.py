@@ -1,4 +1,4 @@
-"""Default settings learn. docs/results.md has the full table."""
+"""Default settings learn."""
 
 import pandas as pd
 import pytest

@@ -104,7 +104,10 @@ class Sorter:
         )
 
     def _unplanned(self, plan: Plan, runs: pd.DataFrame, taken: set[str]) -> Iterator[Section]:
-        for env, of_env in runs.groupby("env"):
+        # A plan's folder may hold many sweeps, such as for tuning, and each is shown alone.
+        places = zip(runs["run"], runs["env"], strict=True)
+        sweeps = [run.rpartition(f"/{env}/")[0] if plan.questions else "" for run, env in places]
+        for (env, _), of_env in runs.assign(sweep=sweeps).groupby(["env", "sweep"]):
             apart = differing(map(json.loads, of_env["test"].unique()))
             if apart and not plan.questions:
                 self.notes.append(

@@ -68,6 +68,14 @@ def test_a_lead_is_drawn_in_margins_and_to_the_right(metric, described, value, l
     assert lead_in_margins(comparison)[0] == pytest.approx(lead)
 
 
+def test_sweeps_outside_the_plan_are_kept_apart(tmp_path):
+    for name, final in {"pilot": 400, "tuning": 420}.items():
+        Sweep().runs("gat", [final]).write(tmp_path / name / "atc-stage4")
+    scores = report_on(tmp_path, gat="true").scores.query("metric == 'mean_return' and seeds == 1")
+    found = scores.set_index("estimate")["section"].str.partition("-")[0].to_dict()
+    assert found == {400: "pilot", 420: "tuning"}
+
+
 def test_a_confirmatory_question_fixes_its_metrics(tmp_path):
     Sweep().runs("deepsets", [450] * 10).write(tmp_path)
     question = QUESTION.format(name="gat", confirmatory="true")
