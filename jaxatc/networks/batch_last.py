@@ -4,6 +4,7 @@ A CPU is slow at many small products and short sums. With the batch last, they a
 """
 
 import functools
+from typing import Any
 
 import flax.linen as nn
 import jax
@@ -53,7 +54,7 @@ def _product_backward(saved: tuple[Array, Array], cotangent: Array) -> tuple[Arr
 product.defvjp(lambda *pair: (product(*pair), pair), _product_backward)
 
 
-def _reduced(combine: jnp.ufunc, terms: Array, axis: int) -> Array:
+def _reduced(combine: Any, terms: Array, axis: int) -> Array:
     """Over a short axis, which stays. On a CPU, joining its slices beats XLA's own reduction."""
 
     def plain(terms: Array) -> Array:

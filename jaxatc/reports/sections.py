@@ -63,7 +63,7 @@ class Contender:
         """None unless each finished run's score is a mean over the same groups of scenarios."""
         if len(self.groups) < max(len(self.done), 1):
             return None
-        table = self._all_groups.xs(metric, axis="columns")
+        table = pd.DataFrame(self._all_groups[metric])
         if table.shape[1] < 2 or table.isna().any(axis=None):
             return None
         # Scenarios may weigh a little differently, but a figure such as a minimum is no mean.
