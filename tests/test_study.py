@@ -18,7 +18,9 @@ from tests.cli.tiny import TINY
 ROOT = Path(__file__).parents[1]
 STUDY, RESULTS = ROOT / "experiments/study", ROOT / "experiments/results"
 TRAINED = sorted(path.stem for path in STUDY.glob("*.toml") if (RESULTS / path.stem).is_dir())
+UNFINISHED = ()  # parts that still lack some of their runs
 CHOSEN = {path.stem.removeprefix("tuning-") for path in STUDY.glob("tuning-*.toml")} - {"pointer"}
+scores_by_rate = runpy.run_path(str(STUDY / "choose_rates.py"))["scores_by_rate"]
 
 
 @pytest.mark.slow
@@ -33,15 +35,16 @@ def test_the_results_page_holds_the_reports_tables(tmp_path):
 
 
 @pytest.mark.parametrize("part", TRAINED)
-def test_each_file_plans_exactly_the_runs_that_are_committed(part):
+def test_each_file_plans_the_runs_that_are_committed(part):
     if (plugin := STUDY / f"{part}.py").exists():
         runpy.run_path(str(plugin))
     experiment, records = read_experiment(STUDY / f"{part}.toml"), read_records(RESULTS / part)
     stored = {row["run"]: records.setups[row["setup"]] for row in records.rows["runs"]}
     planned = {r.directory.relative_to(experiment.out).as_posix(): r for r in experiment.plan()}
-    assert planned.keys() == stored.keys()
-    for name, run in planned.items():
-        assert run.config.settings().items() <= stored[name].items()
+    assert stored.keys() <= planned.keys()
+    assert (stored.keys() < planned.keys()) == (part in UNFINISHED)
+    for name, setup in stored.items():
+        assert planned[name].config.settings().items() <= setup.items()
 
 
 def test_one_architecture_against_itself_shows_no_difference(monkeypatch):
@@ -102,13 +105,10 @@ def test_the_control_puts_the_observers_own_level_first(monkeypatch):
 
 @pytest.mark.parametrize("part", [p for p in TRAINED if p in CHOSEN])
 def test_a_part_trains_at_the_rates_that_its_tuning_chose_inside_the_grid(part):
-    runs = read_records(RESULTS / f"tuning-{part}")
-    table = runs.table("runs")
-    table["rate"] = [runs.setups[name]["ppo.learning_rate"] for name in table["setup"]]
-    scores = table.pivot_table("mean_return", "rate", "arch")
+    scores = scores_by_rate(RESULTS / f"tuning-{part}")
     assert scores.notna().all(axis=None)
-    chosen = scores.idxmax()
-    assert chosen.isin(scores.index[1:-1]).all()
+    chosen = scores.idxmax(axis="columns")
+    assert chosen.isin(scores.columns[1:-1]).all()
     for run in read_experiment(STUDY / f"{part}.toml").plan():
         assert run.config.settings()["ppo.learning_rate"] == chosen[run.config.arch.name]
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pandas as pd
 
-import jaxatc
+from jaxatc.reports.records import read_records
 
 BY_WHOLE_CURVE = "tuning-small"  # on stage 2 every run ends near 500
 BY_READOUT = "tuning-readouts"
@@ -16,12 +16,13 @@ BY_READOUT = "tuning-readouts"
 
 def scores_by_rate(part: Path) -> pd.DataFrame:
     """The mean over seeds, with a row for each architecture and the best row first."""
-    report = jaxatc.report(part)
-    runs = report.runs.set_index("run")
+    records = read_records(part)
+    runs = records.table("runs").set_index("run")
+    runs = runs.join(pd.DataFrame(records.setups).T, on="setup")
     if part.name == BY_READOUT:
         runs["arch"] = runs["network.readout"]
     if part.name == BY_WHOLE_CURVE:
-        runs["mean_return"] = report.curves.groupby("run")["mean_return"].mean()
+        runs["mean_return"] = records.table("curves").groupby("run")["mean_return"].mean()
     runs["mean_return"] = runs["mean_return"].fillna(runs["mean_return"].min())  # of failed runs
     table = runs.pivot_table("mean_return", "arch", "ppo.learning_rate")
     return table.loc[table.max(axis="columns").sort_values(ascending=False).index]

@@ -18,6 +18,7 @@ from pathlib import Path
 import pandas as pd
 
 import jaxatc
+from jaxatc.core.workers import usable_cores
 
 STUDY = Path(__file__).parent
 # These parts' policies are measured further at once, since the tables do not keep them.
@@ -49,7 +50,7 @@ def train(recipe: Path, runs: Path, results: Path, seconds: float | None = None)
     command = [*sweep_command(recipe, runs), "--workers", "1", "--seeds", *map(str, seeds)]
     # Sweeps share their runs, and train faster as one process on each core than as threads.
     alone = os.environ | {"PJRT_NPROC": "1"}
-    sweeps = [subprocess.Popen(command, env=alone) for _ in range(os.cpu_count() or 1)]
+    sweeps = [subprocess.Popen(command, env=alone) for _ in range(usable_cores())]
     try:
         sweeps[0].wait(seconds)  # each waits for the runs that the others hold
     except subprocess.TimeoutExpired:
