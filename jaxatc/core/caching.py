@@ -11,7 +11,7 @@ from pathlib import Path
 import jax
 
 from jaxatc.core.folders import cache_folder
-from jaxatc.core.workers import device_kind
+from jaxatc.core.workers import device_kind, processor_generation
 
 MOST_BYTES = 1_000_000_000
 
@@ -35,8 +35,8 @@ def keep_compiled_programs() -> None:
 
 
 def _machine() -> str:
-    """Both change a program's rounding, and the nodes of a cluster share one home folder."""
-    facts = f"{device_kind()} {os.environ.get('PJRT_NPROC')}"
+    """Each changes a program's rounding, and the nodes of a cluster share one home folder."""
+    facts = f"{device_kind()} {processor_generation()} {os.environ.get('PJRT_NPROC')}"
     return hashlib.sha256(facts.encode()).hexdigest()[:12]
 
 

@@ -19,6 +19,8 @@ import jax
 import threadpoolctl
 
 Outcome = TypeVar("Outcome")
+CPU_INFO = Path("/proc/cpuinfo")
+GENERATION_FACTS = ("cpu family", "model", "CPU implementer", "CPU part")  # of x86, then of Arm
 
 
 def prefer_side_by_side() -> None:
@@ -43,13 +45,22 @@ def usable_cores() -> int:
     return cores
 
 
+def _processor_facts() -> dict[str, str]:
+    lines = CPU_INFO.read_text().splitlines() if CPU_INFO.exists() else []
+    pairs = (line.partition(":") for line in reversed(lines))  # so that the first core's stay
+    return {name.strip(): value.strip() for name, _, value in pairs}
+
+
 def device_kind() -> str:
     if jax.default_backend() != "cpu":
         return jax.local_devices()[0].device_kind
-    facts = Path("/proc/cpuinfo")
-    lines = facts.read_text().splitlines() if facts.exists() else []
-    models = (line.partition(":")[2].strip() for line in lines if line.startswith("model name"))
-    return f"{next(models, platform.machine())} core"
+    return f"{_processor_facts().get('model name', platform.machine())} core"
+
+
+def processor_generation() -> str:
+    """Virtual machines often give one name, such as "AMD EPYC", to processors that round apart."""
+    facts = _processor_facts() if jax.default_backend() == "cpu" else {}
+    return ", ".join(f"{name} {facts[name]}" for name in GENERATION_FACTS if name in facts)
 
 
 def default_workers() -> int:

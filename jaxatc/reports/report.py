@@ -146,7 +146,11 @@ def _joined(chapters: Sequence[Chapter], kind: str) -> pd.DataFrame:
 
 def _machines(records: Records) -> list[str]:
     machines = (records.setups[row["setup"]]["machine"] for row in records.rows["runs"])
-    return sorted({f"{m['device']['kind']} with JAX {m['packages']['jax']}" for m in machines})
+    return sorted({f"{_device(**m['device'])} with JAX {m['packages']['jax']}" for m in machines})
+
+
+def _device(kind: str, generation: str = "", **_: str) -> str:
+    return f"{kind} ({generation})" if generation else kind
 
 
 def _write_files(

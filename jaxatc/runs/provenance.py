@@ -9,7 +9,7 @@ from typing import Any
 
 import jax
 
-from jaxatc.core.workers import device_kind
+from jaxatc.core.workers import device_kind, processor_generation
 from jaxatc.runs.config import RunConfig
 
 PACKAGES = ("jaxatc", "jax", "jaxlib", "flax", "optax", "distrax", "jraph", "orbax-checkpoint")
@@ -20,7 +20,11 @@ def provenance(config: RunConfig) -> dict[str, dict[str, Any]]:
     versions = {name: importlib.metadata.version(name) for name in PACKAGES}
     return {
         "packages": versions | {"python": platform.python_version()},
-        "device": {"platform": jax.default_backend(), "kind": device_kind()},
+        "device": {
+            "platform": jax.default_backend(),
+            "kind": device_kind(),
+            "generation": processor_generation(),
+        },
         "environment": {name: os.environ.get(name, "") for name in VARIABLES},
         "placement": dataclasses.asdict(config.placement),
     }
