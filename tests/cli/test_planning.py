@@ -19,7 +19,7 @@ EXPERIMENTS = sorted((Path(__file__).parents[2] / "experiments").glob("*.toml"))
     "folder", ["pretrained-allocation", "pretrained-atc", "pretrained-v1", "study"]
 )
 def test_every_file_of_a_recipe_plans(folder):
-    load_plugins(sorted(EXPERIMENTS[0].parent.glob("study/scale*.py")))
+    load_plugins([EXPERIMENTS[0].parent / "study/scale.py"])
     paths = sorted((EXPERIMENTS[0].parent / folder).glob("*.toml"))
     assert paths and all(read_experiment(path).plan() for path in paths)
 
