@@ -19,7 +19,7 @@ ROOT = Path(__file__).parents[1]
 STUDY, RESULTS = ROOT / "experiments/study", ROOT / "experiments/results"
 TRAINED = sorted(path.stem for path in STUDY.glob("*.toml") if (RESULTS / path.stem).is_dir())
 UNFINISHED = ()  # parts that still lack some of their runs
-CHOSEN = {path.stem.removeprefix("tuning-") for path in STUDY.glob("tuning-*.toml")} - {"pointer"}
+CHOSEN = {path.stem.removeprefix("tuning-") for path in STUDY.glob("tuning-*.toml")}
 scores_by_rate = runpy.run_path(str(STUDY / "choose_rates.py"))["scores_by_rate"]
 
 
@@ -51,9 +51,9 @@ def test_one_architecture_against_itself_shows_no_difference(monkeypatch):
     monkeypatch.setattr(estimates, "RESAMPLES", 400)
     records = read_records(RESULTS)
     sections = {s.name: s for s in Sorter(records).sections(read_plan(RESULTS, records.metrics()))}
-    stage2, rng = sections["stage2"], np.random.default_rng(0)
-    for arch in ("deepsets", "gcn"):
-        runs = stage2.contenders[arch]
+    stage2, rng = sections["causes"], np.random.default_rng(0)
+    for name in ("deepsets", "gat with a second hop"):
+        runs = stage2.contenders[name]
         for statistic, values in [
             (estimates.interquartile_mean, stage2.scores(runs, "mean_return")),
             (estimates.log_mean, runs.arrivals(stage2.threshold).clip(upper=runs.budget)),

@@ -1,4 +1,4 @@
-"""Print the best learning rate of each architecture or readout, for the study's files.
+"""Print the best learning rate of each architecture, for the study's files.
 
 python experiments/study/choose_rates.py experiments/results/tuning-raw
 """
@@ -10,8 +10,7 @@ import pandas as pd
 
 from jaxatc.reports.records import read_records
 
-BY_WHOLE_CURVE = "tuning-small"  # on stage 2 every run ends near 500
-BY_READOUT = "tuning-readouts"
+BY_WHOLE_CURVE = "tuning-stage2"  # on stage 2 every run ends near 500
 
 
 def scores_by_rate(part: Path) -> pd.DataFrame:
@@ -19,8 +18,6 @@ def scores_by_rate(part: Path) -> pd.DataFrame:
     records = read_records(part)
     runs = records.table("runs").set_index("run")
     runs = runs.join(pd.DataFrame(records.setups).T, on="setup")
-    if part.name == BY_READOUT:
-        runs["arch"] = runs["network.readout"]
     if part.name == BY_WHOLE_CURVE:
         runs["mean_return"] = records.table("curves").groupby("run")["mean_return"].mean()
     runs["mean_return"] = runs["mean_return"].fillna(runs["mean_return"].min())  # of failed runs

@@ -1,10 +1,11 @@
 """How far a planner takes the tasks in one order of their indices, whatever the instance.
 
-    python experiments/study/task_order.py runs/study/{readout-*,pointer}/allocation/gat
+    jaxatc sweep experiments/legacy-gat/agent-first.toml
+    python experiments/legacy-gat/task_order.py runs/agent-first/allocation/gat/*/
 
 Of the pairs of tasks that one agent visits, this is the share visited in the order that is usual
 for those two indices. Indices mean nothing, so chance gives a little over 50%.
-It prints the median and range over seeds, as in experiments/results/task-order.txt.
+It prints the median and range over seeds.
 """
 
 import argparse
@@ -34,7 +35,8 @@ def main() -> None:
     for folder in parser.parse_args().folders:
         table = jaxatc.evaluate(*sorted(folder.glob("seed-*")), env="allocation", settings=settings)
         shares = table["plans"].map(usual_share)
-        print(f"{folder}: {shares.median():.1%} ({shares.min():.1%} to {shares.max():.1%})")
+        usual = f"{shares.median():.1%} ({shares.min():.1%} to {shares.max():.1%})"
+        print(f"{folder}: {usual}, with a makespan of {table['mean_makespan'].median():.2f}")
 
 
 if __name__ == "__main__":
