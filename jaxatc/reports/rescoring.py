@@ -34,6 +34,8 @@ def record(
         if not run.result_file.is_file():
             raise InputError(f"runs[{label!r}] is {path}, which holds no finished run.")
         made, result = run.record() | source_record(source), run.result()
+        if any(made[key] != run.record()[key] for key in ("env", "traffic_sha256")):
+            made["about"]["listed"] = None  # a report takes it for the list that it trained on
         made["settings"] |= tested | {**values}
         if result["status"] == "done" and label not in figures:
             raise InputError(f"scores has no row {label!r}.")

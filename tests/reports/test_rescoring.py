@@ -4,6 +4,7 @@ import pandas as pd
 import pytest
 
 import jaxatc
+from tests.cli.tiny import TINY
 
 RUN = Path(__file__).parents[1] / "stored/format-2/atc"
 RUNS, FEW = {"mine/seed-0": RUN}, {"evaluation.scenarios": 3}
@@ -38,3 +39,13 @@ def test_scores_that_do_not_match_the_runs_are_refused(given, runs, says, tmp_pa
     with pytest.raises(jaxatc.InputError, match=says):
         jaxatc.record_scores(tmp_path, given, runs, "atc-stage4")
     assert not any(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("trained_there", [False, True])
+def test_only_a_run_that_trained_on_the_list_is_said_to_have(trained_there, tmp_path):
+    circle = jaxatc.airspace(jaxatc.Scenario.circle(2))
+    run = jaxatc.train(circle, "gat", settings=TINY).directory if trained_there else RUN
+    jaxatc.record_scores(tmp_path, scores(mine=1), {"mine/seed-0": run}, circle)
+    jaxatc.report(tmp_path)
+    page = (tmp_path / "report.html").read_text("utf-8")
+    assert ("that they trained on" in page) == trained_there
