@@ -41,9 +41,9 @@ class Overview(NamedTuple):
 
 def lead_in_margins(comparison: Comparison) -> np.ndarray:
     """The estimate and its interval, so scaled that every metric shares one axis."""
-    margin = np.log(comparison.margin) if comparison.is_speedup else comparison.margin
     sign = 1 if comparison.described.higher_is_better else -1
-    return sign * np.array([comparison.found.value, *comparison.found.interval()]) / margin
+    lead = sign * np.array([comparison.found.value, *comparison.found.interval()])
+    return lead / comparison.tested_margin
 
 
 def _figure(rows: Rows) -> Figure:

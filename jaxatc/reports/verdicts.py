@@ -48,6 +48,11 @@ class Comparison:
         return self.metric in SPEEDUPS
 
     @property
+    def tested_margin(self) -> float:
+        """On the scale of `found`."""
+        return math.log(self.margin) if self.is_speedup else self.margin
+
+    @property
     def figures(self) -> tuple[float, float, float]:
         """The estimate and its interval."""
         values = [self.found.value, *self.found.interval()]
@@ -180,7 +185,7 @@ def _uncorrected(section: Section) -> list[Comparison]:
 
 
 def _corrected(found: Sequence[Comparison], among: int) -> list[Comparison]:
-    within = [c.found.p_within(math.log(c.margin) if c.is_speedup else c.margin) for c in found]
+    within = [c.found.p_within(c.tested_margin) for c in found]
     differs, equal = (
         estimates.holm(np.pad(p, (0, among - len(found)), constant_values=1))[: len(found)]
         for p in ([c.found.p_differs() for c in found], within)
