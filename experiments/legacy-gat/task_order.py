@@ -5,7 +5,7 @@
 
 Of the pairs of tasks that one agent visits, this is the share visited in the order that is usual
 for those two indices. Indices mean nothing, so chance gives a little over 50%.
-It prints the median and range over seeds.
+It prints the median and range over seeds, after `greedy` as a control.
 """
 
 import argparse
@@ -32,11 +32,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folders", type=Path, nargs="+", help="each holds one run for each seed")
     settings = {"evaluation.scenarios": SCENARIOS}
-    for folder in parser.parse_args().folders:
-        table = jaxatc.evaluate(*sorted(folder.glob("seed-*")), env="allocation", settings=settings)
+    runs = {folder: sorted(folder.glob("seed-*")) for folder in parser.parse_args().folders}
+    for name, policies in ({"greedy": ["greedy"]} | runs).items():
+        table = jaxatc.evaluate(*policies, env="allocation", settings=settings)
         shares = table["plans"].map(usual_share)
         usual = f"{shares.median():.1%} ({shares.min():.1%} to {shares.max():.1%})"
-        print(f"{folder}: {usual}, with a makespan of {table['mean_makespan'].median():.2f}")
+        print(f"{name}: {usual}, with a makespan of {table['mean_makespan'].median():.2f}")
 
 
 if __name__ == "__main__":
