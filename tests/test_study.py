@@ -121,7 +121,7 @@ def test_a_part_goes_on_from_its_tables_when_its_runs_are_gone(tmp_path):
     for seeds in ([0], [0, 1]):
         shutil.rmtree(runs, ignore_errors=True)
         recipe.write_text(f'archs = ["gat"]\nseeds = {seeds}\n{tiny}')
-        train(recipe, runs, results)
+        train(recipe, runs, results, cores=2)
     assert [path.name for path in runs.glob("*/gat/seed-*")] == ["seed-1"]
     kept = read_records(results)
     assert sorted(kept.table("runs")["seed"]) == [0, 1]

@@ -4,22 +4,20 @@ python experiments/study/choose_rates.py experiments/results/tuning-raw
 """
 
 import argparse
+import json
 from pathlib import Path
 
 import pandas as pd
-
-from jaxatc.reports.records import read_records
 
 BY_WHOLE_CURVE = "tuning-stage2"  # on stage 2 every run ends near 500
 
 
 def scores_by_rate(part: Path) -> pd.DataFrame:
     """The mean over seeds, with a row for each architecture and the best row first."""
-    records = read_records(part)
-    runs = records.table("runs").set_index("run")
-    runs = runs.join(pd.DataFrame(records.setups).T, on="setup")
+    setups = pd.DataFrame(json.loads((part / "setups.json").read_bytes())["setups"]).T
+    runs = pd.read_csv(part / "runs.csv", index_col="run").join(setups, on="setup")
     if part.name == BY_WHOLE_CURVE:
-        runs["mean_return"] = records.table("curves").groupby("run")["mean_return"].mean()
+        runs["mean_return"] = pd.read_csv(part / "curves.csv").groupby("run")["mean_return"].mean()
     runs["mean_return"] = runs["mean_return"].fillna(runs["mean_return"].min())  # of failed runs
     table = runs.pivot_table("mean_return", "arch", "ppo.learning_rate")
     return table.loc[table.max(axis="columns").sort_values(ascending=False).index]

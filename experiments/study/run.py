@@ -18,7 +18,6 @@ from pathlib import Path
 import pandas as pd
 
 import jaxatc
-from jaxatc.core.workers import usable_cores
 
 STUDY = Path(__file__).parent
 # These parts' policies are measured further at once, since the tables do not keep them.
@@ -41,7 +40,9 @@ def missing_seeds(recipe: Path, runs: Path, results: Path) -> list[int]:
     return sorted({r["seed"] for r in json.loads(planned)["runs"] if Path(r["dir"]) not in ended})
 
 
-def train(recipe: Path, runs: Path, results: Path, seconds: float | None = None) -> bool:
+def train(
+    recipe: Path, runs: Path, results: Path, cores: int, seconds: float | None = None
+) -> bool:
     """Whether the part is finished."""
     if not (seeds := missing_seeds(recipe, runs, results)):
         return True
@@ -50,7 +51,7 @@ def train(recipe: Path, runs: Path, results: Path, seconds: float | None = None)
     command = [*sweep_command(recipe, runs), "--workers", "1", "--seeds", *map(str, seeds)]
     # Sweeps share their runs, and train faster as one process on each core than as threads.
     alone = os.environ | {"PJRT_NPROC": "1"}
-    sweeps = [subprocess.Popen(command, env=alone) for _ in range(usable_cores())]
+    sweeps = [subprocess.Popen(command, env=alone) for _ in range(cores)]
     try:
         sweeps[0].wait(seconds)  # each waits for the runs that the others hold
     except subprocess.TimeoutExpired:
@@ -79,13 +80,15 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="+", choices=sorted(p.stem for p in STUDY.glob("*.toml")))
     parser.add_argument("--minutes", type=float, help="stop after this long")
+    parser.add_argument("--cores", type=int, default=2, help="how many runs train at once")
     parser.add_argument("--recording", type=Path, help="the Swiss hour, for the transfer")
     parser.add_argument("--runs", type=Path, default=Path("runs/study"))
     parser.add_argument("--results", type=Path, default=STUDY.parent / "results")
     args, began = parser.parse_args(), time.monotonic()
     for part in args.parts:
         seconds = args.minutes and began + 60 * args.minutes - time.monotonic()
-        finished = train(STUDY / f"{part}.toml", args.runs / part, args.results / part, seconds)
+        recipe = STUDY / f"{part}.toml"
+        finished = train(recipe, args.runs / part, args.results / part, args.cores, seconds)
         if part in MEASURED_FURTHER:
             measure_further(args.runs / part, args.results, args.recording)
         if not finished:
