@@ -33,8 +33,9 @@ def record(
         run = RunDirectory(Path(path))
         if not run.result_file.is_file():
             raise InputError(f"runs[{label!r}] is {path}, which holds no finished run.")
-        made, result = run.record() | source_record(source), run.result()
-        if any(made[key] != run.record()[key] for key in ("env", "traffic_sha256")):
+        trained, result = run.record(), run.result()
+        made = trained | source_record(source)
+        if any(made[key] != trained[key] for key in ("env", "traffic_sha256")):
             made["about"]["listed"] = None  # a report takes it for the list that it trained on
         made["settings"] |= tested | {**values}
         if result["status"] == "done" and label not in figures:
