@@ -8,11 +8,13 @@ It needs no network. It stops after 10 minutes, and the file holds what was fini
 
 import argparse
 import json
+import statistics
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -23,10 +25,11 @@ import numpy as np
 
 import jaxatc
 
-LIMIT_S, TIMED_UPDATES = 590, 5
-FULL = {"env": "atc-stage4", "scenarios": (1024, 4096, 16_384), "trained": 2048, "updates": 100}
+LIMIT_S, TIMED_UPDATES, REPEATS = 590, 8, 3
+FULL = {"env": "atc-stage4", "scenarios": (2048, 8192, 16_384), "trained": 2048, "updates": 100}
 SMALL = {"env": "atc-stage2", "scenarios": (8,), "trained": 16, "updates": 3}
 Figures = dict[str, Any]
+Measure = Callable[[], Figures]
 
 
 def batch(scenarios: int, precision: str = "float32") -> Figures:
@@ -37,7 +40,7 @@ def batch(scenarios: int, precision: str = "float32") -> Figures:
     }
 
 
-def rules_agree(name: str) -> Figures:
+def rules_agree(name: str) -> Measure:
     """The same scenarios under the same random actions, here and on the CPU."""
     env = jaxatc.make(name)
 
@@ -53,46 +56,57 @@ def rules_agree(name: str) -> Figures:
     here, on_cpu = play(keys), play(jax.device_put(keys, jax.devices("cpu")[0]))
     # Rounding may tip a loss that is on the edge, so a few scenarios may differ.
     alike = float(np.isclose(here, on_cpu, rtol=1e-3).mean())
-    return {"scenarios_alike": alike, "passed": alike >= 0.9}
+    return lambda: {"scenarios_alike": alike, "passed": alike >= 0.9}
 
 
-def training_rate(env: str, scenarios: int, precision: str) -> Figures:
+def training_rate(env: str, scenarios: int, precision: str) -> Measure:
     ppo = jaxatc.learner(env, "gat", batch(scenarios, precision))
     run = jaxatc.compiling.jit(lambda state: ppo.run(state, 2**31, TIMED_UPDATES)[0])
     warm = jax.block_until_ready(run(jaxatc.compiling.jit(ppo.init)(0)))
-    started = time.perf_counter()
-    later = jax.block_until_ready(run(warm))
-    elapsed_s = time.perf_counter() - started
-    finite = all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(later.params))
-    return {"decisions_per_s": int(later.steps - warm.steps) / elapsed_s, "passed": finite}
+
+    def measure() -> Figures:
+        state, rates = warm, []
+        for _ in range(REPEATS):
+            started, before = time.perf_counter(), int(state.steps)
+            state = jax.block_until_ready(run(state))
+            rates.append((int(state.steps) - before) / (time.perf_counter() - started))
+        finite = all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(state.params))
+        spread = [min(rates), max(rates)]
+        return {"decisions_per_s": statistics.median(rates), "range": spread, "passed": finite}
+
+    return measure
 
 
-def learning(env: str, scenarios: int, updates: int) -> Figures:
-    steps = updates * scenarios * 16 * jaxatc.make(env).num_actors
-    settings = batch(scenarios) | {"ppo.total_steps": steps, "evaluation.points": 1}
-    with tempfile.TemporaryDirectory() as folder:
-        run = jaxatc.train(env, "gat", settings=settings, directory=folder)
-        uncontrolled = jaxatc.evaluate("direct", env=env)["los_events"].item()
-    removed = 1 - run.evaluation["los_events"] / uncontrolled
-    train_s = run.curve["train_s"].iloc[-1]
-    return {
-        "decisions": steps,
-        "train_s": train_s,
-        "los_removed": removed,
-        "passed": removed > 0.95,
-    }
+def learning(env: str, scenarios: int, updates: int) -> Measure:
+    def train(steps: int) -> tuple[Figures, float]:
+        settings = batch(scenarios) | {"ppo.total_steps": steps, "evaluation.points": 1}
+        with tempfile.TemporaryDirectory() as folder:
+            run = jaxatc.train(env, "gat", settings=settings, directory=folder)
+            return run.evaluation, run.curve["train_s"].iloc[-1]
+
+    train(1)  # compiles
+    uncontrolled = jaxatc.evaluate("direct", env=env)["los_events"].item()
+
+    def measure() -> Figures:
+        steps = updates * scenarios * 16 * jaxatc.make(env).num_actors
+        evaluation, train_s = train(steps)
+        removed = 1 - evaluation["los_events"] / uncontrolled
+        passed = removed > 0.95
+        return {"decisions": steps, "train_s": train_s, "los_removed": removed, "passed": passed}
+
+    return measure
 
 
-def parts(small: bool) -> dict[str, Callable[[], Figures]]:
-    """The most telling first."""
+def parts(small: bool) -> dict[str, Callable[[], Measure]]:
+    """Each compiles what it needs, and returns what then measures."""
     sizes: Figures = SMALL if small else FULL
     env, rate = sizes["env"], partial(training_rate, sizes["env"])
     return {
         f"rules of {env}": partial(rules_agree, env),
+        "rules of allocation": partial(rules_agree, "allocation"),
         f"learning {env}": partial(learning, env, sizes["trained"], sizes["updates"]),
         **{f"{n} scenarios": partial(rate, n, "float32") for n in sizes["scenarios"]},
         f"{sizes['trained']} scenarios in bfloat16": partial(rate, sizes["trained"], "bfloat16"),
-        "rules of allocation": partial(rules_agree, "allocation"),
     }
 
 
@@ -101,13 +115,14 @@ def work(out: Path, small: bool) -> None:
     found: Figures = {"device": jax.devices()[0].device_kind, "jax": jax.__version__}
     found["parts"] = dict.fromkeys(todo)  # null until it is finished
     out.write_text(json.dumps(found, indent=2))
-    for name, part in todo.items():
-        started = time.perf_counter()
+    # Compiling is most of the time, so the parts do it side by side. They are timed alone.
+    with ThreadPoolExecutor() as pool:
+        prepared = {name: pool.submit(prepare) for name, prepare in todo.items()}
+    for name, part in prepared.items():
         try:
-            figures = part()
+            found["parts"][name] = part.result()()
         except (jax.errors.JaxRuntimeError, jaxatc.InputError) as error:  # such as out of memory
-            figures = {"error": str(error)[:300], "passed": False}
-        found["parts"][name] = figures | {"seconds": time.perf_counter() - started}
+            found["parts"][name] = {"error": str(error)[:300], "passed": False}
         out.write_text(json.dumps(found, indent=2))
         print(name, found["parts"][name], file=sys.stderr)
 

@@ -1,6 +1,7 @@
 """Air-traffic control as jittable environments, with attention, pooling and PPO in one loop."""
 
 import importlib.metadata
+import threading
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -69,14 +70,17 @@ _HOMES = {
     "reports.report": ("report",),
 }
 _SUBPACKAGES = ("adapters", "compiling", "envs", "networks", "ppo")
+_IMPORTING = threading.RLock()  # two threads would otherwise meet each other's half-made modules
 
 
 def __getattr__(name: str) -> Any:
     for home, names in _HOMES.items():
         if name in names:
-            return getattr(importlib.import_module(f"jaxatc.{home}"), name)
+            with _IMPORTING:
+                return getattr(importlib.import_module(f"jaxatc.{home}"), name)
     if name in _SUBPACKAGES:
-        return importlib.import_module(f"jaxatc.{name}")
+        with _IMPORTING:
+            return importlib.import_module(f"jaxatc.{name}")
     raise AttributeError(f"module 'jaxatc' has no attribute {name!r}")
 
 

@@ -12,6 +12,8 @@ UNOPTIMISED = {"xla_backend_optimization_level": 0, "xla_cpu_use_fusion_emitters
 
 @functools.cache
 def _options():
+    if jax.default_backend() != "cpu":  # XLA's GPU compiler cannot do without its optimiser
+        return None
     try:
         jax.jit(lambda x: x + 1, compiler_options=UNOPTIMISED).lower(0).compile()
     except jax.errors.JaxRuntimeError:  # XLA's options come and go with its versions

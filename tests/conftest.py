@@ -46,9 +46,14 @@ def browser():
 
 
 def pytest_configure(config):
-    if config.option.markexpr == "not slow":  # these programs are tiny, so optimising is waste
+    if shutil.which("nvidia-smi") and os.environ.get("JAX_PLATFORMS") != "cpu":
+        os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # the workers share a GPU
+        # Tests compare bits, and hold a network's products to float32's tolerances.
+        os.environ.setdefault("XLA_FLAGS", "--xla_gpu_deterministic_ops=true")
+        os.environ.setdefault("JAX_DEFAULT_MATMUL_PRECISION", "highest")
+    elif config.option.markexpr == "not slow":  # these programs are tiny, so optimising is waste
         flags = "--xla_backend_optimization_level=0"
-        if Version(version("jaxlib")) < Version("0.12"):  # the older generator takes half the time
+        if Version(version("jaxlib")) < Version("0.11"):  # the older generator takes half the time
             flags += " --xla_cpu_use_fusion_emitters=false"
         os.environ.setdefault("XLA_FLAGS", flags)
 

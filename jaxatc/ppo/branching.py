@@ -30,6 +30,10 @@ def _each_seed(size: int, batched: list[bool], due: Bool[Array, " seeds"]) -> tu
     return due, batched[0]
 
 
+def for_every_seed(holds: Bool[Array, ""]) -> Bool[Array, ""]:
+    return ~_for_any_seed(~holds)
+
+
 def if_due(due: Bool[Array, ""], work: Callable[[], Tree], otherwise: Tree) -> Tree:
     """Under `vmap`, a plain `cond` does the work always. This does it only if some seed is due."""
     return jax.lax.cond(

@@ -11,6 +11,8 @@ import jax.numpy as jnp
 import optax
 from jaxtyping import Array, Float, Int
 
+from jaxatc.core.platforms import by_platform
+from jaxatc.core.precision import with_exact_products
 from jaxatc.core.types import PyTree
 from jaxatc.ppo.branching import if_due
 
@@ -38,6 +40,7 @@ def scale_by_soap() -> optax.GradientTransformation:
     def init(params: PyTree) -> SoapState:
         return SoapState(jnp.int32(0), [_start(_matrix(leaf)) for leaf in jax.tree.leaves(params)])
 
+    @with_exact_products  # or rounding would be scaled up to a full step along flat directions
     def update(gradients: PyTree, state: SoapState, _: PyTree = None) -> tuple[PyTree, SoapState]:
         leaves, structure = jax.tree.flatten(gradients)
         matrices, count = list(map(_matrix, leaves)), state.steps + 1
@@ -47,7 +50,7 @@ def scale_by_soap() -> optax.GradientTransformation:
         ]
         bases = if_due(
             (count < STEPS_PER_BASIS) | (count % STEPS_PER_BASIS == 1),
-            lambda: jax.tree.map(lambda side: jnp.linalg.eigh(side)[1], covariances),
+            lambda: by_platform(covariances, cpu=_bases_in_turn, accelerator=_bases_by_size),
             [before.bases for before in state.moments],
         )
         parts = zip(matrices, state.moments, covariances, bases, strict=True)
@@ -56,6 +59,20 @@ def scale_by_soap() -> optax.GradientTransformation:
         return jax.tree.unflatten(structure, shaped), SoapState(count, list(moments))
 
     return optax.GradientTransformation(init, update)
+
+
+def _bases_in_turn(covariances: list[PerSide]) -> list[PerSide]:
+    return jax.tree.map(lambda side: jnp.linalg.eigh(side)[1], covariances)
+
+
+def _bases_by_size(covariances: list[PerSide]) -> list[PerSide]:
+    """A GPU decomposes a stack of small matrices in about the time that it takes over one."""
+    sides = jax.tree.leaves(covariances)
+    bases = {
+        size: iter(jnp.linalg.eigh(jnp.stack([side for side in sides if len(side) == size]))[1])
+        for size in sorted(set(map(len, sides)))
+    }
+    return jax.tree.map(lambda side: next(bases[len(side)]), covariances)
 
 
 def _matrix(leaf: Array) -> Matrix:

@@ -17,7 +17,7 @@ from jaxatc.core.precision import in_float32
 from jaxatc.core.settings import with_traced
 from jaxatc.core.types import Env, PyTree, take
 from jaxatc.ppo.advantages import generalised_advantages, standardise
-from jaxatc.ppo.branching import if_due
+from jaxatc.ppo.branching import for_every_seed, if_due
 from jaxatc.ppo.config import RUN_TIME_SETTINGS, PpoConfig
 from jaxatc.ppo.forward import with_central_critic
 from jaxatc.ppo.loss import Samples, summed_loss
@@ -107,7 +107,7 @@ class Ppo:
 
     @in_float32
     def run(
-        self, state: TrainState, until_steps: ArrayLike, iterations: int
+        self, state: TrainState, until_steps: ArrayLike, iterations: int, *, in_step: bool = False
     ) -> tuple[TrainState, Metrics]:
         """One scan of up to `iterations` updates, idle once `until_steps` decisions are made.
 
@@ -117,6 +117,8 @@ class Ppo:
             state: From `init`, or from an earlier call.
             until_steps: The number of decisions, counted from the run's start, at which to stop.
             iterations: The most updates to make. It fixes the program's shape.
+            in_step: Under `vmap`, all runs idle once any of them is done. They then keep the same
+                count of updates, so SOAP renews their bases in the same gradient step.
 
         Returns:
             The new state, and metrics with a row for each update. Idle rows are all zero.
@@ -137,6 +139,8 @@ class Ppo:
 
         def iterate_or_idle(state: TrainState, wanted: Array) -> tuple[TrainState, Metrics]:
             unfinished = state.steps < jnp.asarray(until_steps, jnp.uint32)
+            if in_step:
+                unfinished = for_every_seed(unfinished)
             return if_due(wanted & unfinished, lambda: iterate(state), (state, idle))
 
         # The compiler would dissolve a loop of one turn, which can change the rounding.

@@ -21,6 +21,7 @@ from jaxatc.core.types import AnyPolicy, Env, PyTree, TimeStep
 from jaxatc.problem.sources import PolicyMaker, Source
 
 BATCH_SLOTS = 512  # actors played at once, so that memory does not grow with the scenarios
+ACCELERATOR_BATCH_SLOTS = 16_384  # it takes little longer over these than over one scenario
 MAX_SCENARIOS = 1_000_000
 STREAMS = {"test": Purpose.TEST_SCENARIOS, "tuning": Purpose.TUNING_SCENARIOS}
 
@@ -83,11 +84,15 @@ def start(env: Env, key: PRNGKeyArray, index: ArrayLike) -> tuple[PyTree, TimeSt
 
 
 def play_all(env: Env, candidate: Candidate, most_decisions: int, brief: bool) -> Totals:
-    """The totals of every scenario or, if `brief`, of the first batch."""
+    """The totals of every scenario or, if `brief`, of those in a CPU's first batch."""
     evaluation, player = candidate.evaluation, candidate.player
     assert isinstance(player, Player)
-    count = evaluation.scenarios
-    batch = min(count, max(BATCH_SLOTS // env.num_actors, 1))
+
+    def scenarios_in(slots: int) -> int:
+        return min(evaluation.scenarios, max(slots // env.num_actors, 1))
+
+    count = scenarios_in(BATCH_SLOTS) if brief else evaluation.scenarios
+    batch = scenarios_in(BATCH_SLOTS if jax.default_backend() == "cpu" else ACCELERATOR_BATCH_SLOTS)
 
     def start_batch(values: PyTree, seed: jax.Array, first: jax.Array) -> tuple:
         def start_one(index: jax.Array) -> tuple[PyTree, TimeStep, PRNGKeyArray]:
@@ -111,7 +116,7 @@ def play_all(env: Env, candidate: Candidate, most_decisions: int, brief: bool) -
     starts = program(env.program_identity(), evaluation.stream, batch)
     plays = program(env.program_identity(), player, batch)
     batches = []
-    for first in np.arange(0, batch if brief else count, batch, dtype=np.int32):
+    for first in np.arange(0, count, batch, dtype=np.int32):
         started = starts.compile(start_batch, values, seed, first)(values, seed, first)
         arguments = candidate.params, values, started
         totals, done = jax.device_get(plays.compile(play_batch, *arguments)(*arguments))

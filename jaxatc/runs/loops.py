@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
@@ -51,7 +50,10 @@ class Loop:
 
         def chunk(state: PyTree, order: Order) -> tuple[PyTree, Metrics]:
             state, metrics = learner.with_run_time_values(order.values).run(
-                with_keys_like(like, state), order.until_steps, config.checkpoint.updates_per_chunk
+                with_keys_like(like, state),
+                order.until_steps,
+                config.checkpoint.updates_per_chunk,
+                in_step=self.seeds_at_once > 1,
             )
             return without_keys(state), metrics
 
@@ -74,7 +76,7 @@ class Loop:
         """Spare places repeat the first run, so a run's bits do not depend on its company."""
         runs = list(map(without_keys, trees))
         runs += runs[:1] * (self.seeds_at_once - len(runs))
-        return runs[0] if self.seeds_at_once == 1 else jax.tree.map(lambda *x: jnp.stack(x), *runs)
+        return runs[0] if self.seeds_at_once == 1 else jax.tree.map(lambda *x: np.stack(x), *runs)
 
     def load(self, packed_states: PyTree) -> None:
         self._held = self._spread(packed_states)
@@ -85,11 +87,14 @@ class Loop:
         return bool(given) and list(map(id, states)) == list(map(id, given))
 
     def __call__(self, packed_orders: PyTree, runs: int = 1) -> list[tuple[TrainState, Metrics]]:
-        """What became of each run. Its state is the copy on this process's first device."""
+        """What became of each run. Its state is a copy on the host or on one device."""
         self._held, _ = outcome = self._chunk(self._held, self._spread(packed_orders))
         if self.learner.shards.count > 1:
             outcome = jax.tree.map(lambda leaf: leaf.addressable_data(0), outcome)
-        each = [outcome] if self.seeds_at_once == 1 else [take(outcome, i) for i in range(runs)]
+        each = [outcome]
+        if self.seeds_at_once > 1:  # on the device, every leaf of every run would be a launch
+            on_host = jax.device_get(outcome)
+            each = [take(on_host, i) for i in range(runs)]
         self._given_out = [with_keys_like(self.like, state) for state, _ in each]
         return list(zip(self._given_out, jax.device_get([rows for _, rows in each]), strict=True))
 

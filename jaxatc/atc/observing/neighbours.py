@@ -1,5 +1,6 @@
 """One look at the traffic: each aircraft's threats, and the K aircraft that it observes."""
 
+from functools import partial
 from typing import NamedTuple
 
 import jax
@@ -14,7 +15,15 @@ from jaxatc.atc.rules.pairs import NOTHING_LEFT, PerPair, lowest_above, most_clo
 from jaxatc.atc.rules.separation import Intent
 from jaxatc.atc.units import LEVEL_FT
 from jaxatc.core.errors import InputError
-from jaxatc.core.platforms import MOST_FOLDS, clipped, greater, lesser, materialised, reduce_rows
+from jaxatc.core.platforms import (
+    MOST_FOLDS,
+    by_platform,
+    clipped,
+    greater,
+    lesser,
+    materialised,
+    reduce_rows,
+)
 
 # The threat ranking adds up miss distance, time and levels at these rates of exchange.
 RANKING_LOOKAHEAD_S = 300.0
@@ -37,8 +46,8 @@ class Survey(NamedTuple):
 class _Found(NamedTuple):
     """A neighbour is one word: its score in fixed point, its slot and whether it is a threat.
 
-    The next best then costs one masked minimum, which beats sorting and `top_k`. Scores are
-    rounded to 0.00006 NM with 50 slots, and to 0.008 NM with 5,000.
+    The next best then costs one masked minimum, which on a CPU beats sorting and `top_k`. Scores
+    are rounded to 0.00006 NM with 50 slots, and to 0.008 NM with 5,000.
     """
 
     threats: PerAircraft
@@ -109,6 +118,16 @@ def _rows(config: AtcConfig, slots: int) -> int:
 
 
 def _lowest(words: Int[Array, "other own"], count: int) -> Int[Array, "count own"]:
+    def by_sorting(words: Array) -> Array:  # one launch, where the loop makes several a row
+        padded = jnp.pad(
+            words, ((0, max(count - len(words), 0)), (0, 0)), constant_values=NOTHING_LEFT
+        )
+        return jnp.sort(padded, axis=0, stable=False)[:count]
+
+    return by_platform(words, cpu=partial(_lowest_in_turn, count=count), accelerator=by_sorting)
+
+
+def _lowest_in_turn(words: Int[Array, "other own"], count: int) -> Int[Array, "count own"]:
     def next_lowest(last: Int[Array, " own"], _: None) -> tuple[Array, Array]:
         lowest = lowest_above(words, last)
         return lowest, lowest
