@@ -1,5 +1,6 @@
 """The committed study: its page, its recipes and the statistics on real seeds."""
 
+import dataclasses
 import runpy
 import shutil
 from pathlib import Path
@@ -12,6 +13,7 @@ from jaxatc.reports import estimates
 from jaxatc.reports.plan import read_plan
 from jaxatc.reports.records import read_records
 from jaxatc.reports.sorting import Sorter
+from jaxatc.runs.accelerators import Accelerators
 from jaxatc.runs.experiment import read_experiment
 from tests.cli.tiny import TINY
 
@@ -45,6 +47,15 @@ def test_each_file_plans_the_runs_that_are_committed(part):
     assert (stored.keys() < planned.keys()) == (part in UNFINISHED)
     for name, setup in stored.items():
         assert planned[name].config.settings().items() <= setup.items()
+
+
+@pytest.mark.slow
+def test_a_gpu_leaves_every_files_batch_sizes_as_they_are():
+    runpy.run_path(str(STUDY / "scale.py"))
+    for recipe in STUDY.glob("*.toml"):
+        experiment = dataclasses.replace(read_experiment(recipe), seeds=[0])
+        on_a_gpu = dataclasses.replace(experiment, accelerators=Accelerators(1, 80e9))
+        assert on_a_gpu.plan()[0].config.ppo == experiment.plan()[0].config.ppo, recipe.name
 
 
 def test_one_architecture_against_itself_shows_no_difference(monkeypatch):

@@ -12,11 +12,14 @@ import pytest
 import jaxatc
 from jaxatc.allocation.orders import ORDERS
 from jaxatc.atc.generators.stages import STAGES
+from jaxatc.atc.observing.neighbours import _lowest
 from jaxatc.atc.rules.clearances import Speed
+from jaxatc.atc.rules.pairs import NOTHING_LEFT
 from jaxatc.core.platforms import repeat_while, tracing_for
 from jaxatc.networks import Recurrent
 from jaxatc.ppo import Ppo, PpoConfig
 from jaxatc.ppo.branching import if_due
+from jaxatc.ppo.soap import scale_by_soap
 from jaxatc.runs.storage import without_keys
 from tests.compiling import play_episode, quick_jit
 from tests.ppo.probes import Matching, Mlp, Scripted, SplitMlp
@@ -151,6 +154,40 @@ def test_soap_under_vmap_decomposes_inside_a_branch():
     inside = [e for side in branch.params["branches"] for e in equations(side)]
     everywhere, there = ([e.primitive.name for e in part].count("eigh") for part in (found, inside))
     assert everywhere == there > 0
+
+
+def test_both_forms_of_soap_find_the_same_bases_with_exact_products():
+    # Square gradients, and enough of them, leave no direction whose basis is arbitrary.
+    rng, soap = np.random.default_rng(0), scale_by_soap()
+    gradients = [rng.normal(size=(12, n, n)).astype(np.float32) for n in (3, 2, 3)]
+
+    def bases(gradients):
+        start = soap.init([each[0] for each in gradients])
+        state, _ = jax.lax.scan(lambda s, g: soap.update(g, s)[::-1], start, gradients)
+        return [[jnp.abs(basis) for basis in m.bases] for m in state.moments]
+
+    assert_alike(*on_both(bases, gradients), 1e-3)
+    products = [e for e in traced_for_a_gpu(bases, gradients) if "precision" in e.params]
+    assert {e.params["precision"] for e in products} == {(jax.lax.Precision.HIGHEST,) * 2}
+
+
+@pytest.mark.parametrize(("in_step", "updates"), [(False, [1, 3]), (True, [1, 1])])
+def test_seeds_in_step_idle_together(in_step, updates):
+    ppo = Ppo(Matching(), Mlp(), PpoConfig(num_envs=2, rollout_steps=2, minibatch_size=12))
+
+    def run(seed, until_steps):
+        return ppo.run(ppo.init(seed), until_steps, 3, in_step=in_step)[0].iteration
+
+    assert quick_jit(jax.vmap(run))(np.arange(2), np.array([1, 1000])).tolist() == updates
+
+
+@pytest.mark.parametrize("count", [3, 10])
+def test_both_forms_choose_the_best_neighbours_in_order(count):
+    words = np.random.default_rng(0).permutation(32).reshape(8, 4).astype(np.int32)
+    words[words > 24] = NOTHING_LEFT
+    expected = np.vstack([np.sort(words, axis=0), np.full((2, 4), NOTHING_LEFT)])[:count]
+    for found in on_both(lambda words: _lowest(words, count), words):
+        np.testing.assert_array_equal(found, expected)
 
 
 @pytest.mark.slow

@@ -68,6 +68,15 @@ def test_released_modules_are_there_without_being_imported():
     subprocess.run([sys.executable, "-c", code], check=True)
 
 
+@pytest.mark.slow
+def test_threads_may_be_the_first_to_use_a_name():
+    code = (
+        "import jaxatc; from concurrent.futures import ThreadPoolExecutor as Pool; "
+        "list(Pool(4).map(lambda n: getattr(jaxatc, n), ['make', 'learner', 'networks', 'plan']))"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
 @pytest.mark.parametrize(
     ("call", "says"),
     [
