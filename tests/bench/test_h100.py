@@ -48,5 +48,5 @@ def test_loops_branches_and_updates_in_place_are_counted_as_by_hand():
 def test_an_update_stays_shaped_for_an_h100():
     wide, narrow = h100_counts()
     assert (wide["host_waits"], narrow["host_waits"]) == (0, 0)
-    assert 1000 < narrow["launches"] <= 8000
+    assert 1000 < narrow["launches"] <= 7500
     assert 5000 < narrow["bytes_per_slot"] <= 35_000 < wide["bytes_per_slot"]

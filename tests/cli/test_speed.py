@@ -14,6 +14,8 @@ import pytest
 import jaxatc
 from jaxatc.core import threads
 from jaxatc.core.programs import Program
+from jaxatc.problem import registry
+from jaxatc.problem.scoring import Candidate, EvaluationConfig, Player
 from jaxatc.runs import cluster, placement, slurm
 from jaxatc.runs.accelerators import Accelerators
 from jaxatc.runs.directory import RunDirectory
@@ -78,6 +80,22 @@ def test_an_accelerator_gets_large_batches_unless_the_user_chose(env, seeds, giv
     experiment = Experiment([env], archs=["gat"], seeds=range(seeds), settings=given)
     settings = dataclasses.replace(experiment, accelerators=H100).plan()[0].config.settings()
     assert [settings[key] for key in FITTED] == expected
+
+
+@pytest.mark.slow
+def test_an_accelerators_larger_batch_scores_the_same_scenarios(monkeypatch):
+    source = registry.named("atc-stage2")
+    player, evaluation = Player(source.baselines["direct"]), EvaluationConfig(scenarios=300)
+    candidate = Candidate("direct", source, evaluation, player)
+
+    def summaries():
+        return [source.problem.score(candidate, brief).summary for brief in (True, False)]
+
+    on_a_cpu = summaries()
+    monkeypatch.setattr("jax.default_backend", lambda: "gpu")
+    for found, expected, scenarios in zip(summaries(), on_a_cpu, (256, 300), strict=True):
+        assert found["scenarios"] == scenarios
+        assert found["mean_return"] == pytest.approx(expected["mean_return"], rel=1e-4)
 
 
 def test_the_sweep_says_what_it_chose(jaxatc_command, monkeypatch, caplog):
