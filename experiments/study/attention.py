@@ -19,7 +19,7 @@ from trained import TEST_SEED, has_policy, unmeasured
 import jaxatc
 from jaxatc.envs.atc import predict_conflicts
 
-ENV, STEPS = "atc-stage4", 128
+STEPS = 128
 SETTINGS = {"evaluation.scenarios": 10, "evaluation.seed": TEST_SEED}
 WITH_ATTENTION = ("gat", "transformer")
 CLIMB_FPM, SAME_LEVEL_FT = 1500.0, 900.0
@@ -89,9 +89,9 @@ def watch(now: dict[str, jax.Array]) -> dict[str, jax.Array]:
     )
 
 
-def percentages(policy: Path | str) -> dict[str, np.ndarray]:
+def percentages(policy: Path | str, env: str) -> dict[str, np.ndarray]:
     """How often the threat has the most weight, and its mean weight, for each way of ranking."""
-    tracks = jaxatc.fly(policy, ENV, settings=SETTINGS, neighbours=True)
+    tracks = jaxatc.fly(policy, env, settings=SETTINGS, neighbours=True)
     parts = [watch(decisions(one)) for _, one in tracks.groupby("scenario")]
     sums = {key: np.sum([part[key] for part in parts], (0, 1), dtype=float) for key in parts[0]}
     count = sums.pop("count")
@@ -106,10 +106,12 @@ def main() -> None:
     for label, run in unmeasured(args.part, args.out).items():
         # A failed run has no attention to look at. The part's own table counts it.
         if run.parent.name in WITH_ATTENTION and has_policy(run):
-            rows = {label.replace("/seed-", f"{k}/seed-"): v for k, v in percentages(run).items()}
+            env = run.parents[1].name
+            found = percentages(run, env)
+            rows = {label.replace("/seed-", f"{k}/seed-"): v for k, v in found.items()}
             columns = ["threat_first_percent", "threat_weight_percent"]
             scores = pd.DataFrame.from_dict(rows, "index", columns=columns)
-            jaxatc.record_scores(args.out, scores, dict.fromkeys(rows, run), ENV, settings=SETTINGS)
+            jaxatc.record_scores(args.out, scores, dict.fromkeys(rows, run), env, settings=SETTINGS)
 
 
 if __name__ == "__main__":

@@ -21,7 +21,8 @@ import jaxatc
 
 STUDY = Path(__file__).parent
 # These parts' policies are measured further at once, since the tables do not keep them.
-MEASURED_FURTHER = ("engineered", "raw", "engineered-all", "raw-all")
+FLOWN_ON_RECORDING = ("engineered", "raw", "engineered-all", "raw-all")
+MEASURED_FURTHER = (*FLOWN_ON_RECORDING, "merge")
 
 
 def sweep_command(recipe: Path, runs: Path) -> list[str]:
@@ -67,9 +68,9 @@ def train(
 
 def measure_further(runs: Path, results: Path, recording: Path | None) -> None:
     commands = [("attention.py", runs, results / "weights")]
-    if recording:
+    if runs.name in FLOWN_ON_RECORDING and recording:
         commands.append(("recorded.py", runs, recording, results / "recorded"))
-    else:
+    elif runs.name in FLOWN_ON_RECORDING:
         print(f"Without --recording, {runs.name} is not flown on recorded traffic.")
     scripts = [subprocess.Popen([sys.executable, STUDY / name, *rest]) for name, *rest in commands]
     if statuses := {script.wait() for script in scripts} - {0}:
