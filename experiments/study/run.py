@@ -20,8 +20,8 @@ import pandas as pd
 import jaxatc
 
 STUDY = Path(__file__).parent
-# These parts' policies are measured further at once, since the tables do not keep them.
 FLOWN_ON_RECORDING = ("engineered", "raw", "engineered-all", "raw-all")
+# These parts' policies are measured further at once, since the tables do not keep them.
 MEASURED_FURTHER = (*FLOWN_ON_RECORDING, "merge")
 
 
@@ -68,10 +68,11 @@ def train(
 
 def measure_further(runs: Path, results: Path, recording: Path | None) -> None:
     commands = [("attention.py", runs, results / "weights")]
-    if runs.name in FLOWN_ON_RECORDING and recording:
-        commands.append(("recorded.py", runs, recording, results / "recorded"))
-    elif runs.name in FLOWN_ON_RECORDING:
-        print(f"Without --recording, {runs.name} is not flown on recorded traffic.")
+    if runs.name in FLOWN_ON_RECORDING:
+        if recording:
+            commands.append(("recorded.py", runs, recording, results / "recorded"))
+        else:
+            print(f"Without --recording, {runs.name} is not flown on recorded traffic.")
     scripts = [subprocess.Popen([sys.executable, STUDY / name, *rest]) for name, *rest in commands]
     if statuses := {script.wait() for script in scripts} - {0}:
         sys.exit(statuses.pop())

@@ -66,7 +66,7 @@ def _bases_in_turn(covariances: list[PerSide]) -> list[PerSide]:
 
 
 def _bases_by_size(covariances: list[PerSide]) -> list[PerSide]:
-    """A GPU decomposes a stack of small matrices in about the time that it takes over one."""
+    """One call of the solver for each size, in place of one for each matrix."""
     sides = jax.tree.leaves(covariances)
     bases = {
         size: iter(jnp.linalg.eigh(jnp.stack([side for side in sides if len(side) == size]))[1])

@@ -21,7 +21,7 @@ from jaxatc.core.types import AnyPolicy, Env, PyTree, TimeStep
 from jaxatc.problem.sources import PolicyMaker, Source
 
 BATCH_SLOTS = 512  # actors played at once, so that memory does not grow with the scenarios
-ACCELERATOR_BATCH_SLOTS = 16_384  # it takes little longer over these than over one scenario
+ACCELERATOR_BATCH_SLOTS = 16_384  # each batch launches the same kernels, whatever its size
 MAX_SCENARIOS = 1_000_000
 STREAMS = {"test": Purpose.TEST_SCENARIOS, "tuning": Purpose.TUNING_SCENARIOS}
 
