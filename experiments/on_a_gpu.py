@@ -14,8 +14,9 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, as_completed, wait
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +26,7 @@ import numpy as np
 
 import jaxatc
 
-LIMIT_S, TIMED_UPDATES, REPEATS = 590, 8, 3
+LIMIT_S, COMPILING_S, TIMED_UPDATES, REPEATS = 590, 360, 8, 3
 FULL = {"env": "atc-stage4", "scenarios": (2048, 8192, 16_384), "trained": 2048, "updates": 100}
 SMALL = {"env": "atc-stage2", "scenarios": (8,), "trained": 16, "updates": 3}
 Figures = dict[str, Any]
@@ -110,21 +111,26 @@ def parts(small: bool) -> dict[str, Callable[[], Measure]]:
     }
 
 
-def work(out: Path, small: bool) -> None:
-    todo = parts(small)
+def work(
+    out: Path, todo: dict[str, Callable[[], Measure]], compiling_s: float = COMPILING_S
+) -> None:
     found: Figures = {"device": jax.devices()[0].device_kind, "jax": jax.__version__}
     found["parts"] = dict.fromkeys(todo)  # null until it is finished
     out.write_text(json.dumps(found, indent=2))
-    # Compiling is most of the time, so the parts do it side by side. They are timed alone.
+    # Compiling is most of the time, so the parts do it side by side. They are timed once all are
+    # ready, unless one is so slow that waiting for it would leave no figures.
     with ThreadPoolExecutor() as pool:
-        prepared = {name: pool.submit(prepare) for name, prepare in todo.items()}
-    for name, part in prepared.items():
-        try:
-            found["parts"][name] = part.result()()
-        except (jax.errors.JaxRuntimeError, jaxatc.InputError) as error:  # such as out of memory
-            found["parts"][name] = {"error": str(error)[:300], "passed": False}
-        out.write_text(json.dumps(found, indent=2))
-        print(name, found["parts"][name], file=sys.stderr)
+        names = {pool.submit(prepare): name for name, prepare in todo.items()}
+        ready, late = wait(names, compiling_s)
+        for part in chain((part for part in names if part in ready), as_completed(late)):
+            alone = all(other.done() for other in late)
+            try:
+                figures = part.result()()
+            except (jax.errors.JaxRuntimeError, jaxatc.InputError) as error:  # as out of memory
+                figures = {"error": str(error)[:300], "passed": False}
+            found["parts"][names[part]] = figures | {"timed_alone": alone}
+            out.write_text(json.dumps(found, indent=2))
+            print(names[part], figures, file=sys.stderr)
 
 
 if __name__ == "__main__":
@@ -134,7 +140,7 @@ if __name__ == "__main__":
     parser.add_argument("--no-limit", action="store_true", help="go on after 10 minutes")
     args = parser.parse_args()
     if args.no_limit:
-        work(args.out, args.small)
+        work(args.out, parts(args.small))
     else:  # in a process of its own, since nothing else can stop the compiler
         try:
             subprocess.run([sys.executable, *sys.argv, "--no-limit"], timeout=LIMIT_S, check=True)

@@ -5,6 +5,7 @@ import json
 import os
 import runpy
 import socket
+import threading
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -172,10 +173,31 @@ def test_a_result_that_shows_up_after_its_job_has_gone_is_not_a_failure(tmp_path
     assert slurm._outcomes(job, []) == [1]
 
 
+@pytest.fixture
+def script():
+    return runpy.run_path(str(Path(__file__).parents[2] / "experiments/on_a_gpu.py"))
+
+
+def test_one_slow_compile_does_not_hold_back_the_other_figures_of_a_gpu(tmp_path, script):
+    measured = threading.Event()
+
+    def slow():
+        in_time = measured.wait(20)
+        return lambda: {"passed": in_time}
+
+    def quick():
+        return lambda: measured.set() or {"passed": True}
+
+    script["work"](tmp_path / "found.json", {"slow": slow, "quick": quick}, compiling_s=0)
+    assert json.loads((tmp_path / "found.json").read_text())["parts"] == {
+        "slow": {"passed": True, "timed_alone": True},
+        "quick": {"passed": True, "timed_alone": False},
+    }
+
+
 @pytest.mark.slow
-def test_the_script_for_a_gpu_works_on_a_cpu(tmp_path):
-    script = runpy.run_path(str(Path(__file__).parents[2] / "experiments/on_a_gpu.py"))
-    script["work"](tmp_path / "found.json", small=True)
+def test_the_script_for_a_gpu_works_on_a_cpu(tmp_path, script):
+    script["work"](tmp_path / "found.json", script["parts"](small=True))
     parts = json.loads((tmp_path / "found.json").read_text())["parts"]
     # Three updates learn nothing, and the script should say so.
     assert [name for name, part in parts.items() if not part["passed"]] == ["learning atc-stage2"]
