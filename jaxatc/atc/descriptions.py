@@ -53,6 +53,9 @@ def meanings(setup: Settings) -> dict[str, str]:
         f"{setup['env.los_radius_nm']:g} NM and {setup['env.los_height_ft']:,g} ft at once.",
         "arrived_percent": "The share of flights that reached their exit.",
         "instructions_per_flight": "Changes of heading, speed or level that a flight was given.",
+        "area_seconds_per_flight": "The time that a flight spent in areas to avoid.",
+        "outside_seconds_per_flight": "The time that a flight spent outside its sector.",
+        "fuel_kg_per_flight": "The fuel that a flight burned.",
         "threat_first_percent": "How often the most attention went to the neighbour that would "
         "be met first.",
         "threat_weight_percent": "The share of attention that this neighbour got.",

@@ -95,6 +95,7 @@ class AirTraffic(Problem):
     option_groups: ClassVar = {"bluesky": BlueskyConfig}
     most_decisions = 2**31 - 1  # every flight has its own time limit
     metrics = reporting.METRICS
+    occasional_metrics = tuple(reporting.ACCRUED_METRICS)
     stored_figures = reporting.STORED_FIGURES
     data_kind = "traffic"
     actor_noun, feature_bound = "aircraft", 4.0

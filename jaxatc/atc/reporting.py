@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
+from jaxatc.atc.metrics import ACCRUED
 from jaxatc.atc.reward import AWARD
 from jaxatc.problem.metrics import RETURN, Column, Metric, Result
 
@@ -11,6 +12,14 @@ if TYPE_CHECKING:
     import pandas as pd
 
 PERCENT, COUNT = (0.0, 100.0), (0.0, math.inf)
+ACCRUED_METRICS = {
+    f"{name}_per_flight": Metric(label, 2, False, None, COUNT, compared=False)
+    for name, label in {
+        "area_seconds": "Seconds in areas a flight",
+        "outside_seconds": "Seconds outside a flight",
+        "fuel_kg": "Fuel a flight, kg",
+    }.items()
+}
 METRICS = {
     RETURN: Metric("Return", 1, True, AWARD / 100, (-math.inf, AWARD)),
     "los_per_100_flights": Metric("LoS per 100 flights", 2, False, 1.0, COUNT),
@@ -18,6 +27,7 @@ METRICS = {
     "instructions_per_flight": Metric(
         "Instructions a flight", 1, False, 0.5, COUNT, compared=False
     ),
+    **ACCRUED_METRICS,
     "threat_first_percent": Metric("Threat ranked first, %", 1, True, 5.0, PERCENT, compared=False),
     "threat_weight_percent": Metric(
         "Weight on the threat, %", 1, True, 5.0, PERCENT, compared=False
@@ -26,15 +36,16 @@ METRICS = {
 STORED_FIGURES = (
     *("scenarios", "flights", "los_events", "los_seconds", "flights_with_los", "arrived"),
     *("extra_distance", "instructions_per_flight", "entry_delay_s", "threats_outside_k"),
-    *(RETURN, "threat_first_percent", "threat_weight_percent"),
+    *(RETURN, "threat_first_percent", "threat_weight_percent", *ACCRUED),
 )
 
 
 def with_rates(figures: "pd.DataFrame") -> "pd.DataFrame":
-    counts = figures.reindex(columns=["los_events", "arrived", "flights"])
+    counts = figures.reindex(columns=["los_events", "arrived", "flights", *ACCRUED])
     return figures.assign(
         los_per_100_flights=100 * counts["los_events"] / counts["flights"],
         arrived_percent=100 * counts["arrived"] / counts["flights"],
+        **{f"{name}_per_flight": counts[name] / counts["flights"] for name in ACCRUED},
     )
 
 

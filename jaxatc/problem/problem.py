@@ -105,6 +105,8 @@ class Problem:
     most_decisions: ClassVar[int] = 100_000  # in an episode
 
     metrics: ClassVar[Mapping[str, Metric]] = {RETURN: Metric("Return")}
+    # Those that most scenarios lack. A report leaves them out where every policy scores 0.
+    occasional_metrics: ClassVar[tuple[str, ...]] = ()
     stored_figures: ClassVar[tuple[str, ...]] = ("scenarios", RETURN)  # kept in a report's data
     # Stored counts of scenarios that cast doubt on a score, each with what became of those.
     doubtful_figures: ClassVar[Mapping[str, str]] = {}

@@ -139,7 +139,10 @@ class Section:
     @cached_property
     def measured(self) -> list[str]:
         """The final metrics that these runs have."""
-        return [n for n in self.metrics if n in self._done and self._done[n].notna().any()]
+        scored = pd.concat([self._done, self.baselines])
+        unasked = set(self.problem.occasional_metrics) - set(self._asked)
+        found = [n for n in self.metrics if n in self._done and self._done[n].notna().any()]
+        return [name for name in found if name not in unasked or scored[name].any()]
 
     @cached_property
     def _asked(self) -> list[str]:

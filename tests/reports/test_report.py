@@ -162,3 +162,18 @@ def test_a_report_says_how_many_plans_greedy_finished():
         sweep.add("runs", made, row | scores)
     (section,) = (s for s in Sorter(sweep).sections(Plan()) if s.env == "allocation")
     assert any("7 of 100 test episodes stalled" in text for text in caveats(section, []))
+
+
+@pytest.mark.parametrize(("in_areas_s", "under_direct_s"), [(250, 0), (0, 700)])
+def test_time_in_areas_is_kept_and_shown_unless_nobody_has_any(
+    tmp_path, in_areas_s, under_direct_s
+):
+    sweep = Sweep().runs("gat", [490.0] * 3)
+    for table, seconds in {"runs": in_areas_s, "baselines": under_direct_s}.items():
+        for row in sweep.rows[table]:  # each is of 100 flights
+            row |= {"area_seconds": seconds, "outside_seconds": 0, "fuel_kg": 0}
+    sweep.write(tmp_path)
+    scores = jaxatc.report(tmp_path).scores.set_index(["metric", "policy"])["estimate"]
+    expected = {"gat": in_areas_s / 100, "direct": under_direct_s / 100}
+    assert scores["area_seconds_per_flight"].to_dict() == expected
+    assert "outside_seconds_per_flight" not in scores and "fuel_kg_per_flight" not in scores
