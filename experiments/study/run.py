@@ -22,7 +22,7 @@ import jaxatc
 STUDY = Path(__file__).parent
 FLOWN_ON_RECORDING = ("engineered", "raw", "engineered-all", "raw-all")
 # These parts' policies are measured further at once, since the tables do not keep them.
-MEASURED_FURTHER = (*FLOWN_ON_RECORDING, "merge")
+MEASURED_FURTHER = (*FLOWN_ON_RECORDING, "merge", "shallow")
 
 
 def sweep_command(recipe: Path, runs: Path) -> list[str]:
