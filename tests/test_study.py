@@ -26,14 +26,14 @@ scores_by_rate = runpy.run_path(str(STUDY / "choose_rates.py"))["scores_by_rate"
 
 
 @pytest.mark.slow
-def test_the_results_page_holds_the_reports_tables(tmp_path):
+def test_the_results_pages_hold_the_reports_tables(tmp_path):
     copy = shutil.copytree(RESULTS, tmp_path / "results", ignore=shutil.ignore_patterns("report*"))
     jaxatc.report(copy)
-    page = (ROOT / "docs/results.md").read_text("utf-8")
-    assert "<!-- table: claims -->" in page
-    assert (
-        runpy.run_path(str(STUDY / "fill_page.py"))["filled"](page, copy / "report/tables") == page
-    )
+    script = runpy.run_path(str(STUDY / "fill_page.py"))
+    for path in script["PAGES"]:
+        page = path.read_text("utf-8")
+        assert "<!-- table: " in page
+        assert script["filled"](page, copy / "report/tables") == page
 
 
 @pytest.mark.parametrize("part", TRAINED)

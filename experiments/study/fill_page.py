@@ -1,4 +1,4 @@
-"""Copy the report's tables into docs/results.md, each after its `<!-- table: NAME -->` line.
+"""Copy the report's tables into the study's pages, each after its `<!-- table: NAME -->` line.
 
 jaxatc report experiments/results && python experiments/study/fill_page.py
 """
@@ -7,7 +7,8 @@ import re
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
-PAGE, TABLES = ROOT / "docs/results.md", ROOT / "experiments/results/report/tables"
+PAGES = ROOT / "docs/results.md", ROOT / "docs/study.md"
+TABLES = ROOT / "experiments/results/report/tables"
 
 
 def filled(page: str, tables: Path) -> str:
@@ -18,4 +19,5 @@ def filled(page: str, tables: Path) -> str:
 
 
 if __name__ == "__main__":
-    PAGE.write_text(filled(PAGE.read_text("utf-8"), TABLES), "utf-8")
+    for page in PAGES:
+        page.write_text(filled(page.read_text("utf-8"), TABLES), "utf-8")
