@@ -30,8 +30,9 @@ def test_the_results_pages_hold_the_reports_tables(tmp_path):
     copy = shutil.copytree(RESULTS, tmp_path / "results", ignore=shutil.ignore_patterns("report*"))
     jaxatc.report(copy)
     script = runpy.run_path(str(STUDY / "fill_page.py"))
-    for path in script["PAGES"]:
-        page = path.read_text("utf-8")
+    pages = [path.read_text("utf-8") for path in script["PAGES"]]
+    assert "<!-- table: claims -->" in pages[0]
+    for page in pages:
         assert "<!-- table: " in page
         assert script["filled"](page, copy / "report/tables") == page
 
