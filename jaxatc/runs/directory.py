@@ -169,13 +169,17 @@ class RunDirectory:
             history |= {"start_from_sha256": start_from_sha256, "fitted": dict(config.fitted)}
             write_json(self.config_file, record_of(config) | provenance(config) | history)
         record, now = self.record(), provenance(config)
-        if changes := differences([record, *record["resumed_with"]][-1], now):
+        changes = differences([record, *record["resumed_with"]][-1], now)
+        extends = record["extended_from"] != earlier
+        # A run that cannot go on is refused here, while its record is still as it was.
+        latest = self._latest_checkpoint() if changes or extends else None
+        if extends and not latest and self.result_file.exists():
+            raise InputError(f"{self.path} has no checkpoint to extend. Choose another --out.")
+        if changes:
             log.warning("%s goes on with other rounding: %s.", self.path, "; ".join(changes))
             record["resumed_with"].append(now)
             write_json(self.config_file, record)
-        if record["extended_from"] != earlier:
-            if not self._latest_checkpoint() and self.result_file.exists():
-                raise InputError(f"{self.path} has no checkpoint to extend. Choose another --out.")
+        if extends:
             log.warning(
                 "%s was planned for %d decisions, and goes on at its last learning rate. "
                 "For a fresh run, choose another --out.",

@@ -16,7 +16,7 @@ import pandas as pd
 import pytest
 
 import jaxatc
-from jaxatc.runs import checkpoints, sweeping, training
+from jaxatc.runs import checkpoints, provenance, sweeping, training
 from tests.cli.tiny import TINY, assert_same_run, contents, kill, sweep
 
 
@@ -148,15 +148,30 @@ def test_a_damaged_result_is_made_again(jaxatc_command, alone, copy_of_alone, ca
     ).read_bytes()
 
 
-def test_a_run_with_no_sound_checkpoint_is_left_as_it_is(jaxatc_command, copy_of_alone):
+@pytest.fixture(params=["the same processor", "another processor"])
+def any_processor(request, copy_of_alone, monkeypatch):
+    if request.param == "another processor":
+        monkeypatch.setattr(provenance, "processor_generation", lambda: "another")
+
+
+@pytest.mark.parametrize(
+    "total_steps", [TINY["ppo.total_steps"], 4000], ids=["resumed", "extended"]
+)
+def test_a_run_with_no_sound_checkpoint_is_left_as_it_is(
+    jaxatc_command, copy_of_alone, any_processor, total_steps
+):
+    damage(copy_of_alone / "policy.safetensors", "flip")
     for checkpoint in checkpoints.newest_first(copy_of_alone / "checkpoints"):
         damage(checkpoint / "notes.json", "cut")
     before = contents(copy_of_alone)
-    assert "No checkpoint is left" in jaxatc_command(*sweep(1, ppo__total_steps=4000), status=2).err
+    refusal = jaxatc_command(*sweep(1, ppo__total_steps=total_steps), status=2)
+    assert "No checkpoint is left" in refusal.err
     assert contents(copy_of_alone) == before
 
 
-def test_a_run_without_checkpoints_is_not_lost_by_extending_it(jaxatc_command, copy_of_alone):
+def test_a_run_without_checkpoints_is_not_lost_by_extending_it(
+    jaxatc_command, copy_of_alone, any_processor
+):
     shutil.rmtree(copy_of_alone / "checkpoints")
     before = contents(copy_of_alone)
     assert "no checkpoint" in jaxatc_command(*sweep(1, ppo__total_steps=4000), status=2).err
