@@ -20,7 +20,7 @@ from tests.cli.tiny import TINY
 ROOT = Path(__file__).parents[1]
 STUDY, RESULTS = ROOT / "experiments/study", ROOT / "experiments/results"
 TRAINED = sorted(path.stem for path in STUDY.glob("*.toml") if (RESULTS / path.stem).is_dir())
-UNFINISHED = ()  # parts that still lack some of their runs
+UNFINISHED = ("raw-all",)  # parts that still lack some of their runs
 CHOSEN = {path.stem.removeprefix("tuning-") for path in STUDY.glob("tuning-*.toml")}
 scores_by_rate = runpy.run_path(str(STUDY / "choose_rates.py"))["scores_by_rate"]
 
