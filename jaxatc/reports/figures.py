@@ -50,7 +50,6 @@ def _figure(section: Section, scores: pd.DataFrame) -> Figure:
 
 
 def _times(axes: Axes, section: Section, threshold: float, estimates: pd.DataFrame) -> None:
-    """A run that never got there is an arrowhead at its budget."""
     contenders = section.finished
     millions = estimates[["estimate", "low", "high"]] / 1e6
     _dots(axes, [c.arrivals(threshold) / 1e6 for c in contenders], millions)
@@ -59,7 +58,10 @@ def _times(axes: Axes, section: Section, threshold: float, estimates: pd.DataFra
         x = np.full(late.sum(), contender.budget / 1e6)
         axes.plot(x, index + _jitter(len(late))[late], ">", color=colour(index), ms=4, alpha=0.6)
     axes.set_xlim(left=0)
-    axes.set_xlabel("Million decisions to the threshold")
+    label = "Million decisions to the threshold"
+    if any(np.isinf(contender.arrivals(threshold)).any() for contender in contenders):
+        label += "\nAn arrowhead is a run that did not reach it"
+    axes.set_xlabel(label)
 
 
 def _dots(axes: Axes, values: Sequence[pd.Series], estimates: pd.DataFrame) -> None:
