@@ -52,14 +52,15 @@ def _figure(section: Section, scores: pd.DataFrame) -> Figure:
 def _times(axes: Axes, section: Section, threshold: float, estimates: pd.DataFrame) -> None:
     contenders = section.finished
     millions = estimates[["estimate", "low", "high"]] / 1e6
-    _dots(axes, [c.arrivals(threshold) / 1e6 for c in contenders], millions)
+    arrivals = [c.arrivals(threshold) / 1e6 for c in contenders]
+    _dots(axes, arrivals, millions)
     for index, contender in enumerate(contenders):
-        late = np.isinf(contender.arrivals(threshold)).to_numpy()
+        late = np.isinf(arrivals[index]).to_numpy()
         x = np.full(late.sum(), contender.budget / 1e6)
         axes.plot(x, index + _jitter(len(late))[late], ">", color=colour(index), ms=4, alpha=0.6)
     axes.set_xlim(left=0)
     label = "Million decisions to the threshold"
-    if any(np.isinf(contender.arrivals(threshold)).any() for contender in contenders):
+    if any(np.isinf(seeds).any() for seeds in arrivals):
         label += "\nAn arrowhead is a run that did not reach it"
     axes.set_xlabel(label)
 
