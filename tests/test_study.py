@@ -20,7 +20,6 @@ from tests.cli.tiny import TINY
 ROOT = Path(__file__).parents[1]
 STUDY, RESULTS = ROOT / "experiments/study", ROOT / "experiments/results"
 TRAINED = sorted(path.stem for path in STUDY.glob("*.toml") if (RESULTS / path.stem).is_dir())
-UNFINISHED = ("raw-all",)  # parts that still lack some of their runs
 CHOSEN = {path.stem.removeprefix("tuning-") for path in STUDY.glob("tuning-*.toml")}
 scores_by_rate = runpy.run_path(str(STUDY / "choose_rates.py"))["scores_by_rate"]
 
@@ -44,8 +43,7 @@ def test_each_file_plans_the_runs_that_are_committed(part):
     experiment, records = read_experiment(STUDY / f"{part}.toml"), read_records(RESULTS / part)
     stored = {row["run"]: records.setups[row["setup"]] for row in records.rows["runs"]}
     planned = {r.directory.relative_to(experiment.out).as_posix(): r for r in experiment.plan()}
-    assert stored.keys() <= planned.keys()
-    assert (stored.keys() < planned.keys()) == (part in UNFINISHED)
+    assert stored.keys() == planned.keys()
     for name, setup in stored.items():
         assert planned[name].config.settings().items() <= setup.items()
 
