@@ -1,6 +1,6 @@
 """Learning curves: a close-up of where they differ, over their whole range."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -34,9 +34,11 @@ class Curve(NamedTuple):
     seeds: list[tuple[np.ndarray, np.ndarray]]
 
 
-def draw_curves(figure: Figure, place: SubplotSpec, section: Section) -> None:
+def draw_curves(
+    figure: Figure, place: SubplotSpec, section: Section, colours: Mapping[str, int]
+) -> None:
     sign = section.problem.curve_sign
-    curves = [_curve(c, index, sign) for index, c in enumerate(section.finished) if c.curves]
+    curves = [_curve(c, colours[c.label], sign) for c in section.finished if c.curves]
     returns = section.baselines.set_index("policy")["curve_return"].drop("random", errors="ignore")
     levels = [(str(name), sign * level, ":") for name, level in returns.dropna().items()]
     threshold = None if section.threshold is None else sign * section.threshold

@@ -1,8 +1,10 @@
 """What figures and their panels share."""
 
+import collections
 import io
+import itertools
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import matplotlib
@@ -29,6 +31,16 @@ def pictures_of(draw: Callable[[], Figure]) -> dict[str, bytes]:
 
 def colour(index: int) -> str:
     return COLOURS[index % len(COLOURS)]
+
+
+def colour_indices(figures: Sequence[Sequence[str]]) -> dict[str, int]:
+    """One for each label in all the figures. Labels that never meet may share it."""
+    counts = collections.Counter(itertools.chain(*figures))
+    chosen: dict[str, int] = {}
+    for label, _ in counts.most_common():
+        taken = {chosen.get(other) for labels in figures if label in labels for other in labels}
+        chosen[label] = next(index for index in itertools.count() if index not in taken)
+    return chosen
 
 
 def shortened(text: str, most: int) -> str:

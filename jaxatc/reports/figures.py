@@ -1,6 +1,6 @@
 """One figure for each section: learning curves, time to the threshold, and final scores."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -12,12 +12,12 @@ from jaxatc.reports.drawing import colour, pictures_of, shortened
 from jaxatc.reports.sections import Section
 
 
-def draw(section: Section, scores: pd.DataFrame) -> dict[str, bytes]:
-    """`scores` holds the estimates of the section's table."""
-    return pictures_of(lambda: _figure(section, scores))
+def draw(section: Section, scores: pd.DataFrame, colours: Mapping[str, int]) -> dict[str, bytes]:
+    """`scores` holds the estimates of the section's table, and `colours` each label's index."""
+    return pictures_of(lambda: _figure(section, scores, colours))
 
 
-def _figure(section: Section, scores: pd.DataFrame) -> Figure:
+def _figure(section: Section, scores: pd.DataFrame, colours: Mapping[str, int]) -> Figure:
     contenders, threshold = section.finished, section.threshold
     has_curves = any(contender.curves for contender in contenders)
     shown = [name for name in section.compared if name in section.measured]
@@ -28,7 +28,7 @@ def _figure(section: Section, scores: pd.DataFrame) -> Figure:
     widths = [1.6] * has_curves + [1.0] * (panels - has_curves)
     grid = figure.add_gridspec(1, panels, width_ratios=widths)
     if has_curves:
-        draw_curves(figure, grid[0], section)
+        draw_curves(figure, grid[0], section, colours)
     axes = [figure.add_subplot(grid[column]) for column in range(has_curves, panels)]
     axes[0].set_yticks(range(len(contenders)), [shortened(c.label, 60) for c in contenders])
     for panel in axes[1:]:
@@ -37,10 +37,11 @@ def _figure(section: Section, scores: pd.DataFrame) -> Figure:
         metric: rows.set_index("policy").reindex([contender.label for contender in contenders])
         for metric, rows in scores[scores["seeds"].notna()].groupby("metric")
     }
+    inks = [colour(colours[contender.label]) for contender in contenders]
     if threshold is not None:
-        _times(axes.pop(0), section, threshold, trained["steps_to_threshold"])
+        _times(axes.pop(0), section, threshold, trained["steps_to_threshold"], inks)
     for panel, metric in zip(axes, shown, strict=True):
-        _dots(panel, [section.scores(c, metric) for c in contenders], trained[metric])
+        _dots(panel, [section.scores(c, metric) for c in contenders], trained[metric], inks)
         panel.set_xlabel(f"{section.metrics[metric].label}, after training")
     for panel in figure.axes:
         panel.grid(alpha=0.25)
@@ -49,15 +50,17 @@ def _figure(section: Section, scores: pd.DataFrame) -> Figure:
     return figure
 
 
-def _times(axes: Axes, section: Section, threshold: float, estimates: pd.DataFrame) -> None:
+def _times(
+    axes: Axes, section: Section, threshold: float, estimates: pd.DataFrame, inks: Sequence[str]
+) -> None:
     contenders = section.finished
     millions = estimates[["estimate", "low", "high"]] / 1e6
     arrivals = [c.arrivals(threshold) / 1e6 for c in contenders]
-    _dots(axes, arrivals, millions)
+    _dots(axes, arrivals, millions, inks)
     for index, contender in enumerate(contenders):
         late = np.isinf(arrivals[index]).to_numpy()
         x = np.full(late.sum(), contender.budget / 1e6)
-        axes.plot(x, index + _jitter(len(late))[late], ">", color=colour(index), ms=4, alpha=0.6)
+        axes.plot(x, index + _jitter(len(late))[late], ">", color=inks[index], ms=4, alpha=0.6)
     axes.set_xlim(left=0)
     label = "Million decisions to the threshold"
     if any(np.isinf(seeds).any() for seeds in arrivals):
@@ -65,11 +68,13 @@ def _times(axes: Axes, section: Section, threshold: float, estimates: pd.DataFra
     axes.set_xlabel(label)
 
 
-def _dots(axes: Axes, values: Sequence[pd.Series], estimates: pd.DataFrame) -> None:
+def _dots(
+    axes: Axes, values: Sequence[pd.Series], estimates: pd.DataFrame, inks: Sequence[str]
+) -> None:
     """For each contender, a dot for each seed, and the estimate with its interval."""
     for index, (seeds, row) in enumerate(zip(values, estimates.to_dict("records"), strict=True)):
         axes.plot(
-            seeds, index + _jitter(len(seeds)), "o", color=colour(index), ms=4, alpha=0.6, mew=0
+            seeds, index + _jitter(len(seeds)), "o", color=inks[index], ms=4, alpha=0.6, mew=0
         )
         axes.plot([row["low"], row["high"]], [index] * 2, color="black", linewidth=1.3)
         axes.plot(row["estimate"], index, "|", color="black", ms=11, mew=1.6)

@@ -31,12 +31,14 @@ class Chapter(NamedTuple):
     pictures: dict[str, bytes]
 
     @classmethod
-    def of(cls, section: Section, comparisons: list[Comparison]) -> "Chapter":
+    def of(
+        cls, section: Section, comparisons: list[Comparison], colours: dict[str, int]
+    ) -> "Chapter":
         scores = tables.scores_table(section)
         found, pictures = [], {}
         if section.finished:
             found.append(scores)
-            pictures = figures.draw(section, scores.numbers)
+            pictures = figures.draw(section, scores.numbers, colours)
         if comparisons:
             found.append(tables.comparisons_table(section, comparisons))
         words = findings(section, comparisons, scores.numbers)

@@ -14,6 +14,7 @@ from jaxatc.core.settings import checked
 from jaxatc.core.writing import write_whole
 from jaxatc.reports import tables
 from jaxatc.reports.confirmatory import Overview
+from jaxatc.reports.drawing import colour_indices
 from jaxatc.reports.page import Chapter, render
 from jaxatc.reports.plan import read_plan
 from jaxatc.reports.records import DATA, OUTPUT, Records, as_csv, read_records
@@ -82,7 +83,8 @@ def report(directory: str | Path) -> Report:
     plan, sorter = read_plan(root, records.metrics()), Sorter(records)
     sections = [_within_limits(section) for section in sorter.sections(plan)]
     comparisons = comparisons_by_name(sections, plan)
-    chapters = [Chapter.of(section, comparisons[section.name]) for section in sections]
+    colours = colour_indices([[c.label for c in section.finished] for section in sections])
+    chapters = [Chapter.of(section, comparisons[section.name], colours) for section in sections]
     claims = tables.claims_table([(c.section, c.comparisons) for c in chapters])
     overview = Overview.of(
         [(s, c) for s in sections if s.name in plan.confirmatory for c in comparisons[s.name]]
